@@ -1,0 +1,4 @@
+import { systemIo } from "./src/cli/io.ts";
+import { run } from "./src/cli/run.ts";
+
+Deno.exit(await run(Deno.args, systemIo()));

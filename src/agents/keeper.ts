@@ -1,0 +1,176 @@
+import { readIfPresent, readTail } from "../system/files.ts";
+import { closeDescriptor, makeFifo, openFifo, releaseFileHead, writeFifo } from "../system/libc.ts";
+import { LineSplitter } from "../system/line_splitter.ts";
+import { entryAt } from "../system/paths.ts";
+import { MAX_MESSAGE_BYTES } from "../protocol/limits.ts";
+import type { Environment } from "./environment.ts";
+
+/**
+ * The keeper holds the agent's input open while no daemon does, and drops numbered messages that it
+ * has seen. A line is `N json`, `N @` for a message in the file `N`, or `N .` for the end of input.
+ */
+const KEEPER = `_dir=$1; shift; _last=0
+while read -r _n _m; do [ "$_n" -gt "$_last" ] || continue; _last=$_n
+  case $_m in .) break;; @) command -p cat "$_dir/$_n";; *) printf '%s\\n' "$_m";; esac
+done <>"$_dir/in" | {
+  /bin/sh -c 'echo $$ >"$0"; exec "$@"' "$_dir/pid" "$@" >>"$_dir/out" 2>>"$_dir/err"
+  echo $? >"$_dir/exit"; echo 999999999 . 1<>"$_dir/in"; }`;
+
+/** The largest pipe write that POSIX makes atomic. */
+const ATOMIC_BYTES = 512;
+const END_OF_INPUT = "999999999 .\n";
+const FULL_FIFO_RETRY_MS = 20;
+/** Output is taken in bursts this small so that a flood leaves other sessions their turn. */
+const BURST_BYTES = 128 << 10;
+const KEPT_STDERR_BYTES = 256 << 10;
+const SHOWN_STDERR_BYTES = 2000;
+
+const encoder = new TextEncoder();
+const burst = new Uint8Array(BURST_BYTES);
+
+/** Starts an agent under the keeper, detached, in the new private folder `dir`. */
+export function startKeeper(dir: string, argv: string[], cwd: string, env: Environment): void {
+  Deno.mkdirSync(dir, { mode: 0o700, recursive: true });
+  makeFifo(`${dir}/in`);
+  Deno.writeTextFileSync(`${dir}/out`, "");
+  new Deno.Command("/bin/sh", {
+    args: ["-c", KEEPER, "acpmux-keeper", dir, ...argv],
+    cwd,
+    env,
+    clearEnv: true,
+    detached: true,
+    stdin: "null",
+    stdout: "null",
+    stderr: "null",
+  }).spawn().unref();
+}
+
+/** The daemon's side of a keeper's folder. Any daemon can open it. */
+export class KeeperFolder {
+  #out: Deno.FsFile;
+  #fifo: number;
+  #position = 0;
+  #splitter = new LineSplitter(MAX_MESSAGE_BYTES);
+  #backlog: [number, string][] = [];
+  #spooled: number[] = [];
+  #retry?: ReturnType<typeof setTimeout>;
+
+  /** Opens the folder, to read output from `offset` on. */
+  constructor(readonly dir: string, offset: number) {
+    this.#out = Deno.openSync(`${dir}/out`);
+    try {
+      this.#fifo = openFifo(`${dir}/in`);
+    } catch (error) {
+      this.#out.close();
+      throw error;
+    }
+    this.rewind(offset);
+  }
+
+  /** Hands the keeper message number `n`. Order is kept, since the keeper drops a lower number. */
+  post(n: number, message: string): void {
+    this.#backlog.push([n, message]);
+    if (this.#backlog.length === 1) this.#flush();
+  }
+
+  /** Deletes the files of messages up to `n`, which the agent is known to have read. */
+  confirm(n: number): void {
+    while (this.#spooled.length > 0 && this.#spooled[0]! <= n) {
+      Deno.remove(`${this.dir}/${this.#spooled.shift()}`).catch(() => {}); // The whole folder may be gone.
+    }
+  }
+
+  /**
+   * The lines in the next burst of output, or null when there is no more for now.
+   * @throws {LineTooLong}
+   */
+  read(): string[] | null {
+    const size = this.#out.readSync(burst);
+    if (!size) return null;
+    this.#position += size;
+    return this.#splitter.push(burst.subarray(0, size));
+  }
+
+  /** Where the last whole line that `read` returned ends. */
+  get offset(): number {
+    return this.#position - this.#splitter.held;
+  }
+
+  /** Makes `read` go on from `offset`. */
+  rewind(offset: number): void {
+    this.#position = this.#out.seekSync(offset, Deno.SeekMode.Start);
+    this.#splitter = new LineSplitter(MAX_MESSAGE_BYTES);
+  }
+
+  /** Whether output that was read has vanished, as after a power cut. */
+  truncated(): boolean {
+    const { size, nlink } = this.#out.statSync();
+    return size < this.#position || nlink === 0;
+  }
+
+  /** The agent's pid, once the keeper has written it. */
+  pid(): number | null {
+    return this.#number("pid");
+  }
+
+  /** The agent's exit status. A killed keeper writes none. */
+  exitStatus(): number | null {
+    return this.#number("exit");
+  }
+
+  /** The end of what the agent wrote to stderr. */
+  stderrTail(): string {
+    return readTail(`${this.dir}/err`, SHOWN_STDERR_BYTES).trim();
+  }
+
+  /** Gives back the disk space of output before `offset`. */
+  releaseOutput(offset: number): void {
+    releaseFileHead(`${this.dir}/out`, offset);
+  }
+
+  /** Gives back the disk space of all but the end of stderr. */
+  releaseStderr(): void {
+    const size = entryAt(`${this.dir}/err`)?.size ?? 0;
+    if (size > 2 * KEPT_STDERR_BYTES) releaseFileHead(`${this.dir}/err`, size - KEPT_STDERR_BYTES);
+  }
+
+  /** Lets go of the folder. The agent is not affected. */
+  close(): void {
+    clearTimeout(this.#retry);
+    this.#out.close();
+    closeDescriptor(this.#fifo);
+  }
+
+  #number(file: string): number | null {
+    const text = readIfPresent(`${this.dir}/${file}`);
+    return text?.endsWith("\n") ? Number(text) : null;
+  }
+
+  #flush(): void {
+    while (this.#backlog.length > 0 && this.#write(...this.#backlog[0]!)) this.#backlog.shift();
+    if (this.#backlog.length > 0) this.#retry = setTimeout(() => this.#flush(), FULL_FIFO_RETRY_MS);
+  }
+
+  #write(n: number, message: string): boolean {
+    const line = message.length < ATOMIC_BYTES ? encoder.encode(`${n} ${message}\n`) : null;
+    if (line && line.length <= ATOMIC_BYTES) return writeFifo(this.#fifo, line);
+    if (!this.#spooled.includes(n)) {
+      try {
+        Deno.writeTextFileSync(`${this.dir}/next`, `${message}\n`);
+        Deno.renameSync(`${this.dir}/next`, `${this.dir}/${n}`);
+      } catch {
+        return false; // The disk is full. The message is stored, so it can wait for room.
+      }
+      this.#spooled.push(n);
+    }
+    return writeFifo(this.#fifo, encoder.encode(`${n} @\n`));
+  }
+}
+
+/** Ends the input of the agent in `dir`, if its keeper still reads. */
+export function endInput(dir: string): void {
+  if (!entryAt(`${dir}/in`)) return;
+  const fifo = openFifo(`${dir}/in`);
+  writeFifo(fifo, encoder.encode(END_OF_INPUT));
+  closeDescriptor(fifo);
+}

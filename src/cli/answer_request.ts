@@ -1,0 +1,25 @@
+import { inertLine } from "../system/inert_text.ts";
+import type { Flag, FlagValues } from "./command.ts";
+import type { Context } from "./context.ts";
+
+/** The flags of `allow` and `deny`. */
+export const ANSWER_FLAGS = {
+  id: { value: "ID", brief: "Which request; needed when several wait", complete: "request" },
+  option: { value: "OPTION", brief: "One of the agent's own answers, from log --json", default: "this once" },
+} as const satisfies Record<string, Flag>;
+
+/** Answers a permission request, and prints which one it was. */
+export async function answerRequest(
+  context: Context,
+  decision: "allow" | "deny",
+  ref: string,
+  flags: FlagValues<typeof ANSWER_FLAGS>,
+): Promise<void> {
+  const params = { session: context.session(ref), id: flags.id, optionId: flags.option };
+  const { session, id, title } = await context.daemon.call(decision, params);
+  const answer = decision === "allow" ? "allowed" : "denied";
+  context.print(
+    { ref: session.ref, id, title, answer },
+    () => inertLine(`${answer} in ${session.ref}: ${title}`),
+  );
+}

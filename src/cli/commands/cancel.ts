@@ -1,0 +1,26 @@
+import { acpmux } from "../../system/shell_words.ts";
+import { command } from "../command.ts";
+import { SESSION } from "../values.ts";
+
+export const cancel = command({
+  brief: "Cancel a session's running turn",
+  description: "Its permission requests are answered as cancelled. Queued prompts go on.",
+  args: [SESSION],
+  flags: { force: { brief: "End the agent and all that it started; the next prompt restarts it" } },
+  examples: [["acpmux cancel review", "Stop this turn"], [
+    "acpmux cancel review --force",
+    "For an agent that does not listen",
+  ]],
+  async run(context, { force }, [typed]) {
+    const { session: { ref, status }, cancelled, ended } = await context.daemon.call("cancel", {
+      session: context.session(typed),
+      force,
+    });
+    context.print({ ref, cancelled, ended, status }, () => {
+      if (!ended) {
+        return `${ref} was told to stop, and has not yet; ${acpmux("cancel", ref, "--force")} ends it`;
+      }
+      return cancelled ? `cancelled the turn in ${ref}` : `${ref} had no turn to cancel`;
+    });
+  },
+});

@@ -1,0 +1,14 @@
+import { command } from "../../command.ts";
+import { printStatus, stopDaemon } from "./lifecycle.ts";
+
+export const restart = command({
+  brief: "Replace the daemon with this binary; no agent notices",
+  examples: [["acpmux daemon restart", "After an upgrade, even in the middle of a turn"]],
+  async run(context) {
+    // The running daemon has its last good config. The next would have none.
+    const { parseConfig, readConfigText } = await import("../../../config/parse_config.ts");
+    parseConfig(readConfigText(context.home.config), context.home.config);
+    await stopDaemon(context, false);
+    printStatus(context, await context.daemon.call("status", {}));
+  },
+});

@@ -1,0 +1,8 @@
+import { command } from "../../command.ts";
+import { ifRunning, printStatus } from "./lifecycle.ts";
+
+export const status = command({
+  brief: "Say whether the daemon runs; starts nothing",
+  examples: [["acpmux daemon status --json", "Its pid, version, socket and listener"]],
+  run: async (context) => printStatus(context, await ifRunning(context, ({ call }) => call("status", {}))),
+});

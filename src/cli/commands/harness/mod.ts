@@ -1,0 +1,4 @@
+import type { Group } from "../../command.ts";
+import { ls } from "./ls.ts";
+
+export const harness: Group = { brief: "The kinds of agent", commands: { ls } };

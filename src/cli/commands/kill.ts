@@ -1,0 +1,29 @@
+import { inertLine } from "../../system/inert_text.ts";
+import { command } from "../command.ts";
+import { SESSION } from "../values.ts";
+
+export const kill = command({
+  brief: "End a session's agent, keeping the transcript",
+  description:
+    "Everything that the agent started ends too, and waiting prompts are dropped. ensure opens the session again.",
+  args: [SESSION],
+  flags: {
+    purge: {
+      brief: "Delete the session and its transcript too",
+      details: "Its worktree or scratch folder goes as well, unless that holds uncommitted work.",
+    },
+  },
+  examples: [["acpmux kill review", "End it"], ["acpmux kill box/api --purge", "End it and free its name"]],
+  async run(context, { purge }, [typed]) {
+    const { session: { ref, status }, dropped, purged, kept } = await context.daemon.call("kill", {
+      session: context.session(typed),
+      purge,
+    });
+    const parts = [
+      `${purged ? "removed" : "killed"} ${ref}`,
+      ...dropped > 0 ? [`dropped ${dropped} waiting prompt${dropped === 1 ? "" : "s"}`] : [],
+      ...kept ? [`kept ${kept}, which holds work`] : [],
+    ];
+    context.print({ ref, status, dropped, purged, kept }, () => inertLine(parts.join("; ")));
+  },
+});

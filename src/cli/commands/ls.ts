@@ -1,0 +1,35 @@
+import { STATUSES } from "../../protocol/vocabulary.ts";
+import { command } from "../command.ts";
+import { listSessions } from "../list_sessions.ts";
+import { sessionTable } from "../render/session_table.ts";
+
+export const ls = command({
+  brief: "List the sessions on every host",
+  description:
+    "Those that need you come first. It never waits on the network: a host's sessions are as last heard of, " +
+    "and unreachable while it is down.",
+  aliases: ["list"],
+  flags: {
+    host: { value: "H", brief: "Only this host's; local means this machine", complete: "host" },
+    status: { value: "S", choices: STATUSES, brief: "Only those with this status" },
+    tag: { value: "K[=V]", repeat: true, brief: "Only those with this tag", complete: "tag" },
+    all: { short: "a", brief: "Every closed session too, not only each machine's latest 20" },
+  },
+  examples: [["acpmux ls --status waiting", "Who needs an answer"], [
+    "acpmux ls --tag job=42 --json",
+    "One job's sessions",
+  ]],
+  async run(context, { host, status, tag, all }) {
+    const { sessions, omitted } = await listSessions(context.daemon.call, { host, status, tags: tag, all });
+    context.print(
+      { sessions, ...omitted > 0 && { omitted } },
+      () => sessions.length > 0 ? sessionTable(sessions, context.io) : "",
+    );
+    if (sessions.length === 0) context.say("No sessions.");
+    if (omitted > 0) {
+      context.say(
+        `${omitted} older closed sessions are left out: acpmux ls --all lists them, acpmux prune deletes them.`,
+      );
+    }
+  },
+});

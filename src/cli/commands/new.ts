@@ -1,0 +1,31 @@
+import { command } from "../command.ts";
+import { PROMPT_FILE, readPrompt } from "../prompt_input.ts";
+import { DETACH_FLAG, FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "../start_flags.ts";
+import { enterSession, startSession } from "../start_session.ts";
+
+export const newCommand = command({
+  brief: "Start a session",
+  description:
+    "Starts an agent as a named session that lives until it is killed. At a terminal it then attaches; " +
+    "otherwise it prints the session's name, and a prompt runs in the background.",
+  args: [{ name: "PROMPT", brief: "A first prompt; - reads it from stdin", optional: true, variadic: true }],
+  flags: { name: NAME_FLAG, ...START_FLAGS, fix: FIX_FLAG, detach: DETACH_FLAG, "prompt-file": PROMPT_FILE },
+  examples: [
+    ["acpmux new -m claude -n review", "Chat with Claude Code in this folder"],
+    [
+      "acpmux new -m codex --worktree -d 'fix the flaky test'",
+      "Work on a branch of its own, in the background",
+    ],
+    [
+      "acpmux new --host box --cwd '~/work/api' --policy approve-all --fix",
+      "Start on a host, whatever it takes",
+    ],
+  ],
+  async run(context, flags, words) {
+    const { detach, fix } = flags;
+    const prompt = await readPrompt(context, words, flags["prompt-file"], false);
+    const start = startFrom(context, flags, flags.name);
+    const session = await startSession(context, { start, command: { verb: "new", detach }, prompt, fix });
+    await enterSession(context, session, prompt, detach);
+  },
+});

@@ -1,0 +1,17 @@
+import type { Context } from "../context.ts";
+import { listSessions } from "../list_sessions.ts";
+import { sessionTable } from "../render/session_table.ts";
+
+const FIRST_STEPS = `No sessions yet. First steps:
+
+  acpmux run -m demo hello      try it, with no agent or key
+  acpmux harness ls             see which agents are installed
+  acpmux new -m claude          chat with one in this folder
+  acpmux host setup HOST        add a machine that you reach by ssh
+  acpmux --help                 everything else`;
+
+/** What a bare `acpmux` shows: the sessions, or the first steps when there are none. */
+export async function overview(context: Context): Promise<void> {
+  const { sessions } = await listSessions(context.daemon.call, {});
+  context.print({ sessions }, () => sessions.length > 0 ? sessionTable(sessions, context.io) : FIRST_STEPS);
+}

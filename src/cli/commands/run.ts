@@ -1,0 +1,92 @@
+import { failedWith, Failure } from "../../protocol/failure.ts";
+import { patiently, stableRef } from "../../protocol/follow.ts";
+import type { Session } from "../../protocol/shapes.ts";
+import { acpmux } from "../../system/shell_words.ts";
+import { command } from "../command.ts";
+import type { Context } from "../context.ts";
+import { Deadline } from "../deadline.ts";
+import { PROMPT_FILE, readPrompt } from "../prompt_input.ts";
+import { runTurn, TURN_FLAGS, turnArgs } from "../send_prompt.ts";
+import { FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "../start_flags.ts";
+import { startSession } from "../start_session.ts";
+
+const REMOVE_PATIENCE_MS = 10_000;
+
+export const runCommand = command({
+  brief: "Start a session, prompt it and print the reply",
+  args: [{
+    name: "PROMPT",
+    brief: "The prompt; - or a pipe gives it on stdin",
+    optional: true,
+    variadic: true,
+  }],
+  flags: {
+    name: NAME_FLAG,
+    ...START_FLAGS,
+    fix: FIX_FLAG,
+    "prompt-file": PROMPT_FILE,
+    rm: { brief: "Remove the session afterwards, however the turn went", conflicts: ["no-wait"] },
+    ...TURN_FLAGS,
+  },
+  examples: [
+    ["acpmux run -m demo hello", "Try acpmux with no agent installed"],
+    [
+      "acpmux run --rm -q --policy approve-reads 'summarise this repository'",
+      "One answer, and nothing left behind",
+    ],
+    ["acpmux run --host box --no-wait --json --prompt-file task.md", "Hand a task to a host"],
+  ],
+  async run(context, flags, words) {
+    const prompt = await readPrompt(context, words, flags["prompt-file"], true);
+    using deadline = new Deadline(context, flags.timeout);
+    const starting = startSession(context, {
+      start: startFrom(context, flags, flags.name),
+      command: { verb: "run", remove: flags.rm, sendFlags: turnArgs(flags) },
+      prompt,
+      fix: flags.fix,
+    });
+    const session = await deadline.race(starting).catch((error) => {
+      if (!failedWith(error, "cli.timeout", "cli.interrupted")) throw error;
+      throw error.retold(
+        { try: acpmux("ls") },
+        `${error.message}: the prompt was not sent, but the session may still start`,
+      );
+    });
+    if (!flags.rm && !flags.quiet) context.say(`acpmux: started ${session.ref}`);
+    const print = await runTurn(context, stableRef(session), prompt, flags, deadline).catch(async (error) => {
+      if (!flags.rm || !await remove(context, session) || !(error instanceof Failure)) throw error;
+      throw afterRemoval(error, session);
+    });
+    if (flags.rm) await remove(context, session);
+    print();
+  },
+});
+
+/** Removes the session, and says whether it is gone. */
+async function remove(context: Context, session: Session): Promise<boolean> {
+  const kill = () => context.daemon.call("kill", { session: stableRef(session), purge: true });
+  try {
+    const { kept } = await patiently(kill, { giveUpMs: REMOVE_PATIENCE_MS });
+    if (kept) context.say(`acpmux: kept ${kept}, which holds work`);
+  } catch (error) {
+    if (failedWith(error, "session.not_found")) return true;
+    context.notice(`could not remove the session; run ${acpmux("kill", session.ref, "--purge")}`);
+    return false;
+  }
+  return true;
+}
+
+/** A failure that no longer points at the session. */
+function afterRemoval(failure: Failure, { ref }: Session): Failure {
+  if (failure.reason === "agent.auth_required") return failure;
+  const facts = { ...failure.facts, try: undefined, runOn: undefined };
+  const cause = {
+    timeout: "the time ran out",
+    interrupted: "interrupted",
+    needs_approval: "the agent asked for approval",
+  };
+  const message = failure.code in cause ? cause[failure.code as keyof typeof cause] : undefined;
+  return message
+    ? failure.retold({ ...facts, running: false }, `${message}, so ${ref} was ended and removed`)
+    : failure.retold(facts);
+}

@@ -1,0 +1,52 @@
+import { Failure } from "../protocol/failure.ts";
+import type { Patience } from "../protocol/follow.ts";
+import type { Context } from "./context.ts";
+import { parseDuration } from "./values.ts";
+
+/** The longest delay that a timer takes. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** Ends a command's waiting at its `--timeout` or at Ctrl-C. */
+export class Deadline implements Disposable {
+  /** Aborts with a `cli.timeout` or `cli.interrupted` failure. */
+  readonly signal: AbortSignal;
+  #timer?: ReturnType<typeof setTimeout>;
+  #interrupts: Disposable;
+
+  constructor(private readonly context: Context, timeout?: string) {
+    const controller = new AbortController();
+    this.signal = controller.signal;
+    if (timeout !== undefined) {
+      const ms = parseDuration("--timeout", timeout);
+      const late = () => controller.abort(new Failure("cli.timeout", `gave up after ${ms / 1000} s`));
+      this.#timer = setTimeout(late, Math.min(ms, MAX_TIMER_MS));
+    }
+    this.#interrupts = context.io.onInterrupt(() =>
+      controller.abort(new Failure("cli.interrupted", "interrupted"))
+    );
+  }
+
+  /** Waits out outages until the deadline, saying so. */
+  get patience(): Patience {
+    const { context, signal } = this;
+    return {
+      signal,
+      onOutage: ({ message }) => context.waitingFor(`the connection to come back: ${message}`, 1000),
+    };
+  }
+
+  /** The work's result, unless the deadline comes first. For work that cannot take the signal everywhere. */
+  race<T>(work: Promise<T>): Promise<T> {
+    const { signal } = this;
+    return new Promise((resolve, reject) => {
+      work.then(resolve, reject);
+      if (signal.aborted) reject(signal.reason);
+      signal.addEventListener("abort", () => reject(signal.reason));
+    });
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#timer);
+    this.#interrupts[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,101 @@
+import { replyText } from "../protocol/content.ts";
+import { failedWith, Failure } from "../protocol/failure.ts";
+import { followEvents, patiently, stableRef } from "../protocol/follow.ts";
+import type { Result } from "../protocol/methods.ts";
+import type { EventOf, PendingRequest, Session } from "../protocol/shapes.ts";
+import { acpmux } from "../system/shell_words.ts";
+import type { Context } from "./context.ts";
+import type { Deadline } from "./deadline.ts";
+import { approvalNeeded, describeRequest } from "./render/requests.ts";
+import { TurnPrinter } from "./render/turn_printer.ts";
+import type { TurnFlags } from "./send_prompt.ts";
+
+/** A turn that has ended. `reply` is gathered only for `--json`; otherwise it has been printed. */
+export interface TurnResult {
+  reply: string;
+  end: EventOf<"turn_end">;
+}
+
+/** Follows a prompt's turn to its end, printing it and dealing with what it asks. */
+export async function followTurn(
+  context: Context,
+  sent: Result<"send">,
+  flags: TurnFlags,
+  deadline: Deadline,
+): Promise<TurnResult> {
+  const { promptId, turnId, since } = sent;
+  const { call } = context.daemon;
+  let session = sent.session;
+  using printer = new TurnPrinter(context, flags.quiet);
+  using waits = new Waits(context, turnId);
+  let reply = "";
+
+  async function follow(): Promise<TurnResult> {
+    if (!sent.repeated) waits.update(session);
+    const from = { session: stableRef(session), since, promptId: turnId, wait: true };
+    for await (const page of followEvents(call, from, deadline.patience)) {
+      session = page.session;
+      if (context.json) {
+        reply += page.events.map((event) => event.type === "update" ? replyText(event.update) : "").join("");
+      } else printer.show(page.events);
+      const end = page.events.find((event) => event.type === "turn_end");
+      if (end) return { reply, end };
+      if (page.next < session.lastSeq) continue;
+      for (const request of session.pending) await meet(request);
+      waits.update(session);
+    }
+    throw new Error("A waiting follower does not end");
+  }
+
+  async function meet({ id, promptId: asker }: PendingRequest): Promise<void> {
+    if (flags["on-permission"] === "fail") throw approvalNeeded([session], { ref: session.ref, promptId });
+    if (flags["on-permission"] !== "deny" || asker !== turnId) return;
+    const deny = () => call("deny", { session: stableRef(session), id }, deadline.signal);
+    await patiently(deny, deadline.patience).catch((error) => {
+      if (!failedWith(error, "permission.not_pending")) throw error;
+    });
+  }
+
+  try {
+    return await deadline.race(follow());
+  } catch (error) {
+    const { ref } = session;
+    if (failedWith(error, "session.not_found")) {
+      throw new Failure("prompt.dropped", `${ref} was removed before the turn ended`, { ref, promptId });
+    }
+    if (!failedWith(error, "cli.timeout", "cli.interrupted")) throw error;
+    const running = session.promptId === turnId;
+    const state = running
+      ? `the turn in ${ref} is still running; ${acpmux("cancel", ref)} stops it`
+      : `the prompt still waits in the queue of ${ref}; ${
+        acpmux("queue", ref, "--remove", promptId)
+      } drops it`;
+    throw error.retold({ ref, promptId, running, try: acpmux("wait", ref) }, `${error.message}: ${state}`);
+  }
+}
+
+/** Says what a turn is held up by: the queue, or a person. */
+class Waits implements Disposable {
+  #told = new Map<string, Disposable>();
+
+  constructor(private readonly context: Context, private readonly turnId: string) {}
+
+  update(session: Session): void {
+    const now = new Map(
+      session.pending.map((request) => [`approval: ${describeRequest(session, request)}`, 200]),
+    );
+    if (session.promptId !== null && session.promptId !== this.turnId) {
+      now.set(`the turns ahead in ${session.ref}`, 1000);
+    }
+    for (const [what, notice] of this.#told) {
+      if (!now.has(what) && this.#told.delete(what)) notice[Symbol.dispose]();
+    }
+    for (const [what, ms] of now) {
+      if (!this.#told.has(what)) this.#told.set(what, this.context.waitingFor(what, ms));
+    }
+  }
+
+  [Symbol.dispose](): void {
+    for (const notice of this.#told.values()) notice[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,64 @@
+/** Starting a session from the command line, and what follows a refusal. */
+import type { Fix } from "../hint/refused_start.ts";
+import { Failure } from "../protocol/failure.ts";
+import { stableRef } from "../protocol/follow.ts";
+import type { Start, TypedCommand } from "../protocol/methods.ts";
+import type { Session } from "../protocol/shapes.ts";
+import { inertLine } from "../system/inert_text.ts";
+import { acpmux } from "../system/shell_words.ts";
+import type { Context } from "./context.ts";
+import { Deadline } from "./deadline.ts";
+import type { PromptInput } from "./prompt_input.ts";
+import { submitPrompt } from "./send_prompt.ts";
+
+const SLOW_START_MS = 5000;
+
+/** A start as it was typed. */
+export interface TypedStart {
+  start: Start;
+  command: Omit<TypedCommand, "prompt" | "promptFromStdin" | "json">;
+  prompt?: PromptInput;
+  fix: boolean;
+}
+
+/** Starts the session. A host's refusal is mended with `--fix`, or when the person at the terminal says so. */
+export async function startSession(
+  context: Context,
+  { start, command, prompt, fix }: TypedStart,
+): Promise<Session> {
+  const typed = { ...command, json: context.json, prompt: prompt?.args, promptFromStdin: prompt?.fromStdin };
+  try {
+    using _wait = context.waitingFor(
+      start.host ? `${start.host} to start the agent` : "the agent to start",
+      SLOW_START_MS,
+    );
+    return (await context.daemon.call("start", { ...start, command: typed })).session;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    if (error.facts.try) prompt?.preserve();
+    const remedy = error.facts.fix as Fix | undefined;
+    if (!remedy || !fix && !context.interactive) throw error;
+    return await (await import("./fix_start.ts")).fixStart(context, error, remedy, fix);
+  }
+}
+
+/** The rest of `new` and `ensure`: hands the session its prompt, and attaches or prints it. */
+export async function enterSession(
+  context: Context,
+  started: Session,
+  prompt: PromptInput | undefined,
+  detach: boolean,
+): Promise<void> {
+  let session = started;
+  if (prompt) {
+    using deadline = new Deadline(context);
+    ({ session } = await submitPrompt(context, stableRef(session), prompt, {}, deadline));
+  }
+  if (context.interactive && !detach && context.io.isTerminal("stdout")) {
+    return await (await import("./attach/attach.ts")).attachTo(context, session);
+  }
+  context.print(session, () => session.ref);
+  if (!context.io.isTerminal("stderr")) return;
+  const next = prompt ? acpmux("wait", session.ref) : `${acpmux("send", session.ref)} TEXT`;
+  context.say(inertLine(`${session.harness} runs in ${session.cwd} under ${session.policy}. Next: ${next}`));
+}

@@ -1,0 +1,42 @@
+import type { Group } from "./command.ts";
+import { allow } from "./commands/allow.ts";
+import { cancel } from "./commands/cancel.ts";
+import { daemon } from "./commands/daemon/mod.ts";
+import { demoAgent } from "./commands/demo_agent.ts";
+import { deny } from "./commands/deny.ts";
+import { ensure } from "./commands/ensure.ts";
+import { harness } from "./commands/harness/mod.ts";
+import { host } from "./commands/host/mod.ts";
+import { info } from "./commands/info.ts";
+import { kill } from "./commands/kill.ts";
+import { last } from "./commands/last.ts";
+import { link } from "./commands/link.ts";
+import { log } from "./commands/log.ts";
+import { ls } from "./commands/ls.ts";
+import { newCommand } from "./commands/new.ts";
+import { pending } from "./commands/pending.ts";
+import { prune } from "./commands/prune.ts";
+import { queue } from "./commands/queue.ts";
+import { rename } from "./commands/rename.ts";
+import { root } from "./commands/root/mod.ts";
+import { runCommand } from "./commands/run.ts";
+import { search } from "./commands/search.ts";
+import { send } from "./commands/send.ts";
+import { set } from "./commands/set.ts";
+import { token } from "./commands/token.ts";
+import { wait } from "./commands/wait.ts";
+
+/** The top-level commands under the headings of the help. */
+export const SECTIONS: Record<string, Group["commands"]> = {
+  "Start and talk": { new: newCommand, run: runCommand, ensure, send },
+  "Watch": { ls, info, last, log, wait, queue, search },
+  "Approve": { pending, allow, deny },
+  "Manage": { cancel, kill, rename, set, prune },
+  "Machines": { host, root, token, daemon, harness, link, "demo-agent": demoAgent },
+};
+
+/** Every command. */
+export const TREE: Group = {
+  brief: "Keep coding agents alive as named sessions, on this machine and on others",
+  commands: Object.assign({}, ...Object.values(SECTIONS)),
+};

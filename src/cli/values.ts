@@ -1,0 +1,40 @@
+/** Flags and arguments that several commands share, and the reading of their values. */
+import { type Argument, badArgument, type Flag } from "./command.ts";
+
+export const SESSION = {
+  name: "SESSION",
+  brief: "A name, an id or a unique prefix; HOST/NAME on a host; @ inside an agent",
+  complete: "session",
+} as const satisfies Argument;
+
+export const TIMEOUT = {
+  value: "S",
+  brief: "Give up after S seconds (or 5m, 2h) with exit status 3",
+  default: "no limit",
+} as const satisfies Flag;
+
+const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** Reads `90`, `1.5s`, `5m`, `2h` or `30d` as milliseconds. */
+export function parseDuration(flag: string, text: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?|\.\d+)([smhd]?)$/.exec(text) ?? [];
+  if (amount === undefined) {
+    throw badArgument(`${flag} takes seconds, or a time such as 5m, 2h or 30d, not "${text}"`);
+  }
+  return Number(amount) * UNIT_MS[(unit || "s") as keyof typeof UNIT_MS];
+}
+
+/** Reads a whole number, if one was given. */
+export function parseCount(flag: string, text: string | undefined): number | undefined {
+  if (text !== undefined && !/^\d{1,15}$/.test(text)) {
+    throw badArgument(`${flag} takes a whole number, not "${text}"`);
+  }
+  return text === undefined ? undefined : Number(text);
+}
+
+/** Reads `KEY=VALUE`. */
+export function parsePair(what: string, text: string): [string, string] {
+  const at = text.indexOf("=");
+  if (at < 1) throw badArgument(`${what} takes KEY=VALUE, not "${text}"`);
+  return [text.slice(0, at), text.slice(at + 1)];
+}

@@ -1,0 +1,56 @@
+import * as z from "zod";
+import { messageOf } from "../protocol/failure.ts";
+import { environment, name, policy, word } from "../protocol/shapes.ts";
+import { parseHostUrl, parseListenAddress } from "./addresses.ts";
+
+/** A string that `parse` accepts. */
+function parsedBy(parse: (text: string) => unknown) {
+  return z.string().superRefine((text, context) => {
+    try {
+      parse(text);
+    } catch (error) {
+      context.addIssue({ code: "custom", message: messageOf(error) });
+    }
+  });
+}
+
+const argv = z.array(z.string().regex(/^[^\0]*$/)).refine(([program]) => !!program, "name the program first");
+const place = z.string().regex(/^(\/|~\/|~$)[^\0]*$/, "write an absolute path, or one that starts with ~/");
+
+const harness = z.strictObject({
+  argv: argv.optional(),
+  env: environment.optional(),
+  askingModes: z.array(word).optional(),
+});
+export type HarnessEntry = z.infer<typeof harness>;
+
+const websocket = z.strictObject({
+  listen: parsedBy(parseListenAddress).nullable().optional(),
+  allowedHosts: z.array(z.string()).default([]),
+  allowInsecureNetwork: z.boolean().default(false),
+  tls: z.strictObject({ cert: z.string().min(1), key: z.string().min(1) }).optional(),
+});
+
+const peer = z.strictObject({ url: parsedBy(parseHostUrl), ca: place.optional(), home: place.optional() });
+export type PeerEntry = z.infer<typeof peer>;
+
+/** The config file. */
+export const configSchema = z.strictObject({
+  defaultHarness: name.optional(),
+  permissionPolicy: policy.default("ask"),
+  harnesses: z.record(name, harness).default({}),
+  webRoots: z.array(place).default([]),
+  peerPolicies: z.array(policy).default(["ask", "deny-all"]),
+  remoteHarnesses: z.array(name).default([]),
+  websocket: websocket.prefault({}),
+  peers: z.record(name, peer).default({}),
+  notifyCommand: argv.optional(),
+});
+export type Config = z.infer<typeof configSchema>;
+
+/** The keys that the object at `path` may have. */
+export function keysAt(path: readonly PropertyKey[]): string[] {
+  if (path.length === 0) return Object.keys(configSchema.shape);
+  if (path[0] === "websocket") return path.length === 1 ? Object.keys(websocket.shape) : ["cert", "key"];
+  return Object.keys(path[0] === "peers" ? peer.shape : harness.shape);
+}

@@ -1,0 +1,141 @@
+/** Durable sessions as an ordinary ACP v1 agent, built on the `_acpmux/` methods alone. */
+import type * as acp from "@agentclientprotocol/sdk";
+import * as z from "zod";
+import { Failure } from "../../protocol/failure.ts";
+import { patiently, stableRef } from "../../protocol/follow.ts";
+import type { Api, Result, Start } from "../../protocol/methods.ts";
+import type { Rpc } from "../../protocol/rpc.ts";
+import { content, jsonObject, parseParams, type Session } from "../../protocol/shapes.ts";
+import { VERSION } from "../../protocol/version.ts";
+import { SETTINGS } from "../../protocol/vocabulary.ts";
+import { describeSettings } from "./settings.ts";
+import { Subscription } from "./subscription.ts";
+
+/** The answer to `initialize`. Not every harness takes images or remote MCP servers, so none is promised. */
+export const ACP_GREETING = {
+  protocolVersion: 1,
+  agentInfo: { name: "acpmux", version: VERSION },
+  agentCapabilities: { loadSession: true, sessionCapabilities: { list: {}, resume: {} } },
+  authMethods: [],
+} satisfies acp.InitializeResponse;
+
+/** How a face behaves. */
+export interface FaceOptions {
+  /** Aborts when the client has left. */
+  signal: AbortSignal;
+  /** The client reads events by cursor, so a new session is not followed for it. */
+  cursors?: boolean;
+  /** Lists the sessions of this host alone. */
+  host?: string;
+  /** Fills in what an editor cannot say of a start. */
+  adaptStart?(start: Start): Start;
+}
+
+const meta = z.looseObject({ acpmux: jsonObject.optional() }).nullish();
+const named = z.object({ sessionId: z.string() });
+const newSession = z.looseObject({ _meta: meta });
+const prompt = named.extend({ prompt: content, _meta: meta });
+const setMode = named.extend({ modeId: z.string() });
+const setOption = named.extend({ configId: z.enum(SETTINGS), value: z.string() });
+const listing = z.object({ cwd: z.string().nullish(), cursor: z.string().regex(/^\d{1,9}$/).nullish() });
+
+/** One client's view of the sessions. */
+export class AcpFace {
+  /** By the id that the client uses. */
+  #subscriptions = new Map<string, Subscription>();
+
+  constructor(private readonly rpc: Rpc, private readonly api: Api, private readonly options: FaceOptions) {}
+
+  /** Answers an ACP method other than `initialize`. */
+  async handle(method: string, params: unknown, signal: AbortSignal): Promise<unknown> {
+    switch (method) {
+      case "session/new":
+        return await this.#new(parseParams(newSession, params));
+      case "session/load":
+      case "session/resume":
+        return await this.#open(parseParams(named, params).sessionId, method === "session/load");
+      case "session/list":
+        return await this.#list(parseParams(listing, params));
+      case "session/prompt":
+        return await this.#prompt(parseParams(prompt, params), signal);
+      case "session/cancel":
+        return void await this.api("cancel", { session: parseParams(named, params).sessionId });
+      case "session/set_mode": {
+        const { sessionId: session, modeId: mode } = parseParams(setMode, params);
+        return void await this.api("set", { session, mode });
+      }
+      case "session/set_config_option": {
+        const { sessionId: session, configId, value } = parseParams(setOption, params);
+        await this.api("set", { session, [configId]: value });
+        return { configOptions: describeSettings(await this.api("info", { session })).configOptions };
+      }
+    }
+    throw new Failure("rpc.method_not_found", `there is no method ${method.slice(0, 100)}`);
+  }
+
+  async #new({ cwd, mcpServers, additionalDirectories, _meta, ...unknown }: z.infer<typeof newSession>) {
+    const { acpmux: { peer, ...fields } = {}, ...meta } = _meta ?? {};
+    const start = {
+      ...fields,
+      // Renamed, so that the guard sees them but none can stand in for a field of ours.
+      ...Object.fromEntries(Object.entries(unknown).map(([key, value]) => [`params.${key}`, value])),
+      ...Object.fromEntries(
+        Object.entries({ host: peer, cwd, mcpServers, additionalDirectories }).filter(([, v]) => v != null),
+      ),
+      meta,
+    } as Start; // The method's own schema checks it.
+    const { session, created } = await this.api("start", this.options.adaptStart?.(start) ?? start);
+    const answer = { sessionId: stableRef(session), _meta: { acpmux: { session, created } } };
+    if (this.options.cursors) return answer;
+    const info = await this.api("info", { session: answer.sessionId });
+    this.#subscribe(answer.sessionId, session).follow(created ? 0 : session.lastSeq);
+    return { ...answer, ...describeSettings(info) };
+  }
+
+  async #open(id: string, replay: boolean) {
+    const info = await this.api("info", { session: id });
+    const subscription = this.#subscribe(id, info.session);
+    subscription.follow(replay ? await subscription.replay() : info.session.lastSeq);
+    return describeSettings(info);
+  }
+
+  async #list({ cwd, cursor }: z.infer<typeof listing>): Promise<acp.ListSessionsResponse> {
+    const { host } = this.options;
+    const { sessions, next } = await this.api("list", { host, offset: Number(cursor ?? 0) });
+    return {
+      // A folder here says nothing about the folders on a host.
+      sessions: sessions.filter((session) => !cwd || host || session.cwd === cwd).map((session) => ({
+        sessionId: stableRef(session),
+        cwd: session.cwd,
+        title: session.ref,
+        updatedAt: session.updatedAt,
+        _meta: { acpmux: { session } },
+      })),
+      nextCursor: next === null ? undefined : String(next),
+    };
+  }
+
+  async #prompt({ sessionId: id, prompt: blocks, _meta }: z.infer<typeof prompt>, signal: AbortSignal) {
+    const promptId = _meta?.acpmux?.promptId as string | undefined ?? crypto.randomUUID();
+    let subscription = this.#subscriptions.get(id);
+    if (!subscription?.active) {
+      const { session } = await this.api("info", { session: id });
+      subscription = this.#subscriptions.get(id);
+      if (!subscription?.active) (subscription = this.#subscribe(id, session)).follow(session.lastSeq);
+    }
+    using turn = subscription.expect(promptId, signal);
+    const send = () => this.api("send", { session: id, prompt: blocks, promptId }, signal);
+    const sent: Result<"send"> = await patiently(send, { signal, failIfUnsent: true });
+    const { stopReason, error, contextLost } = await turn.outcome(sent);
+    if (error) throw Failure.fromWire(error, "agent.error");
+    return { stopReason, _meta: { acpmux: { promptId, contextLost } } };
+  }
+
+  #subscribe(id: string, session: Session): Subscription {
+    const earlier = this.#subscriptions.get(id);
+    const subscription = new Subscription(this.rpc, this.api, id, stableRef(session), this.options.signal);
+    earlier?.handOver(subscription);
+    this.#subscriptions.set(id, subscription);
+    return subscription;
+  }
+}

@@ -1,0 +1,101 @@
+import { isLoopback, parseListenAddress } from "../config/addresses.ts";
+import type { Config } from "../config/schema.ts";
+import type { Tokens } from "../config/tokens.ts";
+import type { Caller } from "../guard/caller.ts";
+import type { Channel } from "../protocol/channel.ts";
+import { Failure, messageOf } from "../protocol/failure.ts";
+import type { Rpc } from "../protocol/rpc.ts";
+import type { Surroundings } from "../sessions/agent_runner.ts";
+import { readIfPresent } from "../system/files.ts";
+import { absolute, expandHome } from "../system/paths.ts";
+import { admit } from "./admission.ts";
+
+type Settings = Config["websocket"];
+
+/** The WebSocket listener: off until the config names an address, and kept in step with it. */
+export class Listener {
+  /** The bound `host:port`. */
+  address: string | null = null;
+  tls = false;
+  /** Why the configured address is not bound. */
+  problem: Failure | null = null;
+  #connections = new Map<Rpc, Caller>();
+  #applied = "";
+  #close = () => {};
+  #work: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly around: Surroundings,
+    private readonly tokens: Tokens,
+    private readonly serve: (channel: Channel, caller: Caller) => Rpc,
+  ) {}
+
+  /** Listens as the settings say. Nothing happens if it already does. */
+  apply(settings: Settings): Promise<void> {
+    const done = this.#work.then(async () => {
+      const wanted = settings.listen
+        ? JSON.stringify([settings.listen, settings.tls, settings.allowInsecureNetwork])
+        : "";
+      this.problem = null;
+      if (wanted === this.#applied) return;
+      await this.close();
+      if (settings.listen) await this.#bind(settings.listen, settings);
+      this.#applied = wanted;
+    });
+    this.#work = done.catch((error) => this.problem = Failure.from(error));
+    return done;
+  }
+
+  /** Closes the connections that a replaced token had let in. */
+  async disconnect(who: "everyone" | "peers"): Promise<void> {
+    const leaving = [...this.#connections].filter(([, caller]) =>
+      who === "everyone" || caller.class === "peer"
+    );
+    await Promise.all(leaving.map(([rpc]) => rpc.close()));
+  }
+
+  /** Stops listening, and closes every connection. */
+  async close(): Promise<void> {
+    this.#close();
+    [this.#close, this.#applied, this.address, this.tls] = [() => {}, "", null, false];
+    await this.disconnect("everyone");
+  }
+
+  async #bind(listen: string, { tls, allowInsecureNetwork }: Settings): Promise<void> {
+    const { home, config } = this.around;
+    const { host, port } = parseListenAddress(listen);
+    if (!tls && !allowInsecureNetwork && !isLoopback(host)) {
+      const message =
+        `${listen} is not loopback, and without TLS the token would cross the network in the clear; set ` +
+        `websocket.tls or websocket.allowInsecureNetwork in ${home.config}, or reach this machine by ssh`;
+      throw new Failure("listen.insecure", message, { try: `acpmux daemon listen 127.0.0.1:${port}` });
+    }
+    this.tokens.token();
+    const { bindWebSocketServer } = await import("./websocket_server.ts");
+    const pem = (file: string) => Deno.readTextFileSync(absolute(expandHome(file, home.user), home.path));
+    const bind = (port: number) =>
+      bindWebSocketServer({
+        host,
+        port,
+        tls: tls && { cert: pem(tls.cert), key: pem(tls.key) },
+        admit: (knock) => admit(knock, [host, ...config.current.websocket.allowedHosts], this.tokens),
+        serve: (channel, servedAs) => {
+          const rpc = this.serve(channel, { class: servedAs });
+          this.#connections.set(rpc, { class: servedAs });
+          rpc.closed.then(() => this.#connections.delete(rpc));
+        },
+      });
+    try {
+      // A picked port is kept across restarts where it can be, so that the links to it come back.
+      const picked = `${home.path}/listener.port`;
+      const server = port > 0
+        ? await bind(port)
+        : await bind(Number(readIfPresent(picked))).catch(() => bind(0));
+      [this.#close, this.tls] = [server.close, tls !== undefined];
+      this.address = `${host.includes(":") ? `[${host}]` : host}:${server.port}`;
+      if (port === 0) Deno.writeTextFileSync(picked, String(server.port));
+    } catch (cause) {
+      throw new Failure("listen.failed", `cannot listen on ${listen}: ${messageOf(cause)}`, {}, { cause });
+    }
+  }
+}

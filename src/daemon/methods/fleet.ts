@@ -1,0 +1,169 @@
+/** The methods that are about many sessions, here and on the hosts. */
+import { seesSharedOnly } from "../../guard/access.ts";
+import { withRemedy } from "../../hint/remedies.ts";
+import type { Host } from "../../hosts/host.ts";
+import { Failure } from "../../protocol/failure.ts";
+import { PAGE_BYTES, POLL_MS } from "../../protocol/limits.ts";
+import type { Params, Result } from "../../protocol/methods.ts";
+import { Encoded } from "../../protocol/rpc.ts";
+import type { Session } from "../../protocol/shapes.ts";
+import { refOf, splitRef, STATUSES } from "../../protocol/vocabulary.ts";
+import { nextRevision } from "../../sessions/ledger.ts";
+import { delay, within } from "../../system/waiting.ts";
+import type { Handlers, Request } from "../services.ts";
+
+/** How long a question for every host waits for the slowest. */
+const ASK_HOSTS_MS = 3000;
+const SEARCH_HOSTS_MS = 10_000;
+const DEFAULT_HITS = 50;
+/** Large, so that a list is seldom cut while it changes. */
+const LIST_PAGE_BYTES = 8 << 20;
+
+/** Where a question goes. `local` names this machine alone, unless a host is called that. */
+function scope(host: string | undefined, { caller, hosts }: Request): { here: boolean; hosts: Host[] } {
+  if (caller.class !== "local") return { here: true, hosts: [] };
+  if (host === undefined) return { here: true, hosts: hosts.all() };
+  const here = host === "local" && !hosts.all().some(({ name }) => name === host);
+  return { here, hosts: here ? [] : [hosts.named(host)] };
+}
+
+function ownSessions({ sessions, caller }: Request, allClosed = false): Session[] {
+  return sessions.list(allClosed).filter(({ shared }) => shared || !seesSharedOnly(caller));
+}
+
+/** Every session on a host, closed ones too, which its mirror does not hold. */
+async function allSessionsOn(host: Host, signal: AbortSignal): Promise<Session[]> {
+  const sessions: Session[] = [];
+  for (let offset: number | null = 0; offset !== null;) {
+    const page: Result<"list"> = await host.call("list", { all: true, offset }, signal);
+    sessions.push(...page.sessions);
+    offset = page.sessions.length > 0 ? page.next : null;
+  }
+  return sessions;
+}
+
+async function sessionsOn(host: Host, all: boolean, fresh: boolean, signal: AbortSignal): Promise<Session[]> {
+  if (!host.promising || !all && !fresh) return host.sessions();
+  const asking = all ? allSessionsOn(host, signal) : host.sync(signal).then(() => undefined);
+  return await within(ASK_HOSTS_MS, asking.catch(() => undefined)) ?? host.sessions();
+}
+
+function matches(session: Session, { status, tags = [] }: Params<"list">): boolean {
+  return (status === undefined || session.status === status) && tags.every((tag) => {
+    const [key = "", value] = tag.split(/=(.*)/s);
+    return Object.hasOwn(session.tags, key) && (value === undefined || session.tags[key] === value);
+  });
+}
+
+/** Who needs a person first, then the most recently active. */
+function byUrgency(a: Session, b: Session): number {
+  const rank = STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status);
+  return rank || (a.updatedAt > b.updatedAt ? -1 : a.updatedAt < b.updatedAt ? 1 : 0);
+}
+
+/** The JSON of as many sessions from the start as fill a page. */
+function page(sessions: Session[], bytes: number): string[] {
+  const parts: string[] = [];
+  for (let size = 0; size < bytes && parts.length < sessions.length;) {
+    parts.push(JSON.stringify(sessions[parts.length]));
+    size += parts.at(-1)!.length;
+  }
+  return parts;
+}
+
+export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "explain"> = {
+  async list(params, request) {
+    const { fleet, signal } = request;
+    if (params.after !== undefined) {
+      await fleet.changed.until(() => fleet.stamp !== params.after, POLL_MS, signal);
+    }
+    const { here, hosts } = scope(params.host, request);
+    const all = !!params.all || params.status === "closed";
+    const elsewhere = await Promise.all(hosts.map((host) => sessionsOn(host, all, !!params.fresh, signal)));
+    const offset = params.offset ?? 0;
+    const found = [...here ? ownSessions(request, all) : [], ...elsewhere.flat()]
+      .filter((session) => matches(session, params)).sort(byUrgency).slice(offset);
+    const parts = page(found, LIST_PAGE_BYTES);
+    const next = parts.length < found.length ? offset + parts.length : null;
+    const omitted = here && !all && !params.status && !seesSharedOnly(request.caller)
+      ? request.sessions.omitted()
+      : 0;
+    return new Encoded(
+      `{"sessions":[${parts.join(",")}],"omitted":${omitted},"next":${next},"stamp":${fleet.stamp}}`,
+    );
+  },
+
+  async changes({ since, wait }, request) {
+    const { sessions, fleet, signal } = request;
+    const changed = () => ownSessions(request).filter(({ revision }) => revision > since);
+    if (wait) {
+      await fleet.changed.until(
+        () => sessions.membershipRevision > since || changed().length > 0,
+        POLL_MS,
+        signal,
+      );
+    }
+    const found = changed().sort((a, b) => a.revision - b.revision);
+    const parts = page(found, PAGE_BYTES);
+    const more = parts.length < found.length;
+    const ids = sessions.membershipRevision > since
+      ? ownSessions(request).map(({ sessionId }) => sessionId)
+      : null;
+    const next = more ? found[parts.length - 1]!.revision : nextRevision();
+    return new Encoded(
+      `{"sessions":[${parts.join(",")}],"ids":${JSON.stringify(ids)},"next":${next},"more":${more}}`,
+    );
+  },
+
+  async search({ host: only, text, limit = DEFAULT_HITS }, request) {
+    const { here, hosts } = scope(only, request);
+    const unreachable: string[] = [];
+    const elsewhere = hosts.map(async (host) => {
+      const ask = () => host.call("search", { text, limit }, request.signal);
+      const found = only
+        ? await ask()
+        : host.promising && await within(SEARCH_HOSTS_MS, ask().catch(() => undefined));
+      if (!found) unreachable.push(host.name);
+      return found
+        ? found.hits.slice(0, limit).map((hit) => ({ ...hit, ref: refOf(host.name, hit.ref) }))
+        : [];
+    });
+    const own = here ? request.sessions.index.search(text, seesSharedOnly(request.caller), limit) : [];
+    // Scores do not compare across hosts, so they take turns.
+    const ranked = (await Promise.all([own, ...elsewhere])).flatMap((hits) =>
+      hits.map((hit, rank) => ({ hit, rank }))
+    );
+    return {
+      hits: ranked.sort((a, b) => a.rank - b.rank).slice(0, limit).map(({ hit }) => hit),
+      unreachable,
+    };
+  },
+
+  async prune({ host: name, olderThanMs, dryRun }, request) {
+    const { sessions, db, signal } = request;
+    const [host] = name === undefined ? [] : scope(name, request).hosts;
+    const cutoff = Date.now() - olderThanMs;
+    const old = (host ? await allSessionsOn(host, signal) : sessions.list(true))
+      .filter(({ status, updatedAt }) => status === "closed" && Date.parse(updatedAt) <= cutoff);
+    const kept: string[] = [];
+    for (const [index, { sessionId: session }] of dryRun ? [] : old.entries()) {
+      const folder = host
+        ? (await host.call("kill", { session, purge: true }, signal)).kept
+        : await sessions.purge(sessions.resolve(session, false));
+      if (folder) kept.push(folder);
+      if (index % 20 === 19) await delay(0);
+    }
+    if (!host && !dryRun) db.reclaim();
+    return { pruned: old.map(({ ref }) => ref), kept };
+  },
+
+  explain({ session, error }, { hosts }) {
+    const { host } = splitRef(session);
+    const attempt = {
+      method: "send",
+      params: { session },
+      route: host === null ? undefined : hosts.named(host).route,
+    } as const;
+    return { error: withRemedy(Failure.fromWire(error, "agent.error"), attempt).toWire() };
+  },
+};

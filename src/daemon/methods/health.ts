@@ -1,0 +1,68 @@
+/** The methods that describe this daemon and its machine. */
+import { loginEnvironment } from "../../agents/environment.ts";
+import { allHarnesses, builtInHarness, defaultHarness, programOf } from "../../agents/harnesses.ts";
+import { choicesOf } from "../../agents/settings.ts";
+import { Roots } from "../../guard/roots.ts";
+import type { HarnessSummary, Result } from "../../protocol/methods.ts";
+import { VERSION } from "../../protocol/version.ts";
+import { buildId } from "../../system/self.ts";
+import type { Handlers, Services } from "../services.ts";
+
+/** The daemon's status. */
+export function statusOf({ home, listener, sessions, config }: Services): Result<"status"> {
+  return {
+    pid: Deno.pid,
+    version: VERSION,
+    build: buildId(),
+    home: home.path,
+    socket: home.socket,
+    listen: listener.address,
+    tls: listener.tls,
+    agents: sessions.agentCount(),
+    problems: [config.problem, listener.problem].flatMap((problem) => problem?.message ?? []),
+  };
+}
+
+/** The roots in force. */
+export function rootsOf({ config, home }: Services): Roots {
+  return new Roots(config.current.webRoots, home);
+}
+
+function describeHarnesses(
+  { config: { current: config }, sessions }: Services,
+  searchPath: string,
+): HarnessSummary[] {
+  const chosen = defaultHarness(config, searchPath);
+  return allHarnesses(config).map((harness) => ({
+    name: harness.name,
+    argv: harness.argv,
+    builtIn: builtInHarness(harness.name) !== undefined,
+    default: harness.name === chosen,
+    path: programOf(harness, searchPath),
+    install: harness.install ?? null,
+    askingModes: harness.askingModes ?? null,
+    choices: choicesOf(sessions.latestOffers(harness.name)),
+  }));
+}
+
+export const HEALTH_METHODS: Handlers<"status" | "roots" | "folders" | "harnesses" | "health"> = {
+  status: (_, request) => statusOf(request),
+  roots: (_, request) => ({ roots: rootsOf(request).entries }),
+  folders: ({ prefix }, request) => ({ folders: rootsOf(request).complete(prefix) }),
+
+  async harnesses({ shellEnv }, request) {
+    return { harnesses: describeHarnesses(request, (shellEnv ?? await loginEnvironment()).PATH ?? "") };
+  },
+
+  async health(_, request) {
+    const searchPath = (await loginEnvironment()).PATH ?? "";
+    return {
+      ...statusOf(request),
+      roots: rootsOf(request).entries,
+      platform: `${Deno.build.os}-${Deno.build.arch}`,
+      peerPolicies: request.config.current.peerPolicies,
+      harnesses: describeHarnesses(request, searchPath),
+      searchPath,
+    };
+  },
+};

@@ -1,0 +1,122 @@
+/** The daemon's life: take the lock, put the parts together, serve, and let go. */
+import { ConfigFile } from "../config/config_file.ts";
+import { Tokens } from "../config/tokens.ts";
+import { Hosts } from "../hosts/hosts.ts";
+import { Failure } from "../protocol/failure.ts";
+import type { Rpc } from "../protocol/rpc.ts";
+import { VERSION } from "../protocol/version.ts";
+import { Database } from "../sessions/database.ts";
+import { nextRevision } from "../sessions/ledger.ts";
+import { Sessions, type SessionWatcher } from "../sessions/sessions.ts";
+import { type Log, openLog } from "../system/daemon_log.ts";
+import { connectToDaemon, type Home, lockFile, makeHome } from "../system/home.ts";
+import { withholdInheritedDescriptors } from "../system/libc.ts";
+import { entryAt } from "../system/paths.ts";
+import { Bell, delay } from "../system/waiting.ts";
+import { serveConnection } from "./connection.ts";
+import { Listener } from "./listener.ts";
+import { createNotifier } from "./notifier.ts";
+import type { Services } from "./services.ts";
+import { listenOnSocket } from "./unix_listener.ts";
+
+/** How long a daemon that is stopping gets to let go of the lock. */
+const LOCK_WAIT_MS = 15_000;
+/** How often the config, the socket and the home itself are looked at. */
+const UPKEEP_MS = 1000;
+
+/** Runs the daemon until it is stopped, calling `onReady` once it serves. The caller must exit at once afterwards. */
+export async function runDaemon(home: Home, onReady: () => void): Promise<void> {
+  Deno.env.delete("ACPMUX_SESSION");
+  withholdInheritedDescriptors();
+  makeHome(home);
+  const lock = await takeLock(home);
+  const log = openLog(home.log);
+  const stopped = Promise.withResolvers<void>();
+  const services = assemble(home, log, () => void setTimeout(stopped.resolve));
+  const { config, hosts, listener, sessions, db } = services;
+  surviveFaults(log);
+  // Handled rather than ignored, so that agents do not inherit an ignored signal.
+  for (const signal of ["SIGTERM", "SIGINT", "SIGQUIT"] as const) {
+    Deno.addSignalListener(signal, services.stop);
+  }
+  Deno.addSignalListener("SIGHUP", () => config.refresh());
+
+  const followConfig = () => {
+    hosts.reconcile();
+    return listener.apply(config.current.websocket).catch((error) => log(Failure.from(error).message));
+  };
+  config.onChange = followConfig;
+  await followConfig();
+  const connections = new Set<Rpc>();
+  let closeSocket = await listenOnSocket(services, connections);
+  log(`acpmux ${VERSION} started, pid ${Deno.pid}`);
+  onReady();
+
+  const upkeep = setInterval(async () => {
+    // Without its lock file a second daemon could start, and without its home there is nothing to serve.
+    if (lock.statSync().nlink === 0) return services.stop();
+    config.refresh();
+    if (entryAt(home.socket)) return;
+    closeSocket();
+    closeSocket = await listenOnSocket(services, connections);
+  }, UPKEEP_MS);
+
+  await stopped.promise;
+  clearInterval(upkeep);
+  closeSocket();
+  for (const rpc of connections) rpc.notify("_acpmux/stopping", {});
+  await Promise.all([...[...connections].map((rpc) => rpc.close()), listener.close(), hosts.close()]);
+  sessions.close();
+  log("stopped");
+  db.close();
+}
+
+function assemble(home: Home, log: Log, stop: () => void): Services {
+  const around = { home, log, config: new ConfigFile(home.config) };
+  const tokens = new Tokens(home.tokens);
+  const db = new Database(home.database);
+  const fleet = { changed: new Bell(), stamp: nextRevision() };
+  const notify = createNotifier(around);
+  const watcher: SessionWatcher = (before, after) => {
+    fleet.stamp = nextRevision();
+    fleet.changed.ring();
+    if (after) notify(before, after);
+  };
+  const services: Services = {
+    ...around,
+    db,
+    tokens,
+    fleet,
+    stop,
+    sessions: new Sessions(db, around, watcher),
+    hosts: new Hosts(db, tokens, around, watcher),
+    listener: new Listener(around, tokens, (channel, caller) => serveConnection(channel, caller, services)),
+  };
+  return services;
+}
+
+/** Takes the home's lock, waiting for a daemon that is on its way out. */
+async function takeLock(home: Home): Promise<Deno.FsFile> {
+  const lock = lockFile(home, "daemon");
+  for (const deadline = Date.now() + LOCK_WAIT_MS; !lock.tryLockSync(true); await delay(10)) {
+    const other = await connectToDaemon(home);
+    other?.close();
+    if (other || Date.now() > deadline) {
+      const state = other ? "already runs" : "holds the lock but does not answer";
+      throw new Failure("daemon.already_running", `a daemon for ${home.path} ${state}`, {
+        try: "acpmux daemon status",
+      });
+    }
+  }
+  return lock;
+}
+
+/** Every stored change is atomic, so one request's fault is no reason to drop the others. */
+function surviveFaults(log: Log): void {
+  const note = (event: Event, error: unknown) => {
+    event.preventDefault();
+    log(`unexpected: ${error instanceof Error ? error.stack : error}`);
+  };
+  addEventListener("unhandledrejection", (event) => note(event, event.reason));
+  addEventListener("error", (event) => note(event, event.error));
+}

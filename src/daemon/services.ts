@@ -1,0 +1,37 @@
+import type { Tokens } from "../config/tokens.ts";
+import type { Caller } from "../guard/caller.ts";
+import type { Hosts } from "../hosts/hosts.ts";
+import type { Method, Params, Result } from "../protocol/methods.ts";
+import type { Encoded } from "../protocol/rpc.ts";
+import type { Surroundings } from "../sessions/agent_runner.ts";
+import type { Database } from "../sessions/database.ts";
+import type { Sessions } from "../sessions/sessions.ts";
+import type { Bell } from "../system/waiting.ts";
+import type { Listener } from "./listener.ts";
+
+/** The parts of a running daemon. */
+export interface Services extends Surroundings {
+  db: Database;
+  tokens: Tokens;
+  sessions: Sessions;
+  hosts: Hosts;
+  listener: Listener;
+  /** Any session or link, here or elsewhere, has changed; `stamp` then has a new value. */
+  fleet: { changed: Bell; stamp: number };
+  /** Stops the daemon once the present answers are out. */
+  stop(): void;
+}
+
+/** One request: who makes it, and the signal that aborts when they leave. */
+export interface Request extends Services {
+  caller: Caller;
+  signal: AbortSignal;
+}
+
+/** A result, possibly as JSON text. */
+export type Answer<M extends Method> = Result<M> | Encoded<Result<M>>;
+
+/** The code that answers these methods on this daemon. Access has been checked by then. */
+export type Handlers<Some extends Method> = {
+  [M in Some]: (params: Params<M>, request: Request) => Answer<M> | Promise<Answer<M>>;
+};

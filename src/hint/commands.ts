@@ -1,0 +1,127 @@
+/** Suggestions as argv, and the one place where they are quoted for each shell that they cross. */
+import type { HostRoute } from "../hosts/route.ts";
+import type { Start } from "../protocol/methods.ts";
+import { shellJoin, shellPath } from "../system/shell_words.ts";
+
+/** One command of a suggestion. It runs `here`, or must be typed on the `host`. */
+export interface Step {
+  argv: string[];
+  on: "here" | "host";
+}
+
+/** Commands to run one after another, as a line to paste and as data. */
+export interface Script {
+  line: string;
+  steps: Step[];
+  /** The host on which the line must be typed. */
+  runOn?: string;
+}
+
+/** Commands that run on this machine. */
+export function here(...commands: string[][]): Script {
+  return {
+    line: commands.map(shellJoin).join(" && "),
+    steps: commands.map((argv) => ({ argv, on: "here" })),
+  };
+}
+
+/** One script after another, in the same shell. */
+export function andThen(first: Script, second: Script): Script {
+  return { line: `${first.line} && ${second.line}`, steps: [...first.steps, ...second.steps] };
+}
+
+/**
+ * Commands for a host's own shell: through ssh where the host is reached that way, and otherwise to be
+ * typed there. `acpmux` is spelled as that shell finds it. The word `folder` keeps a leading `~` for it.
+ */
+export function onHost(
+  route: HostRoute,
+  commands: string[][],
+  options: { folder?: string; terminal?: boolean } = {},
+): Script {
+  const spelled = commands.map((argv) => argv[0] === "acpmux" ? [...route.program, ...argv.slice(1)] : argv);
+  const expands = (word: string) => word === options.folder && /^~(\/|$)/.test(word);
+  const quote = (argv: string[]) =>
+    argv.map((word) => expands(word) ? shellPath(word) : shellJoin([word])).join(" ");
+  const line = spelled.map(quote).join(" && ");
+  if (route.ssh) {
+    return here([
+      "ssh",
+      ...route.ssh.options,
+      ...options.terminal ? ["-t"] : [],
+      "--",
+      route.ssh.destination,
+      line,
+    ]);
+  }
+  const steps = spelled.map((argv): Step => ({
+    argv: argv.some(expands) ? ["sh", "-c", quote(argv)] : argv,
+    on: "host",
+  }));
+  return { line, steps, runOn: route.name };
+}
+
+/** A flag with its value; nothing without one. A value that looks like a flag is joined on. */
+export function flag(name: string, value: string | undefined): string[] {
+  if (value === undefined) return [];
+  return value.startsWith("-") ? [`${name}=${value}`] : [name, value];
+}
+
+/** The arguments of `new`, `run` or `ensure` that make this start. A mode is never among them. */
+export function startArgs(verb: "new" | "run" | "ensure", start: Start): string[] {
+  const { harness, model } = start;
+  return [
+    "acpmux",
+    verb,
+    ...verb === "ensure" && start.name ? [start.name] : [],
+    ...flag("--host", start.host),
+    ...flag("-m", model === undefined ? harness : `${harness ?? ""}/${model}`),
+    ...flag("-e", start.effort),
+    ...verb === "ensure" ? [] : flag("-n", start.name),
+    ...flag("--cwd", start.cwd),
+    ...start.scratch ? ["--scratch"] : [],
+    ...flag("--policy", start.policy),
+    ...start.share ? ["--share"] : [],
+    ...Object.entries(start.tags ?? {}).flatMap(([key, value]) => ["--tag", `${key}=${value}`]),
+    ...start.worktree ? ["--worktree"] : [],
+  ];
+}
+
+/** The whole command that the user typed, for this start. */
+export function typedArgs(start: Start): string[] {
+  const { verb = start.ensure ? "ensure" : "new", detach, json, remove, sendFlags = [], prompt = [] } =
+    start.command ?? {};
+  return [
+    ...startArgs(verb, start),
+    ...detach ? ["-d"] : [],
+    ...remove ? ["--rm"] : [],
+    ...sendFlags,
+    ...json ? ["--json"] : [],
+    ...prompt,
+  ];
+}
+
+/** The command that only starts this session, and leaves it running. */
+export function startOnlyArgs(start: Start): string[] {
+  return [
+    ...startArgs(start.ensure ? "ensure" : "new", start),
+    "-d",
+    ...start.command?.json ? ["--json"] : [],
+  ];
+}
+
+/** What gives a started session the prompt of the typed command; undefined when that had none. */
+export function promptScript(start: Start, ref: string): Script | undefined {
+  const { prompt, detach, json, remove, sendFlags = [] } = start.command ?? {};
+  if (!prompt) return undefined;
+  const send = [
+    "acpmux",
+    "send",
+    ref,
+    ...detach ? ["--no-wait"] : [],
+    ...sendFlags,
+    ...json ? ["--json"] : [],
+    ...prompt,
+  ];
+  return remove ? here(send, ["acpmux", "kill", ref, "--purge"]) : here(send);
+}

@@ -1,0 +1,191 @@
+/** Turns a host's refusal of a start into the command that works. Pure, apart from naming the session. */
+import * as z from "zod";
+import type { HostRoute } from "../hosts/route.ts";
+import { Failure } from "../protocol/failure.ts";
+import type { Start } from "../protocol/methods.ts";
+import { approves, generateName, refOf } from "../protocol/vocabulary.ts";
+import { hasControls } from "../system/inert_text.ts";
+import { andThen, here, onHost, promptScript, type Script, startOnlyArgs, typedArgs } from "./commands.ts";
+import { olderHostReason } from "./older_host.ts";
+
+const START_REASONS = /^remote\.(cwd_missing|cwd_outside_roots|(policy|mode|field|harness)_refused)$/;
+
+const hostPath = z.string().max(4096).startsWith("/").refine((path) => !hasControls(path));
+
+/** What a host says of its refusal is data: a part that is not what it should be is left out. */
+const hostFacts = z.object({
+  fields: z.array(z.string().regex(/^[\w.]{1,80}$/)).max(20).optional().catch(undefined),
+  servedAs: z.enum(["peer", "remote"]).catch("remote"),
+  cause: z.enum(["missing", "unusable"]).optional().catch("unusable"),
+  roots: z.array(hostPath).max(1000).optional().catch(undefined),
+  tryCwd: hostPath.optional().catch(undefined),
+  cwd: hostPath.optional().catch(undefined),
+  rootable: z.boolean().optional().catch(undefined),
+});
+type Refusal = z.infer<typeof hostFacts> & { reason: string; fields: string[] };
+
+/** What `--fix` does about a refusal. */
+export interface Fix {
+  /** How the session differs from the one asked for. */
+  changes: string[];
+  /** Why it must not be done unseen. */
+  blocked?: string;
+  action: { start: Start } | { ssh: string[]; ref: string };
+}
+
+/** The start that will be accepted. */
+interface Plan {
+  start: Start;
+  where: "here" | "host";
+  /** It runs in another folder than the one asked for. */
+  moved: boolean;
+  notes: string[];
+}
+
+/** The refusal with its `try`; undefined when the failure is not a refused start. */
+export function explainRefusedStart(failure: Failure, asked: Start, route: HostRoute): Failure | undefined {
+  const older = failure.reason === "host.error" ? olderHostReason(failure.message) : undefined;
+  if (!older && !START_REASONS.test(failure.reason)) return undefined;
+  const reason = older ?? failure.reason;
+  const told = hostFacts.parse(failure.facts);
+  const refusal = {
+    ...told,
+    reason,
+    fields: told.fields ?? [/cwd|policy|mode|harness|field/.exec(reason)![0]],
+  };
+
+  const plan = older ? planForOlder(asked, route) : planFor(refusal, asked, route);
+  if (plan.where === "host" || asked.command?.prompt) plan.start.name ??= generateName(asked.harness);
+  const ref = refOf(route.name, plan.start.name ?? "");
+  const { first, then } = scriptsFor(plan, ref, route);
+
+  const changes = [
+    ...plan.notes,
+    ...asked.mode === undefined ? [] : ["The session starts in its asking mode"],
+  ];
+  const notes = [
+    ...changes,
+    ...plan.where === "host" ? [`It has to be started on ${route.name}; drive it from here as ${ref}`] : [],
+    ...then ? [`Afterwards, give it the prompt from here with \`${then.line}\``] : [],
+    ...first.runOn ? [`Type this on ${route.name}, not here`] : [],
+  ];
+  const message = [`${route.name} refused the start: ${failure.message}`, ...notes].join(". ");
+  const fix: Fix = {
+    changes,
+    blocked: fixObstacle(plan, asked, first),
+    action: fixAction(plan, ref, route, !older),
+  };
+  const { rootable: _rootable, ...shown } = refusal;
+  return new Failure(reason, `${message}; instead: ${first.line}`, {
+    ...shown,
+    host: route.name,
+    try: first.line,
+    runOn: first.runOn,
+    then: then?.line,
+    steps: [...first.steps, ...then?.steps ?? []],
+    fix,
+  });
+}
+
+function planFor(refusal: Refusal, asked: Start, route: HostRoute): Plan {
+  const { servedAs, fields, reason } = refusal;
+  const fromHere = servedAs === "peer" && reason !== "remote.field_refused" &&
+    fields.every((field) => field === "mode" || field === "cwd" && !asked.worktree);
+  return fromHere ? planFromHere(refusal, asked, route) : planOnHost(refusal, asked);
+}
+
+function planFromHere(refusal: Refusal, asked: Start, route: HostRoute): Plan {
+  if (!refusal.fields.includes("cwd")) {
+    return { start: { ...asked, mode: undefined }, where: "here", moved: false, notes: [] };
+  }
+  const { tryCwd, cause, reason, rootable } = refusal;
+  const notes = [`The folder becomes ${tryCwd ?? "a new scratch folder"}`];
+  const original = refusal.cwd ?? asked.cwd;
+  if (original && reason === "remote.cwd_outside_roots" && cause !== "unusable" && rootable !== false) {
+    const admit = onHost(route, [["acpmux", "root", "add", original]]);
+    notes.push(`To admit ${original}, run \`${admit.line}\`${admit.runOn ? ` on ${route.name}` : ""}`);
+  }
+  return { start: { ...asked, mode: undefined, cwd: tryCwd }, where: "here", moved: true, notes };
+}
+
+function planOnHost(refusal: Refusal, asked: Start): Plan {
+  const cwd = refusal.cause === "unusable" ? undefined : refusal.cwd ?? asked.cwd;
+  const moved = cwd === undefined && asked.cwd !== undefined;
+  const share = asked.share || refusal.servedAs === "remote";
+  const flagless = refusal.fields.filter((field) =>
+    !["cwd", "policy", "mode", "harness", "share", "worktree"].includes(field)
+  );
+  return {
+    where: "host",
+    moved,
+    // The policy is spelled, so that the host's default cannot widen it.
+    start: {
+      ...asked,
+      host: undefined,
+      cwd,
+      scratch: !cwd,
+      worktree: asked.worktree && !!cwd,
+      share,
+      policy: asked.policy ?? "ask",
+    },
+    notes: [
+      ...moved
+        ? [`The folder becomes a new scratch folder${asked.worktree ? ", with no worktree" : ""}`]
+        : [],
+      ...flagless.length > 0 ? [`It goes without ${flagless.join(", ")}`] : [],
+      ...refusal.servedAs === "remote" ? ["With --share, every holder of the host's token can drive it"] : [],
+    ],
+  };
+}
+
+/** An older host judged the mode before the folder, so nothing is known of the folder or of its flags. */
+function planForOlder(asked: Start, route: HostRoute): Plan {
+  const { harness, model, name, policy = "ask" } = asked;
+  const update = route.ssh ? `; acpmux host update ${route.name} brings it up to date` : "";
+  return {
+    where: "host",
+    moved: asked.cwd !== undefined,
+    start: { harness, model, name, policy, command: asked.command && { ...asked.command, json: false } },
+    notes: [`It runs an older acpmux, so the command names no folder and no newer flag${update}`],
+  };
+}
+
+function scriptsFor(
+  { start, where, moved }: Plan,
+  ref: string,
+  route: HostRoute,
+): { first: Script; then?: Script } {
+  const prompt = promptScript(start, ref);
+  // A prompt is held back where it cannot travel, or would run in a folder that the user has not seen.
+  const holdPrompt = moved || !!start.command?.promptFromStdin;
+  if (where === "here") {
+    return prompt && holdPrompt
+      ? { first: here(startOnlyArgs(start)), then: prompt }
+      : { first: here(typedArgs(start)) };
+  }
+  const first = startOnHost(start, route);
+  if (!prompt || holdPrompt || first.runOn) return { first, then: prompt };
+  return { first: andThen(first, prompt) };
+}
+
+function startOnHost(start: Start, route: HostRoute): Script {
+  const mkdir = start.cwd === undefined ? [] : [["mkdir", "-p", start.cwd]];
+  return onHost(route, [...mkdir, startOnlyArgs(start)], { folder: start.cwd });
+}
+
+/** The suggestion's start alone, so that `--fix` can go on with the prompt as the typed command would have. */
+function fixAction({ start, where }: Plan, ref: string, route: HostRoute, json: boolean): Fix["action"] {
+  if (where === "here") return { start: { ...start, command: undefined, relay: undefined } };
+  return { ssh: startOnHost({ ...start, command: { verb: "new", json } }, route).steps[0]!.argv, ref };
+}
+
+/** Why `--fix` must not run the suggestion unseen. */
+function fixObstacle(plan: Plan, asked: Start, first: Script): string | undefined {
+  if (first.runOn) return `the command has to be typed on ${first.runOn}`;
+  if (asked.mode !== undefined && approves(plan.start.policy ?? "ask")) {
+    return `without --mode ${asked.mode}, ${plan.start.policy} would approve what that mode holds back`;
+  }
+  if (plan.moved && asked.command?.prompt) {
+    return "the prompt would run in another folder than the one you named";
+  }
+}

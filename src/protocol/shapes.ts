@@ -1,0 +1,150 @@
+/** The things that methods take and return. The client imports only the types. */
+import * as z from "zod";
+import { hasControls } from "../system/inert_text.ts";
+import { Failure } from "./failure.ts";
+import { NAME_PATTERN, NAME_RULE, POLICIES, STATUSES } from "./vocabulary.ts";
+
+export const name = z.string().regex(NAME_PATTERN, NAME_RULE);
+export const count = z.number().int().nonnegative();
+/** A short value that can stand in a command line and on a terminal. */
+export const word = z.string().min(1).max(256).refine(
+  (text) => !hasControls(text),
+  "it has control characters",
+);
+export const path = z.string().max(4096);
+export const policy = z.enum(POLICIES);
+export const tagKey = z.string().regex(
+  /^[A-Za-z0-9][\w./:-]{0,63}$/,
+  "a tag's key is 1 to 64 of A-Z a-z 0-9 _ . / : -",
+);
+export const tagValue = z.union([z.literal(""), word]);
+export const jsonObject = z.record(z.string(), z.unknown());
+export const environment = z.record(z.string().regex(/^[^=\0]+$/), z.string().regex(/^[^\0]*$/));
+
+/** ACP content blocks. Unknown kinds and fields are kept. */
+export const content = z.array(z.looseObject({ type: z.string() })).min(1);
+export type Content = z.infer<typeof content>;
+
+export const permissionOption = z.looseObject({
+  optionId: z.string(),
+  name: z.string().optional(),
+  kind: z.string(),
+});
+export type PermissionOption = z.infer<typeof permissionOption>;
+
+/** A permission request in brief. The event numbered `seq` has all of it. */
+const pendingRequest = z.object({
+  id: word,
+  seq: count,
+  title: z.string(),
+  kind: z.string(),
+  /** The command or the paths, cut short. */
+  detail: z.string(),
+  promptId: z.string().nullable(),
+  createdAt: z.string(),
+});
+export type PendingRequest = z.infer<typeof pendingRequest>;
+
+/** A session as lists and commands show it. */
+export const session = z.object({
+  sessionId: name,
+  name,
+  host: z.string().nullable(),
+  ref: z.string(),
+  harness: z.string(),
+  model: z.string().nullable(),
+  effort: z.string().nullable(),
+  cwd: z.string(),
+  policy,
+  mode: z.string().nullable(),
+  status: z.enum(STATUSES),
+  shared: z.boolean(),
+  tags: z.record(z.string(), z.string()),
+  queued: count,
+  lastSeq: count,
+  createdAt: z.string(),
+  updatedAt: z.string(),
+  /** The agent's process on its host. */
+  pid: count.nullable(),
+  branch: z.string().nullable(),
+  /** The prompt whose turn is running. */
+  promptId: z.string().nullable(),
+  /** The last finished turn. Its events come after `since`. */
+  lastTurn: z.object({ promptId: z.string(), stopReason: z.string(), since: count }).nullable(),
+  pending: z.array(pendingRequest),
+  /** Grows with every change, so that a newer copy can be told from an older. */
+  revision: z.number(),
+});
+export type Session = z.infer<typeof session>;
+
+const values = z.array(z.string());
+/** The values that an agent offers for each setting. */
+export const choices = z.object({ model: values, effort: values, mode: values });
+export type Choices = z.infer<typeof choices>;
+
+export const wireError = z.object({
+  code: z.number(),
+  message: z.string(),
+  data: z.looseObject({ reason: z.string() }),
+});
+
+/** How a turn ended: with the agent's stop reason, or with `error`, `interrupted` or `dropped`. */
+const outcome = {
+  stopReason: z.string(),
+  error: wireError.optional(),
+  /** The turn asked, and everything it asked was denied. */
+  denied: z.boolean().optional(),
+  /** The agent began this turn without its earlier conversation. */
+  contextLost: z.boolean().optional(),
+};
+export type Outcome = z.infer<z.ZodObject<typeof outcome>>;
+
+const stamp = { seq: count, at: z.string(), promptId: z.string().nullable() };
+const anyObject = z.custom<Record<string, unknown>>((value) => typeof value === "object" && value !== null);
+
+/** One entry in a session's transcript. */
+export const event = z.discriminatedUnion("type", [
+  z.object({ ...stamp, type: z.literal("prompt"), prompt: content, steered: z.boolean().optional() }),
+  z.object({ ...stamp, type: z.literal("update"), update: anyObject, _meta: z.unknown().optional() }),
+  z.object({
+    ...stamp,
+    type: z.literal("permission"),
+    id: word,
+    title: z.string(),
+    kind: z.string(),
+    toolCall: anyObject,
+    options: z.array(permissionOption),
+    /** False when the policy answered it at once. */
+    asked: z.boolean(),
+  }),
+  z.object({
+    ...stamp,
+    type: z.literal("answer"),
+    id: word,
+    title: z.string(),
+    answer: z.enum(["allowed", "denied", "cancelled"]),
+    by: z.string(),
+  }),
+  z.object({ ...stamp, type: z.literal("turn_end"), ...outcome }),
+  z.object({ ...stamp, type: z.literal("notice"), kind: z.string(), message: z.string() }),
+]);
+export type SessionEvent = z.infer<typeof event>;
+export type EventOf<T extends SessionEvent["type"]> = Extract<SessionEvent, { type: T }>;
+
+/** What is wrong with a value, in one line that starts with where. */
+export function describeIssue(error: z.ZodError): string {
+  const issue = error.issues[0]!;
+  const message = issue.code === "invalid_key" ? issue.issues[0]?.message : issue.message;
+  return `${issue.path.length > 0 ? `${issue.path.join(".")}: ` : ""}${message}`.slice(0, 500);
+}
+
+/** Parses a request's parameters. */
+export function parseParams<T>(schema: z.ZodType<T>, params: unknown): T {
+  const parsed = schema.safeParse(params ?? {});
+  if (parsed.success) return parsed.data;
+  const badName = parsed.error.issues[0]?.message === NAME_RULE;
+  throw new Failure(
+    badName ? "name.invalid" : "rpc.invalid_params",
+    `invalid ${describeIssue(parsed.error)}`,
+  );
+}

@@ -1,0 +1,54 @@
+/** The words that the client and the daemon share. No schema library here: the client loads it. */
+
+/** Permission policies, narrowest first. */
+export const POLICIES = ["deny-all", "ask", "approve-reads", "approve-edits", "approve-all"] as const;
+export type Policy = typeof POLICIES[number];
+
+/** Whether a policy lets some requests through without a person. */
+export function approves(policy: Policy): boolean {
+  return policy.startsWith("approve-");
+}
+
+/** Session statuses, those that need a person most first. */
+export const STATUSES = [
+  "waiting",
+  "crashed",
+  "running",
+  "ready",
+  "stopped",
+  "unreachable",
+  "closed",
+] as const;
+export type Status = typeof STATUSES[number];
+
+/** What a connection's transport and proof make it. */
+export type CallerClass = "local" | "peer" | "remote";
+
+/** What can be chosen on an agent, in the order it is applied: the efforts depend on the model. */
+export const SETTINGS = ["model", "effort", "mode"] as const;
+export type Setting = typeof SETTINGS[number];
+
+/** Names of sessions, hosts and harnesses. */
+export const NAME_PATTERN = /^\w[\w.-]{0,79}$/;
+export const NAME_RULE = 'use 1 to 80 characters of A-Z a-z 0-9 . _ -, not starting with "." or "-"';
+
+/** How a session is addressed from here. */
+export function refOf(host: string | null | undefined, name: string): string {
+  return host ? `${host}/${name}` : name;
+}
+
+/** Splits `HOST/NAME`; a plain name has no host. */
+export function splitRef(ref: string): { host: string | null; name: string } {
+  const slash = ref.indexOf("/");
+  return slash < 0 ? { host: null, name: ref } : { host: ref.slice(0, slash), name: ref.slice(slash + 1) };
+}
+
+/** A fresh session name that says which agent it runs. */
+export function generateName(harness = "agent"): string {
+  return `${harness.slice(0, 60)}-${crypto.randomUUID().slice(0, 6)}`;
+}
+
+/** Whether a value is a JSON object. */
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

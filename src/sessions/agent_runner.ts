@@ -1,0 +1,151 @@
+import { endAgent } from "../agents/end_agent.ts";
+import { type Environment, loginEnvironment, outsideAgents } from "../agents/environment.ts";
+import { openConversation } from "../agents/handshake.ts";
+import { commandOf, type Harness, harnessNamed } from "../agents/harnesses.ts";
+import { KeeperFolder, startKeeper } from "../agents/keeper.ts";
+import type { ConfigFile } from "../config/config_file.ts";
+import { Failure, messageOf } from "../protocol/failure.ts";
+import type { Log } from "../system/daemon_log.ts";
+import type { Home } from "../system/home.ts";
+import { isFolder, realPath } from "../system/paths.ts";
+import { bootId } from "../system/processes.ts";
+import { AgentLink, type AgentListener } from "./agent_link.ts";
+import type { Ledger } from "./ledger.ts";
+import { IN_SESSION } from "./migrations.ts";
+import type { Tuning } from "./tuning.ts";
+
+/** What sessions need of the daemon around them. */
+export interface Surroundings {
+  home: Home;
+  config: ConfigFile;
+  log: Log;
+}
+
+/** Starts, adopts and ends the process of one session's agent. */
+export class AgentRunner {
+  /** Present exactly while the record has a run. */
+  link: AgentLink | null = null;
+  /** The starting shell's environment, which only this daemon's memory holds. */
+  env: Environment | null = null;
+  readonly #dir: string;
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly tuning: Tuning,
+    private readonly listener: AgentListener,
+    private readonly around: Surroundings,
+  ) {
+    this.#dir = `${around.home.agents}/${ledger.record.id}`;
+  }
+
+  /** Takes over the agent that an earlier daemon set up. False when there is nothing to take over. */
+  adopt(): boolean {
+    const { run } = this.ledger.record;
+    if (!run?.process) return false;
+    let folder: KeeperFolder;
+    try {
+      folder = new KeeperFolder(this.#dir, run.offset);
+    } catch (error) {
+      this.around.log(`${this.ledger.record.name}: cannot adopt its agent: ${messageOf(error)}`);
+      return false;
+    }
+    this.link = new AgentLink(this.ledger, folder, this.listener, this.around.log);
+    return true;
+  }
+
+  /** Starts the agent, restores its conversation and applies its settings. The caller ends one that fails. */
+  async start(signal: AbortSignal): Promise<void> {
+    const { ledger } = this;
+    const base = this.env ?? await loginEnvironment();
+    await this.end();
+    signal.throwIfAborted();
+    const harness = harnessNamed(ledger.record.harness, this.around.config.current);
+    const link = this.#spawn(harness, base);
+
+    const { cwd, mcpServers, additionalDirectories, meta, conversation, startedBy } = ledger.record;
+    const _meta = { ...meta, ...harness.askingMeta?.(startedBy === "remote") };
+    const opened = await openConversation(link, {
+      cwd,
+      mcpServers,
+      ...additionalDirectories.length > 0 && { additionalDirectories },
+      ...Object.keys(_meta).length > 0 && { _meta },
+    }, conversation?.prompted ? conversation.id : null);
+    signal.throwIfAborted();
+    ledger.commit((record) => {
+      if (opened.lost || !conversation?.prompted) {
+        record.conversation = { id: opened.sessionId, prompted: false };
+      }
+      record.lostContext = opened.lost ?? record.lostContext;
+      record.run!.steering = opened.steering;
+      // A restore need not list the settings again. Then none is taken to be as it was.
+      const earlier = Object.entries(ledger.offers).map((
+        [setting, offer],
+      ) => [setting, { ...offer, current: "" }]);
+      ledger.offers = Object.keys(opened.offers).length > 0 ? opened.offers : Object.fromEntries(earlier);
+    });
+    await this.tuning.apply(link);
+    signal.throwIfAborted();
+    const process = link.findProcess();
+    if (!process) throw new Failure("agent.crashed", `${harness.name} exited as soon as it was set up`);
+    ledger.commit((record) => {
+      record.run!.process = process;
+      record.life = "open";
+    }, "synced");
+  }
+
+  /** Inside a commit: forgets the run. Follow it with `end`, which any later daemon also does. */
+  release(why: Failure): void {
+    const { db, key, record } = this.ledger;
+    record.run = null;
+    db.run(`DELETE FROM outbox WHERE place ${IN_SESSION}`, key);
+    this.ledger.afterCommit(() => {
+      this.link?.close(why);
+      this.link = null;
+    });
+  }
+
+  /** Ends whatever is left of a released agent, and deletes its folder. */
+  async end(): Promise<void> {
+    if (!this.link) await endAgent(this.#dir, this.ledger.record.id);
+  }
+
+  #spawn(harness: Harness, base: Environment): AgentLink {
+    const { id, cwd, startedBy } = this.ledger.record;
+    const argv = commandOf(harness, base.PATH ?? "");
+    // The folder was judged by its canonical path; a link put there since could lead out of the roots.
+    if (!isFolder(cwd) || startedBy !== "local" && realPath(cwd) !== cwd) {
+      throw new Failure("cwd.unusable", `the session's folder ${cwd} is gone`, { cwd });
+    }
+    try {
+      startKeeper(this.#dir, argv, cwd, {
+        ...outsideAgents(base),
+        ...harness.env,
+        ...harness.askingEnv?.(startedBy === "remote"),
+        PWD: cwd,
+        ACPMUX_HOME: this.around.home.path,
+        ACPMUX_SESSION: id,
+      });
+    } catch (cause) {
+      throw new Failure("agent.crashed", `cannot start ${harness.name}: ${messageOf(cause)}`, {}, { cause });
+    }
+    const folder = new KeeperFolder(this.#dir, 0);
+    try {
+      this.ledger.commit((record) => {
+        record.askingModes = harness.askingModes ?? null;
+        record.run = {
+          boot: bootId(),
+          process: null,
+          offset: 0,
+          sent: 0,
+          unsettled: true,
+          steering: false,
+          steers: {},
+        };
+      });
+    } catch (error) {
+      folder.close();
+      throw error;
+    }
+    return this.link = new AgentLink(this.ledger, folder, this.listener, this.around.log);
+  }
+}

@@ -1,0 +1,135 @@
+import type { Offers } from "../agents/settings.ts";
+import type { Session, SessionEvent } from "../protocol/shapes.ts";
+import { Bell } from "../system/waiting.ts";
+import type { Database } from "./database.ts";
+import { type Batch, writeBatch } from "./event_log.ts";
+import { IN_SESSION } from "./migrations.ts";
+import { type SessionRecord, summarize } from "./record.ts";
+
+type Unstamped<E> = E extends unknown ? Omit<E, "seq" | "at" | "promptId"> : never;
+
+/** A row of `sessions`. */
+export interface SessionRow {
+  key: number;
+  record: string;
+}
+
+/** Starts from the clock, so that it also grows across restarts. */
+let revision = Date.now() * 1000;
+
+/** A number greater than that of every change so far. */
+export function nextRevision(): number {
+  return ++revision;
+}
+
+/**
+ * One session's stored state. Every change goes through `commit`, which stores the record and its
+ * events together; only then does anyone see them, the agent included.
+ */
+export class Ledger {
+  readonly key: number;
+  /** Rings after each commit. */
+  readonly changed = new Bell();
+  /** Change it only inside `commit`, and keep no part of it across one: a failed commit replaces it. */
+  record: SessionRecord;
+  /** The session as last committed. */
+  summary: Session;
+  #stored: string;
+  #open: { batches: Batch[]; effects: (() => void)[] } | null = null;
+
+  constructor(readonly db: Database, row: SessionRow, private readonly onChange: (before: Session) => void) {
+    this.key = row.key;
+    this.#stored = row.record;
+    this.record = JSON.parse(row.record);
+    this.summary = summarize(this.record, nextRevision());
+  }
+
+  /** Stores a new session. */
+  static insert(db: Database, record: SessionRecord): SessionRow {
+    const json = JSON.stringify(record);
+    const sql = "INSERT INTO sessions (id, name, shared, record) VALUES (?, ?, ?, ?)";
+    return { key: db.run(sql, record.id, record.name, Number(record.shared), json), record: json };
+  }
+
+  /** Makes a change atomically, or not at all. `synced` puts it on the disk before anyone hears of it. */
+  commit<T>(change: (record: SessionRecord) => T, synced?: "synced"): T {
+    if (this.#open) return change(this.record);
+    const open = this.#open = { batches: [] as Batch[], effects: [] as (() => void)[] };
+    let result: T;
+    try {
+      [result, this.#stored] = this.db.transaction(synced !== undefined, () => {
+        this.record.updatedAt = new Date().toISOString();
+        const result = change(this.record);
+        for (const batch of open.batches) writeBatch(this.db, this.key, batch);
+        return [result, this.#save()] as const;
+      });
+    } catch (error) {
+      this.record = JSON.parse(this.#stored);
+      throw error;
+    } finally {
+      this.#open = null;
+    }
+    const before = this.summary;
+    this.summary = summarize(this.record, nextRevision());
+    this.onChange(before);
+    for (const effect of open.effects) effect();
+    this.changed.ring();
+    return result;
+  }
+
+  /** Inside a commit: adds an event, by default to the running turn, and returns its number. */
+  append(event: Unstamped<SessionEvent>, promptId = this.record.turn?.promptId ?? null): number {
+    const seq = ++this.record.lastSeq;
+    const { batches } = this.#open!;
+    let batch = batches.at(-1);
+    if (!batch || batch.promptId !== promptId) batches.push(batch = { firstSeq: seq, promptId, lines: [] });
+    batch.lines.push(JSON.stringify({ seq, at: this.record.updatedAt, promptId, ...event }));
+    return seq;
+  }
+
+  /** Inside a commit: runs `effect` once the commit has succeeded. */
+  afterCommit(effect: () => void): void {
+    this.#open!.effects.push(effect);
+  }
+
+  /** What the agent last offered. */
+  get offers(): Offers {
+    const row = this.db.get<{ offers: string }>("SELECT offers FROM offers WHERE session = ?", this.key);
+    return row ? JSON.parse(row.offers) : {};
+  }
+
+  set offers(offers: Offers) {
+    this.db.run(
+      "REPLACE INTO offers VALUES (?, ?, ?)",
+      this.key,
+      this.record.harness,
+      JSON.stringify(offers),
+    );
+  }
+
+  /** Deletes everything stored about the session. */
+  erase(): void {
+    this.db.transaction(false, () => {
+      this.db.run("DELETE FROM sessions WHERE key = ?", this.key);
+      for (const table of ["offers", "prompts"]) {
+        this.db.run(`DELETE FROM ${table} WHERE session = ?`, this.key);
+      }
+      for (const table of ["events", "outbox", "messages"]) {
+        this.db.run(`DELETE FROM ${table} WHERE rowid ${IN_SESSION}`, this.key);
+      }
+    });
+  }
+
+  #save(): string {
+    const { key, record, summary } = this;
+    const json = JSON.stringify(record);
+    this.db.run("UPDATE sessions SET last_seq = ?, record = ? WHERE key = ?", record.lastSeq, json, key);
+    // The indexed columns are left alone when they can be: setting one rewrites its index page.
+    const wasClosed = summary.status === "closed";
+    if (record.name !== summary.name || record.shared !== summary.shared || wasClosed !== !!record.closedAt) {
+      const sql = "UPDATE sessions SET name = ?, shared = ?, closed_at = ? WHERE key = ?";
+      this.db.run(sql, record.name, Number(record.shared), record.closedAt, key);
+    }
+    return json;
+  }
+}

@@ -1,0 +1,148 @@
+import type { CallId, PermissionRequest } from "../agents/agent_messages.ts";
+import { toolCommand, toolPaths } from "../protocol/content.ts";
+import { Failure } from "../protocol/failure.ts";
+import { MAX_PENDING_REQUESTS } from "../protocol/limits.ts";
+import { clip } from "../system/inert_text.ts";
+import { absolute, isInside, landingPlace } from "../system/paths.ts";
+import type { AgentLink } from "./agent_link.ts";
+import type { Ledger } from "./ledger.ts";
+import { decide } from "./policy.ts";
+import type { StoredRequest } from "./record.ts";
+
+/** A request with more files, or longer paths, than these is never approved for where they are. */
+const MAX_PATHS = 100;
+const MAX_PATH_LENGTH = 4096;
+
+interface Answer {
+  answer: "allowed" | "denied" | "cancelled";
+  /** Without one the agent hears `cancelled`. */
+  optionId?: string;
+}
+
+const CANCELLED: Answer = { answer: "cancelled" };
+
+/** Options are picked by kind: their ids and their order differ from agent to agent. */
+const optionOf = (request: StoredRequest, kind: string) =>
+  request.options.find((o) => o.kind === kind)?.optionId;
+
+/** A session's permission requests. Every method that changes something runs inside a commit. */
+export class Permissions {
+  constructor(private readonly ledger: Ledger, private readonly link: () => AgentLink | null) {}
+
+  /** Records a request from the agent, and answers it if the policy can. */
+  receive(call: CallId, { toolCall, options }: PermissionRequest): void {
+    const { record } = this.ledger;
+    const seq = record.lastSeq + 1;
+    const paths = toolPaths(toolCall);
+    const request: StoredRequest = {
+      id: String(seq),
+      seq,
+      title: typeof toolCall.title === "string" ? clip(toolCall.title, 300) : "an unnamed tool call",
+      kind: typeof toolCall.kind === "string" ? clip(toolCall.kind, 40) : "other",
+      detail: clip(toolCommand(toolCall) || paths.join(", "), 1000),
+      promptId: record.turn?.promptId ?? null,
+      createdAt: record.updatedAt,
+      call,
+      options: options.map(({ optionId, kind }) => ({ optionId, kind })),
+      paths: paths.length <= MAX_PATHS && paths.every((path) => path.length <= MAX_PATH_LENGTH) ? paths : [],
+    };
+    const full = record.pending.length >= MAX_PENDING_REQUESTS;
+    const automatic = record.turn?.cancelled
+      ? CANCELLED
+      : this.#byPolicy(request) ?? (full ? CANCELLED : undefined);
+    const { id, title, kind } = request;
+    this.ledger.append({ type: "permission", id, title, kind, toolCall, options, asked: !automatic });
+    if (record.turn) record.turn.asked++;
+    if (automatic) this.#settle(request, automatic, "policy");
+    else record.pending.push(request);
+  }
+
+  /** Answers the request `id`, or the only one, for a caller. Returns the request that was answered. */
+  answer(decision: "allow" | "deny", choice: { id?: string; optionId?: string }, by: string): StoredRequest {
+    const request = this.#pick(choice.id);
+    const family = decision === "allow" ? "allow" : "reject";
+    const fitting = request.options.filter(({ kind }) =>
+      kind === `${family}_once` || kind === `${family}_always`
+    );
+    const optionId = choice.optionId ?? optionOf(request, `${family}_once`);
+    // A denial needs no option: the agent can always be told `cancelled`.
+    if (
+      (decision === "allow" || optionId !== undefined) &&
+      !fitting.some((option) => option.optionId === optionId)
+    ) {
+      const choices = fitting.map((option) => option.optionId);
+      const message = `request ${request.id} has no such way to ${decision}; --option takes: ${
+        choices.join(", ") || "none"
+      }`;
+      throw new Failure("permission.option_unknown", message, { choices });
+    }
+    const { turn } = this.ledger.record;
+    if (turn && decision === "allow" && request.kind === "switch_mode") turn.maySwitchMode = true;
+    this.#settle(request, { answer: decision === "allow" ? "allowed" : "denied", optionId }, by);
+    return request;
+  }
+
+  /** Answers the waiting requests that a changed policy now decides. */
+  reconsider(): void {
+    for (const request of this.ledger.record.pending) {
+      const answer = this.#byPolicy(request);
+      if (answer) this.#settle(request, answer, "policy");
+    }
+  }
+
+  /** Answers `cancelled` to every waiting request, or to the one that the agent knows as `call`. */
+  cancel(by: string, call?: unknown): void {
+    for (const request of this.ledger.record.pending) {
+      if (call === undefined || call === request.call) this.#settle(request, CANCELLED, by);
+    }
+  }
+
+  #pick(id: string | undefined): StoredRequest {
+    const { pending, name } = this.ledger.record;
+    const matching = pending.filter((request) => id === undefined || request.id === id);
+    if (matching.length === 1) return matching[0]!;
+    if (matching.length > 1) {
+      const ids = matching.map((request) => request.id);
+      throw new Failure(
+        "permission.ambiguous",
+        `${name} has requests ${ids.join(", ")}; pick one with --id`,
+        { ids },
+      );
+    }
+    const which = id === undefined ? "no request" : `no request ${id}`;
+    throw new Failure(
+      "permission.not_pending",
+      `${name} has ${which} waiting; it may have been answered or cancelled`,
+    );
+  }
+
+  #byPolicy(request: StoredRequest): Answer | undefined {
+    const { policy, cwd } = this.ledger.record;
+    const inside = (path: string) => {
+      // Some agents expand a leading `~` themselves.
+      const place = path.startsWith("~") ? null : landingPlace(absolute(path, cwd));
+      return place !== null && isInside(place, cwd);
+    };
+    const decision = decide(
+      policy,
+      request.kind,
+      () => request.paths.length > 0 && request.paths.every(inside),
+    );
+    if (decision === "deny") return { answer: "denied", optionId: optionOf(request, "reject_once") };
+    // Never `allow_always`: it takes later decisions away from the policy.
+    const optionId = decision === "allow" ? optionOf(request, "allow_once") : undefined;
+    return optionId === undefined ? undefined : { answer: "allowed", optionId };
+  }
+
+  #settle(request: StoredRequest, { answer, optionId }: Answer, by: string): void {
+    const { record } = this.ledger;
+    record.pending = record.pending.filter(({ id }) => id !== request.id);
+    if (answer === "denied" && record.turn?.promptId === request.promptId) record.turn.denied++;
+    this.ledger.append(
+      { type: "answer", id: request.id, title: request.title, answer, by },
+      request.promptId,
+    );
+    const outcome = optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId };
+    this.link()?.respond(request.call, { result: { outcome } });
+  }
+}

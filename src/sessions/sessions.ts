@@ -1,0 +1,240 @@
+import { endAgent } from "../agents/end_agent.ts";
+import type { Environment } from "../agents/environment.ts";
+import type { Offers } from "../agents/settings.ts";
+import { Failure } from "../protocol/failure.ts";
+import { LISTED_CLOSED_SESSIONS } from "../protocol/limits.ts";
+import type { Session } from "../protocol/shapes.ts";
+import { closest } from "../system/closest.ts";
+import { removeIfEmpty } from "../system/files.ts";
+import type { Surroundings } from "./agent_runner.ts";
+import { watchAgents } from "./agent_watch.ts";
+import type { Database } from "./database.ts";
+import { Ledger, nextRevision, type SessionRow } from "./ledger.ts";
+import { LiveSession } from "./live_session.ts";
+import { newRecord, type SessionSpec, summarize } from "./record.ts";
+import { SearchIndex } from "./search_index.ts";
+import { removeWorktree } from "./worktree.ts";
+
+/** Turns are indexed for search this long after they end, together. */
+const INDEX_DELAY_MS = 3000;
+const LATEST_CLOSED =
+  "SELECT key, id, record FROM sessions WHERE closed_at IS NOT NULL ORDER BY closed_at DESC";
+
+/** Hears of a session's change. `before` is absent for a new one, and `after` for a removed one. */
+export type SessionWatcher = (before: Session | undefined, after: Session | undefined) => void;
+
+/** This daemon's sessions. Open ones are in memory; closed ones are loaded when they are named. */
+export class Sessions {
+  readonly index: SearchIndex;
+  /** The revision at which the listed sessions last changed in number. */
+  membershipRevision = nextRevision();
+  #loaded = new Map<string, LiveSession>();
+  #unindexed = new Set<number>();
+  #stopWatching: () => void;
+
+  /** Adopts the agents that are running, and ends what is left of others. */
+  constructor(
+    private readonly db: Database,
+    private readonly around: Surroundings,
+    private readonly watcher: SessionWatcher,
+  ) {
+    this.index = new SearchIndex(db);
+    Deno.mkdirSync(around.home.agents, { recursive: true, mode: 0o700 });
+    for (const row of db.all<SessionRow>("SELECT key, record FROM sessions WHERE closed_at IS NULL")) {
+      this.#load(row);
+    }
+    this.#stopWatching = watchAgents(around.home.agents, this.#loaded, around.log);
+    const report = (error: unknown) => around.log(`while adopting agents: ${error}`);
+    for (const { name: id } of [...Deno.readDirSync(around.home.agents)]) {
+      const session = this.#byColumn("id", id);
+      if (!session?.record.run) {
+        (session?.sweep() ?? endAgent(`${around.home.agents}/${id}`, id)).catch(report);
+      }
+    }
+    for (const session of [...this.#loaded.values()]) {
+      try {
+        // Its start was never acknowledged, so nobody knows of it.
+        if (session.record.life === "new") this.#discard(session).catch(report);
+        else session.resume();
+      } catch (error) {
+        report(error);
+      }
+    }
+  }
+
+  /** The open sessions, and the latest closed ones or all of them. */
+  list(allClosed = false): Session[] {
+    const open = [...this.#loaded.values()].filter(({ record }) =>
+      record.life !== "closed" && record.life !== "new"
+    );
+    const closed = allClosed
+      ? this.db.all<SessionRow & { id: string }>(LATEST_CLOSED).map(({ id, record }) =>
+        this.#loaded.get(id)?.ledger.summary ?? summarize(JSON.parse(record), 0)
+      )
+      : this.#latestClosed().map(({ ledger }) => ledger.summary);
+    return [...open.map(({ ledger }) => ledger.summary), ...closed];
+  }
+
+  /** How many closed sessions a plain list leaves out. */
+  omitted(): number {
+    const { closed } = this.db.get<{ closed: number }>(
+      "SELECT count(*) AS closed FROM sessions WHERE closed_at > ''",
+    )!;
+    return Math.max(0, closed - LISTED_CLOSED_SESSIONS);
+  }
+
+  /** How many agents are running. */
+  agentCount(): number {
+    return [...this.#loaded.values()].filter(({ runner }) => runner.link).length;
+  }
+
+  /** The session with exactly this name, even one that is still starting. */
+  named(name: string): LiveSession | undefined {
+    return this.#byColumn("name", name);
+  }
+
+  /** Whether the session has not been removed. */
+  has(session: LiveSession): boolean {
+    return this.#loaded.get(session.record.id) === session;
+  }
+
+  /** Finds a session by name, id or unique prefix. With `sharedOnly`, the others do not exist. */
+  resolve(ref: string, sharedOnly: boolean): LiveSession {
+    const visible = (session?: LiveSession) =>
+      session && session.record.life !== "new" && (!sharedOnly || session.record.shared)
+        ? session
+        : undefined;
+    const exact = visible(this.#loaded.get(ref)) ?? visible(this.named(ref)) ??
+      visible(this.#byColumn("id", ref));
+    if (exact) return exact;
+    for (const column of ref === "" ? [] : ["name", "id"]) {
+      const sql =
+        `SELECT id FROM sessions WHERE ${column} > ?1 AND ${column} < ?1 || '~' AND shared >= ?2 LIMIT 6`;
+      const matches = this.db.all<{ id: string }>(sql, ref, Number(sharedOnly))
+        .flatMap(({ id }) => visible(this.#byColumn("id", id)) ?? []);
+      if (matches.length === 1) return matches[0]!;
+      const names = matches.map(({ record }) => record.name);
+      if (names.length > 1) {
+        throw new Failure("session.ambiguous", `"${ref}" could mean ${names.join(", ")}`, { names });
+      }
+    }
+    const near = closest(
+      ref,
+      this.list().filter(({ shared }) => shared || !sharedOnly).map(({ name }) => name),
+    );
+    throw new Failure(
+      "session.not_found",
+      `there is no session "${ref}"${near ? `; did you mean "${near}"?` : ""}`,
+    );
+  }
+
+  /** Starts a session. One whose agent does not come up leaves nothing behind. */
+  async create(spec: SessionSpec, env: Environment | null): Promise<LiveSession> {
+    this.#checkFree(spec.name);
+    const session = this.#load(Ledger.insert(this.db, newRecord(spec)));
+    session.runner.env = env;
+    try {
+      await session.start();
+    } catch (error) {
+      await this.#discard(session);
+      throw error;
+    }
+    this.#announce(undefined, session.ledger.summary);
+    return session;
+  }
+
+  /** Renames a session, unless the name is in use. */
+  rename(session: LiveSession, name: string): void {
+    if (name === session.record.name) return;
+    this.#checkFree(name);
+    session.ledger.commit((record) => record.name = name, "synced");
+  }
+
+  /** Deletes a closed session. Returns its own folder if that was kept because it holds work. */
+  async purge(session: LiveSession): Promise<string | null> {
+    const { worktree, scratch, cwd, life } = session.record;
+    if (life !== "closed" || !this.has(session)) return null;
+    this.#erase(session);
+    this.#announce(session.ledger.summary, undefined);
+    if (worktree) return await removeWorktree(worktree) ? null : worktree.path;
+    return !scratch || removeIfEmpty(cwd) ? null : cwd;
+  }
+
+  /** What the latest session of a harness offered. */
+  latestOffers(harness: string): Offers {
+    const sql = "SELECT offers FROM offers WHERE harness = ? ORDER BY session DESC LIMIT 1";
+    return JSON.parse(this.db.get<{ offers: string }>(sql, harness)?.offers ?? "{}");
+  }
+
+  /** Ends every agent. The sessions stay, stopped. */
+  async endAgents(): Promise<void> {
+    await Promise.all([...this.#loaded.values()].map((session) => session.halt()));
+  }
+
+  /** Stops reading from the agents, which run on. */
+  close(): void {
+    this.#stopWatching();
+  }
+
+  #checkFree(name: string): void {
+    if (this.named(name)) throw new Failure("name.taken", `the name "${name}" is in use`);
+  }
+
+  #latestClosed(): LiveSession[] {
+    const sql =
+      `SELECT id FROM sessions WHERE closed_at > '' ORDER BY closed_at DESC LIMIT ${LISTED_CLOSED_SESSIONS}`;
+    return this.db.all<{ id: string }>(sql).map(({ id }) => this.#byColumn("id", id)!);
+  }
+
+  #byColumn(column: "id" | "name", value: string): LiveSession | undefined {
+    const id = column === "id"
+      ? value
+      : this.db.get<{ id: string }>("SELECT id FROM sessions WHERE name = ?", value)?.id;
+    if (id === undefined || this.#loaded.has(id)) return this.#loaded.get(id ?? "");
+    const row = this.db.get<SessionRow>("SELECT key, record FROM sessions WHERE id = ?", id);
+    return row && this.#load(row);
+  }
+
+  #load(row: SessionRow): LiveSession {
+    const ledger: Ledger = new Ledger(this.db, row, (before) => {
+      if (ledger.record.life === "new" || !this.has(session)) return;
+      if (before.lastTurn?.promptId !== ledger.summary.lastTurn?.promptId) this.#indexSoon(ledger.key);
+      this.#announce(before, ledger.summary);
+    });
+    const session = new LiveSession(ledger, this.around);
+    this.#loaded.set(ledger.record.id, session);
+    return session;
+  }
+
+  #announce(before: Session | undefined, after: Session | undefined): void {
+    const standing = (session?: Session) => session && `${session.status === "closed"} ${session.shared}`;
+    if (standing(before) !== standing(after)) this.membershipRevision = nextRevision();
+    this.watcher(before, after);
+  }
+
+  #indexSoon(key: number): void {
+    if (this.#unindexed.size === 0) {
+      setTimeout(() => {
+        this.index.catchUp([...this.#unindexed]).catch((error) =>
+          this.around.log(`while indexing: ${error}`)
+        );
+        this.#unindexed.clear();
+      }, INDEX_DELAY_MS);
+    }
+    this.#unindexed.add(key);
+  }
+
+  async #discard(session: LiveSession): Promise<void> {
+    const { id, worktree, scratch, cwd } = session.record;
+    this.#erase(session);
+    await endAgent(`${this.around.home.agents}/${id}`, id);
+    if (worktree) await removeWorktree(worktree);
+    else if (scratch) removeIfEmpty(cwd);
+  }
+
+  #erase(session: LiveSession): void {
+    session.ledger.erase();
+    this.#loaded.delete(session.record.id);
+    session.ledger.changed.ring();
+  }
+}

@@ -1,0 +1,50 @@
+/** The file's text, or null when there is no such file. */
+export function readIfPresent(path: string): string | null {
+  try {
+    return Deno.readTextFileSync(path);
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return null;
+    throw error;
+  }
+}
+
+/** Removes a file or a whole folder, if it is there. */
+export function removeIfPresent(path: string): void {
+  try {
+    Deno.removeSync(path, { recursive: true });
+  } catch (error) {
+    if (!(error instanceof Deno.errors.NotFound)) throw error;
+  }
+}
+
+/** Removes a folder only if it is empty, and says whether it is gone. */
+export function removeIfEmpty(path: string): boolean {
+  try {
+    Deno.removeSync(path);
+    return true;
+  } catch (error) {
+    return error instanceof Deno.errors.NotFound;
+  }
+}
+
+/** Replaces an owner-only file, so that a crash leaves either the old text or the new. */
+export function replaceFile(path: string, text: string): void {
+  const staged = `${path}.new`;
+  Deno.writeTextFileSync(staged, text, { mode: 0o600 });
+  using file = Deno.openSync(staged);
+  file.syncSync();
+  Deno.renameSync(staged, path);
+}
+
+/** The last `bytes` of a file as text; empty when there is no such file. */
+export function readTail(path: string, bytes: number): string {
+  try {
+    using file = Deno.openSync(path);
+    file.seekSync(Math.max(0, file.statSync().size - bytes), Deno.SeekMode.Start);
+    const buffer = new Uint8Array(bytes);
+    return new TextDecoder().decode(buffer.subarray(0, file.readSync(buffer) ?? 0));
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return "";
+    throw error;
+  }
+}

@@ -1,0 +1,101 @@
+/** Reads the process table: from `/proc` on Linux, and from `ps` on macOS. */
+
+/** One running process. Zombies count as gone. */
+export interface ProcessInfo {
+  pid: number;
+  parent: number;
+  /** Tells this process from a later one with the same pid. */
+  started: string;
+  hasTerminal: boolean;
+  /** The `ACPMUX_SESSION` that it was started with. */
+  session: string | null;
+}
+
+const LINUX = Deno.build.os === "linux";
+
+/** The process with this pid, or null when there is none. */
+export function processInfo(pid: number): ProcessInfo | null {
+  return LINUX ? fromProc(pid) : fromPs(["-p", String(pid)])[0] ?? null;
+}
+
+/** When the process with this pid started, or null when there is none. */
+export function startOf(pid: number): string | null {
+  return (LINUX ? statOf(pid) : processInfo(pid))?.started ?? null;
+}
+
+/** Every process on the machine. */
+export function allProcesses(): ProcessInfo[] {
+  if (!LINUX) return fromPs(["-ax"]);
+  return [...Deno.readDirSync("/proc")].flatMap(({ name }) =>
+    /^\d+$/.test(name) && fromProc(Number(name)) || []
+  );
+}
+
+/** Whether a process descends from an agent or has inherited an agent's `ACPMUX_SESSION`. */
+export function isInsideAgent(process: ProcessInfo): boolean {
+  for (let at: ProcessInfo | null = process; at; at = at.parent > 0 ? processInfo(at.parent) : null) {
+    if (at.session !== null) return true;
+  }
+  return false;
+}
+
+/** Signals a process, unless it has gone or its pid has been reused. */
+export function signalProcess(process: Pick<ProcessInfo, "pid" | "started">, signal: Deno.Signal): void {
+  if (startOf(process.pid) !== process.started) return;
+  try {
+    Deno.kill(process.pid, signal);
+  } catch {
+    // It ended meanwhile, or it runs as another user, out of our reach.
+  }
+}
+
+let boot: string | undefined;
+
+/** Names this boot of the machine. */
+export function bootId(): string {
+  return boot ??= LINUX
+    ? Deno.readTextFileSync("/proc/sys/kernel/random/boot_id").trim()
+    : output("/usr/sbin/sysctl", ["-n", "kern.bootsessionuuid"]).trim();
+}
+
+function readProc(pid: number, file: string): string {
+  try {
+    return Deno.readTextFileSync(`/proc/${pid}/${file}`);
+  } catch {
+    return ""; // Gone, or another user's.
+  }
+}
+
+function statOf(pid: number): Omit<ProcessInfo, "session"> | null {
+  const stat = readProc(pid, "stat");
+  // The command's name comes first, in parentheses, and may hold anything.
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const started = fields[19];
+  if (!started || fields[0] === "Z") return null;
+  return { pid, parent: Number(fields[1]), started, hasTerminal: fields[4] !== "0" };
+}
+
+function fromProc(pid: number): ProcessInfo | null {
+  const stat = statOf(pid);
+  return stat &&
+    { ...stat, session: /(?:^|\0)ACPMUX_SESSION=([^\0]+)/.exec(readProc(pid, "environ"))?.[1] ?? null };
+}
+
+function fromPs(selection: string[]): ProcessInfo[] {
+  const table = output("/bin/ps", [...selection, "-Eww", "-o", "pid=,ppid=,state=,tty=,lstart=,command="]);
+  return table.split("\n").flatMap((line) => {
+    const [pid, parent, state, tty, ...rest] = line.trim().split(/\s+/);
+    if (!state || state.startsWith("Z")) return [];
+    return {
+      pid: Number(pid),
+      parent: Number(parent),
+      started: rest.slice(0, 5).join(" "),
+      hasTerminal: tty !== "??",
+      session: / ACPMUX_SESSION=(\S+)/.exec(line)?.[1] ?? null,
+    };
+  });
+}
+
+function output(program: string, args: string[]): string {
+  return new TextDecoder().decode(new Deno.Command(program, { args, clearEnv: true }).outputSync().stdout);
+}
