@@ -1,9 +1,11 @@
 import type { Group } from "./command.ts";
 import { allow } from "./commands/allow.ts";
+import { attach } from "./commands/attach.ts";
 import { cancel } from "./commands/cancel.ts";
 import { daemon } from "./commands/daemon/mod.ts";
 import { demoAgent } from "./commands/demo_agent.ts";
 import { deny } from "./commands/deny.ts";
+import { doctor } from "./commands/doctor.ts";
 import { ensure } from "./commands/ensure.ts";
 import { harness } from "./commands/harness/mod.ts";
 import { host } from "./commands/host/mod.ts";
@@ -23,16 +25,17 @@ import { runCommand } from "./commands/run.ts";
 import { search } from "./commands/search.ts";
 import { send } from "./commands/send.ts";
 import { set } from "./commands/set.ts";
+import { stdio } from "./commands/stdio.ts";
 import { token } from "./commands/token.ts";
 import { wait } from "./commands/wait.ts";
 
 /** The top-level commands under the headings of the help. */
 export const SECTIONS: Record<string, Group["commands"]> = {
-  "Start and talk": { new: newCommand, run: runCommand, ensure, send },
+  "Start and talk": { new: newCommand, run: runCommand, ensure, send, attach, stdio },
   "Watch": { ls, info, last, log, wait, queue, search },
   "Approve": { pending, allow, deny },
   "Manage": { cancel, kill, rename, set, prune },
-  "Machines": { host, root, token, daemon, harness, link, "demo-agent": demoAgent },
+  "Machines": { host, root, token, daemon, harness, doctor, link, "demo-agent": demoAgent },
 };
 
 /** Every command. */
