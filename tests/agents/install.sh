@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the tested version of each real agent, and the Node they run on, under .cache/agents (1.5 GB).
+# Installs the tested version of each real agent, of acpx, and of the Node they run on, under .cache/agents (1.5 GB).
 # The versions are pinned: under Node 20 an unversioned claude-agent-acp silently gives a far older one.
 set -eu
 cd "$(dirname "$0")/../.."
@@ -17,4 +17,5 @@ claude @agentclientprotocol/claude-agent-acp@0.101.0
 codex @agentclientprotocol/codex-acp@2.13.0
 gemini @google/gemini-cli@0.72.0
 opencode opencode-ai@1.19.5
+acpx acpx@0.19.1
 LIST

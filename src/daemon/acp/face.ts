@@ -3,7 +3,7 @@ import type * as acp from "@agentclientprotocol/sdk";
 import * as z from "zod";
 import { Failure } from "../../protocol/failure.ts";
 import { patiently, stableRef } from "../../protocol/follow.ts";
-import type { Api, Result, Start } from "../../protocol/methods.ts";
+import type { Api, Start } from "../../protocol/methods.ts";
 import type { Rpc } from "../../protocol/rpc.ts";
 import { content, jsonObject, parseParams, type Session } from "../../protocol/shapes.ts";
 import { VERSION } from "../../protocol/version.ts";
@@ -39,10 +39,19 @@ const setMode = named.extend({ modeId: z.string() });
 const setOption = named.extend({ configId: z.enum(SETTINGS), value: z.string() });
 const listing = z.object({ cwd: z.string().nullish(), cursor: z.string().regex(/^\d{1,9}$/).nullish() });
 
+/** A prompt of this client that has not been answered. */
+interface OwnPrompt {
+  id: string;
+  promptId: string;
+  stored: Promise<void>;
+  cancelled: boolean;
+}
+
 /** One client's view of the sessions. */
 export class AcpFace {
   /** By the id that the client uses. */
   #subscriptions = new Map<string, Subscription>();
+  #prompts = new Set<OwnPrompt>();
 
   constructor(private readonly rpc: Rpc, private readonly api: Api, private readonly options: FaceOptions) {}
 
@@ -59,7 +68,7 @@ export class AcpFace {
       case "session/prompt":
         return await this.#prompt(parseParams(prompt, params), signal);
       case "session/cancel":
-        return void await this.api("cancel", { session: parseParams(named, params).sessionId });
+        return await this.#cancel(parseParams(named, params).sessionId);
       case "session/set_mode": {
         const { sessionId: session, modeId: mode } = parseParams(setMode, params);
         return void await this.api("set", { session, mode });
@@ -117,18 +126,43 @@ export class AcpFace {
 
   async #prompt({ sessionId: id, prompt: blocks, _meta }: z.infer<typeof prompt>, signal: AbortSignal) {
     const promptId = _meta?.acpmux?.promptId as string | undefined ?? crypto.randomUUID();
-    let subscription = this.#subscriptions.get(id);
-    if (!subscription?.active) {
-      const { session } = await this.api("info", { session: id });
-      subscription = this.#subscriptions.get(id);
-      if (!subscription?.active) (subscription = this.#subscribe(id, session)).follow(session.lastSeq);
+    const stored = Promise.withResolvers<void>();
+    const own: OwnPrompt = { id, promptId, stored: stored.promise, cancelled: false };
+    this.#prompts.add(own);
+    try {
+      using turn = (await this.#following(id)).expect(promptId, signal);
+      const send = () => this.api("send", { session: id, prompt: blocks, promptId }, signal);
+      const sent = await patiently(send, { signal, failIfUnsent: true });
+      stored.resolve();
+      const { stopReason, error, contextLost } = await turn.outcome(sent);
+      // ACP wants a cancelled prompt to say so, whatever became of it.
+      if (error && !own.cancelled) throw Failure.fromWire(error, "agent.error");
+      return { stopReason: error ? "cancelled" : stopReason, _meta: { acpmux: { promptId, contextLost } } };
+    } finally {
+      stored.resolve();
+      this.#prompts.delete(own);
     }
-    using turn = subscription.expect(promptId, signal);
-    const send = () => this.api("send", { session: id, prompt: blocks, promptId }, signal);
-    const sent: Result<"send"> = await patiently(send, { signal, failIfUnsent: true });
-    const { stopReason, error, contextLost } = await turn.outcome(sent);
-    if (error) throw Failure.fromWire(error, "agent.error");
-    return { stopReason, _meta: { acpmux: { promptId, contextLost } } };
+  }
+
+  /** Takes back this client's prompts. While they only wait, someone else's turn is left alone. */
+  async #cancel(session: string): Promise<void> {
+    const mine = [...this.#prompts].filter(({ id }) => id === session);
+    let running = mine.length === 0;
+    // The last first, so that none begins because the one before it was cancelled.
+    for (const own of mine.reverse()) {
+      own.cancelled = true;
+      await own.stored;
+      await this.api("queue", { session, remove: own.promptId }).catch(() => running = true);
+    }
+    if (running) await this.api("cancel", { session });
+  }
+
+  async #following(id: string): Promise<Subscription> {
+    const active = () => this.#subscriptions.get(id)?.active ? this.#subscriptions.get(id) : undefined;
+    if (active()) return active()!;
+    const { session } = await this.api("info", { session: id });
+    if (!active()) this.#subscribe(id, session).follow(session.lastSeq);
+    return active()!;
   }
 
   #subscribe(id: string, session: Session): Subscription {
