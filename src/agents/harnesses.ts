@@ -40,7 +40,7 @@ const BUILT_IN: Harness[] = [
     }),
     // Under Node 20, an install without a version silently picks a far older release.
     install: ["npm", "install", "-g", "@agentclientprotocol/claude-agent-acp@0.101.0"],
-    login: ["claude", "auth", "login"],
+    login: ["claude-agent-acp", "--cli", "auth", "login"],
   },
   {
     name: "codex",
@@ -49,7 +49,7 @@ const BUILT_IN: Harness[] = [
     askingEnv: () => ({ INITIAL_AGENT_MODE: "read-only" }),
     readsAnywhere: true,
     install: ["npm", "install", "-g", "@agentclientprotocol/codex-acp@2.13.0"],
-    login: ["codex", "login"],
+    login: ["codex-acp", "cli", "login"],
   },
   {
     name: "gemini",
