@@ -1,7 +1,7 @@
 import { Failure, messageOf } from "../protocol/failure.ts";
 import { readTail } from "../system/files.ts";
 import { connectToDaemon, lockFile, makeHome } from "../system/home.ts";
-import { withholdInheritedDescriptors } from "../system/libc.ts";
+import { withholdDescriptors } from "../system/libc.ts";
 import { selfCommand } from "../system/self.ts";
 import { delay, within } from "../system/waiting.ts";
 import type { Context } from "./context.ts";
@@ -50,7 +50,7 @@ export async function startDaemon(context: Context): Promise<Deno.UnixConn> {
 
 /** Spawns the daemon and waits for its one line: empty when it serves, and otherwise its error. */
 async function spawnDaemon({ home, io }: Context): Promise<Failure | undefined> {
-  withholdInheritedDescriptors();
+  withholdDescriptors();
   const { ACPMUX_SESSION: _inside, ...env } = io.environment();
   // Through a shell that exits at once, so that the daemon descends from no agent and no login.
   const child = new Deno.Command("/bin/sh", {

@@ -51,8 +51,9 @@ export async function enterSession(
 ): Promise<void> {
   let session = started;
   if (prompt) {
-    using deadline = new Deadline(context);
-    ({ session } = await submitPrompt(context, stableRef(session), prompt, {}, deadline));
+    const deadline = new Deadline(context);
+    const sent = submitPrompt(context, stableRef(session), prompt, {}, deadline);
+    ({ session } = await sent.finally(() => deadline[Symbol.dispose]()));
   }
   if (context.interactive && !detach && context.io.isTerminal("stdout")) {
     return await (await import("./attach/attach.ts")).attachTo(context, session);

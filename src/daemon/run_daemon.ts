@@ -10,7 +10,7 @@ import { nextRevision } from "../sessions/ledger.ts";
 import { Sessions, type SessionWatcher } from "../sessions/sessions.ts";
 import { type Log, openLog } from "../system/daemon_log.ts";
 import { connectToDaemon, type Home, lockFile, makeHome } from "../system/home.ts";
-import { withholdInheritedDescriptors } from "../system/libc.ts";
+import { withholdDescriptors } from "../system/libc.ts";
 import { entryAt } from "../system/paths.ts";
 import { Bell, delay } from "../system/waiting.ts";
 import { serveConnection } from "./connection.ts";
@@ -27,7 +27,7 @@ const UPKEEP_MS = 1000;
 /** Runs the daemon until it is stopped, calling `onReady` once it serves. The caller must exit at once afterwards. */
 export async function runDaemon(home: Home, onReady: () => void): Promise<void> {
   Deno.env.delete("ACPMUX_SESSION");
-  withholdInheritedDescriptors();
+  withholdDescriptors();
   makeHome(home);
   const lock = await takeLock(home);
   const log = openLog(home.log);

@@ -31,8 +31,12 @@ export function removeIfEmpty(path: string): boolean {
 export function replaceFile(path: string, text: string): void {
   const staged = `${path}.new`;
   Deno.writeTextFileSync(staged, text, { mode: 0o600 });
-  using file = Deno.openSync(staged);
-  file.syncSync();
+  const file = Deno.openSync(staged);
+  try {
+    file.syncSync();
+  } finally {
+    file.close();
+  }
   Deno.renameSync(staged, path);
 }
 

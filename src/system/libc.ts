@@ -30,6 +30,8 @@ const { symbols: c } = Deno.dlopen(MAC ? "/usr/lib/libSystem.B.dylib" : "libc.so
   access: { parameters: ["buffer", "i32"], result: "i32" },
   write: { parameters: ["i32", "buffer", "usize"], result: "isize" },
   close: { parameters: ["i32"], result: "i32" },
+  tcgetpgrp: { parameters: ["i32"], result: "i32" },
+  getpgrp: { parameters: [], result: "i32" },
   ioctl: { parameters: ["i32", "u64"], result: "i32" },
   getsockopt: { parameters: ["i32", "i32", "i32", "buffer", "buffer"], result: "i32" },
   fallocate: { parameters: ["i32", "i32", "i64", "i64"], result: "i32", optional: true },
@@ -113,8 +115,13 @@ export function socketPeer(fd: number): number | null {
   return c.getsockopt(fd, SOCKET_LEVEL, PEER_OPTION, credentials, length) === 0 && credentials[0] || null;
 }
 
-/** Keeps the descriptors that this process inherited, such as a script's locks, from its children. */
-export function withholdInheritedDescriptors(): void {
+/** Whether this process may read its terminal and change its modes without being stopped for it. */
+export function inForeground(): boolean {
+  return c.tcgetpgrp(0) === c.getpgrp();
+}
+
+/** Keeps every descriptor that is open now, such as a calling script's locks, from this process's children. */
+export function withholdDescriptors(): void {
   for (const { name } of [...Deno.readDirSync("/dev/fd")]) {
     if (Number(name) > 2) c.ioctl(Number(name), FIOCLEX);
   }

@@ -114,6 +114,22 @@ for (const agent of AGENTS) {
     );
   });
 
+  test(`${agent}: a steer joins the turn where it is offered, and queues where not`, async (world) => {
+    const { mock, laptop, onPeer, askedToWrite, allow } = await twoMachines(world, agent);
+    await laptop.ok(["new", ...onPeer, "-m", agent, "-n", "job"], SLOW);
+    const write = await askedToWrite("steered.txt");
+    const { steered } = await laptop.json(
+      ["send", "box/job", "--steer", "--no-wait", "mind the tests"],
+      SLOW,
+    );
+    assert.equal(steered, ["claude", "codex"].includes(agent));
+    // A steer may withdraw the request.
+    if ((await laptop.json(["pending"])).pending.length > 0) await allow(write);
+    await until(() =>
+      mock.requests.some(({ body }) => JSON.stringify(body ?? "").includes("mind the tests"))
+    );
+  });
+
   test(`${agent}: -m and -e reach the model, and an unknown value lists the choices`, async (world) => {
     const { mock, laptop, onPeer } = await twoMachines(world, agent);
     const { model, effort, effortIn } = CHOICES[agent];

@@ -1,0 +1,18 @@
+import { join } from "node:path";
+import { ROOT } from "../support/world.ts";
+import { toDaemon } from "./clients.ts";
+
+/** Starts that many live sessions of `idle_agent.sh` on a machine, each prompted once. */
+export async function startIdleSessions(machine, count) {
+  const { harnesses } = JSON.parse(Deno.readTextFileSync(`${machine.acpmuxHome}/config.json`));
+  const idle = { argv: ["/bin/sh", join(ROOT, "tests/bench/idle_agent.sh")], askingModes: [] };
+  machine.updateConfig({ harnesses: { ...harnesses, idle } });
+  const client = await toDaemon(machine);
+  let left = count;
+  await Promise.all(Array.from({ length: 4 }, async () => {
+    while (left-- > 0) {
+      const { session } = await client.call("_acpmux/start", { harness: "idle", cwd: machine.work });
+      await client.call("_acpmux/send", { session: session.name, prompt: [{ type: "text", text: "hello" }] });
+    }
+  }));
+}
