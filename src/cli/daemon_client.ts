@@ -41,6 +41,23 @@ export async function connectOrStart(context: Context): Promise<Deno.UnixConn> {
     await (await import("./start_daemon.ts")).startDaemon(context);
 }
 
+/** Asks the daemon something without starting one; null when none runs. */
+export async function ifRunning<T>(
+  context: Context,
+  ask: (daemon: DaemonClient) => Promise<T>,
+): Promise<T | null> {
+  using _wait = context.waitingFor(
+    `the daemon at ${context.home.socket}; if it is stuck, acpmux daemon restart replaces it`,
+    SLOW_DAEMON_MS,
+  );
+  try {
+    return await ask(new DaemonClient(context, { passive: true }));
+  } catch (error) {
+    if (failedWith(error, "daemon.not_running", "daemon.disconnected")) return null;
+    throw error;
+  }
+}
+
 /** The client's connection to its own daemon. A call after the connection has dropped makes a new one. */
 export class DaemonClient {
   #connection?: Promise<Connection>;
@@ -91,9 +108,10 @@ export class DaemonClient {
         ),
     });
     rpc.closed.then(() => this.#connection = undefined);
-    const slow = passive
-      ? undefined
-      : context.waitingFor(`the daemon at ${context.home.socket} to answer`, SLOW_DAEMON_MS);
+    const slow = passive ? undefined : context.waitingFor(
+      `the daemon at ${context.home.socket} to answer; if it is stuck, acpmux daemon restart replaces it`,
+      SLOW_DAEMON_MS,
+    );
     const acpmux = {
       human,
       cursors: true,

@@ -1,15 +1,11 @@
 import { parseHostUrl, type SshAddress } from "../config/addresses.ts";
 import type { Fix } from "../hint/refused_start.ts";
-import { UNATTENDED } from "../hosts/ssh_command.ts";
-import { reportedFailure, sshFailure } from "../hosts/ssh_failure.ts";
+import { HostShell } from "../hosts/host_shell.ts";
 import type { Failure } from "../protocol/failure.ts";
 import type { Session } from "../protocol/shapes.ts";
 import { inert } from "../system/inert_text.ts";
-import { runProgram } from "../system/run_program.ts";
-import { acpmux, shellJoin } from "../system/shell_words.ts";
+import { shellJoin } from "../system/shell_words.ts";
 import type { Context } from "./context.ts";
-
-const START_TIMEOUT_MS = 180_000;
 
 /** Runs a refusal's suggestion: `unasked` for `--fix`, and otherwise if the person agrees. */
 export async function fixStart(
@@ -36,23 +32,9 @@ export async function fixStart(
   if ("start" in action) return (await context.daemon.call("start", action.start)).session;
 
   using _wait = context.waitingFor(`${host} to start the agent`, 5000);
-  const argv = ["ssh", ...UNATTENDED, ...action.ssh.slice(1)];
-  const { code, stderr, timedOut } = await runProgram(argv, {
-    env: context.io.environment(),
-    timeoutMs: START_TIMEOUT_MS,
-  });
-  if (code === 0) return (await context.daemon.call("info", { session: action.ref })).session;
-  const reported = reportedFailure(stderr);
-  if (reported) {
-    throw reported.retold({ host, try: acpmux("host", "doctor", host) }, `on ${host}: ${reported.message}`);
-  }
   const { url } = (await context.daemon.call("hosts", {})).hosts.find(({ name }) => name === host)!;
-  throw sshFailure({
-    name: host,
-    address: parseHostUrl(url) as SshAddress,
-    status: timedOut ? null : code,
-    stderr,
-  });
+  await new HostShell(host, parseHostUrl(url) as SshAddress).run(action.ssh.at(-1)!);
+  return (await context.daemon.call("info", { session: action.ref })).session;
 }
 
 async function confirm({ io }: Context, question: string): Promise<boolean> {

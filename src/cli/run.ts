@@ -1,14 +1,13 @@
 import { failedWith, Failure } from "../protocol/failure.ts";
 import { EXIT_STATUS } from "../protocol/reasons.ts";
 import { VERSION } from "../protocol/version.ts";
-import { inert, inertJson } from "../system/inert_text.ts";
 import { buildId } from "../system/self.ts";
 import { acpmux } from "../system/shell_words.ts";
 import { overview } from "./commands/overview.ts";
 import { Context } from "./context.ts";
-import { renderHelp } from "./help/render_help.ts";
 import { type Io, OutputClosed } from "./io.ts";
 import { type GlobalFlags, parseInputs, route, takeGlobalFlags } from "./parse.ts";
+import { renderFailure } from "./render/failure.ts";
 import { TREE } from "./tree.ts";
 
 /** Runs a command line and returns its exit status. */
@@ -33,6 +32,7 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
   if (words.length === 0 && !help) return await overview(context);
   const { path, target, rest } = route(TREE, words);
   if (help || "commands" in target) {
+    const { renderHelp } = await import("./help/render_help.ts");
     return context.io.out(renderHelp(path, target, help ?? "short", context.io));
   }
   try {
@@ -43,20 +43,4 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
       !error.facts.try;
     throw unhelped ? error.retold({ ...error.facts, try: acpmux(...path, "--help") }) : error;
   }
-}
-
-/** A failure as stderr shows it. Both forms carry the same facts. */
-function renderFailure(
-  { code, reason, message, facts: { fix: _forThisClient, ...facts } }: Failure,
-  json: boolean,
-): string {
-  if (json) return inertJson({ error: { code, message, data: { reason, ...facts } } });
-  const lines = [`acpmux: ${code}: ${message}`];
-  if (facts.try && !message.endsWith(`instead: ${facts.try}`)) {
-    lines.push(
-      `try${facts.runOn ? ` on ${facts.runOn}` : ""}: ${facts.try}`,
-      ...facts.then ? [`then: ${facts.then}`] : [],
-    );
-  }
-  return inert(lines.join("\n"));
 }

@@ -2,11 +2,15 @@ import { Failure, messageOf } from "../protocol/failure.ts";
 import { readTail } from "../system/files.ts";
 import { connectToDaemon, lockFile, makeHome } from "../system/home.ts";
 import { withholdDescriptors } from "../system/libc.ts";
+import { entryAt } from "../system/paths.ts";
+import { runProgram } from "../system/run_program.ts";
 import { selfCommand } from "../system/self.ts";
+import { serviceFor } from "../system/service.ts";
 import { delay, within } from "../system/waiting.ts";
 import type { Context } from "./context.ts";
 
 const START_TIMEOUT_MS = 30_000;
+const SERVICE_TIMEOUT_MS = 5000;
 /** A daemon may be killed, or stopped, between starting and being reached. */
 const ATTEMPTS = 3;
 
@@ -36,6 +40,7 @@ export async function startDaemon(context: Context): Promise<Deno.UnixConn> {
     const socket = await connectToDaemon(home);
     if (socket) return socket;
     if (attempt === ATTEMPTS) break;
+    if (attempt === 0 && await startService(context)) continue;
     const failure = await spawnDaemon(context);
     if (failure && failure.reason !== "daemon.already_running") throw failure;
   }
@@ -46,6 +51,25 @@ export async function startDaemon(context: Context): Promise<Deno.UnixConn> {
       try: "acpmux daemon run",
     },
   );
+}
+
+/** Has the service manager start the daemon, where `daemon install` has set that up, and says whether it serves. */
+async function startService({ home, io }: Context): Promise<boolean> {
+  const service = serviceFor(home);
+  if (!entryAt(service.file)) return false;
+  withholdDescriptors();
+  const started = await runProgram(service.start, { env: io.environment(), timeoutMs: SERVICE_TIMEOUT_MS })
+    .catch(() => undefined);
+  for (
+    const end = Date.now() + SERVICE_TIMEOUT_MS;
+    started?.code === 0 && Date.now() < end;
+    await delay(20)
+  ) {
+    const socket = await connectToDaemon(home);
+    socket?.close();
+    if (socket) return true;
+  }
+  return false;
 }
 
 /** Spawns the daemon and waits for its one line: empty when it serves, and otherwise its error. */

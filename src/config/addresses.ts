@@ -45,6 +45,11 @@ export function parseHostUrl(text: string): HostAddress {
   return { kind: "websocket", url };
 }
 
+/** The `ssh://` URL of a destination as people type it: `[USER@]HOST[:PORT]`, or such a URL itself. */
+export function sshUrl(destination: string): string {
+  return destination.includes("://") ? destination : `ssh://${destination}`;
+}
+
 /** Reads `HOST:PORT`, or a bare port for loopback. */
 export function parseListenAddress(text: string): { host: string; port: number } {
   const [, name, ip, port] = LISTEN.exec(text) ?? [];

@@ -9,6 +9,7 @@ import { Database } from "../sessions/database.ts";
 import { nextRevision } from "../sessions/ledger.ts";
 import { Sessions, type SessionWatcher } from "../sessions/sessions.ts";
 import { type Log, openLog } from "../system/daemon_log.ts";
+import { recordDaemon } from "../system/daemon_process.ts";
 import { connectToDaemon, type Home, lockFile, makeHome } from "../system/home.ts";
 import { withholdDescriptors } from "../system/libc.ts";
 import { entryAt } from "../system/paths.ts";
@@ -108,6 +109,7 @@ async function takeLock(home: Home): Promise<Deno.FsFile> {
       });
     }
   }
+  recordDaemon(lock);
   return lock;
 }
 

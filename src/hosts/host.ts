@@ -91,12 +91,15 @@ export class Host {
     return {
       name,
       url,
+      home: this.settings.home ?? null,
+      route: { ssh: this.route.ssh, program: this.route.program },
       connected,
       servedAs,
       version: this.#greeting?.version ?? null,
       build: this.#greeting?.build ?? null,
       note: demoted ? this.#link?.transport.note ?? "the host does not accept the peer token" : null,
-      error: error && { reason: error.reason, message: error.message, try: error.facts.try },
+      error: error &&
+        { reason: error.reason, message: error.message, try: error.facts.try, runOn: error.facts.runOn },
       sessions: this.mirror.list().length,
     };
   }

@@ -62,10 +62,15 @@ export function inSh(script: string): string {
   return shellJoin(["sh", "-c", script]);
 }
 
+/** The start of a POSIX script that names the daemon's home, when that is not the login's default. */
+export function homeSetting(home: string | undefined): string {
+  return home ? `ACPMUX_HOME=${shellPath(home)}; export ACPMUX_HOME; ` : "";
+}
+
 /** A command line that finds acpmux on the host, says how after `PROGRAM_MARK`, and runs it. */
 export function remoteAcpmux(args: string[], home?: string): string {
   return inSh(
-    (home ? `ACPMUX_HOME=${shellPath(home)}; export ACPMUX_HOME; ` : "") +
+    homeSetting(home) +
       `for p in "$HOME/.local/bin/acpmux" "$(command -v acpmux)" /usr/local/bin/acpmux /opt/homebrew/bin/acpmux; do ` +
       `[ -x "$p" ] || continue; echo; ` +
       `if [ "$p" = "$(command -v acpmux)" ]; then echo "${PROGRAM_MARK}acpmux"; else printf "%s\\n" "${PROGRAM_MARK}$p"; fi; ` +

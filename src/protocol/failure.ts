@@ -1,8 +1,8 @@
 import { type ErrorCode, type Reason, REASONS } from "./reasons.ts";
 import { isObject } from "./vocabulary.ts";
 
-/** The facts that go with a reason. `try` is a command line that helps. */
-export type Facts = { try?: string } & Record<string, unknown>;
+/** The facts that go with a reason. `try` is a command line that helps, to be typed on `runOn` if that is set. */
+export type Facts = { try?: string; runOn?: string } & Record<string, unknown>;
 
 /** A JSON-RPC error object, which is also how a failure is stored. */
 export interface WireError {

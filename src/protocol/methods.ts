@@ -57,13 +57,25 @@ export const startFields = {
 const host = z.object({
   name: z.string(),
   url: z.string(),
+  /** The daemon's `$ACPMUX_HOME` on an ssh host, when that is not the login's default. */
+  home: text,
+  /** How a command is run there from here: ssh's arguments, and acpmux as that shell finds it. */
+  route: z.object({
+    ssh: z.object({ options: z.array(z.string()), destination: z.string() }).nullable(),
+    program: z.array(z.string()),
+  }),
   connected: z.boolean(),
   servedAs: z.enum(["peer", "remote"]).nullable(),
   version: text,
   build: text,
   /** Why the link is served as remote although a peer token is stored. */
   note: text,
-  error: z.object({ reason: z.string(), message: z.string(), try: z.string().optional() }).nullable(),
+  error: z.object({
+    reason: z.string(),
+    message: z.string(),
+    try: z.string().optional(),
+    runOn: z.string().optional(),
+  }).nullable(),
   sessions: s.count,
 });
 export type HostSummary = z.infer<typeof host>;
@@ -210,8 +222,9 @@ export const METHODS = {
   roots: method(elsewhere, roots),
   /** The roots that start with `prefix`, or the folders in a root that do. */
   folders: method({ ...elsewhere, prefix: s.path }, z.object({ folders: z.array(z.string()) })),
+  /** `quick` runs no program to find out, so no harness has a `path` and `endsAtLogout` is false. */
   health: method(
-    elsewhere,
+    { ...elsewhere, quick: flag },
     status.extend({
       ...roots.shape,
       platform: z.string(),
@@ -219,6 +232,8 @@ export const METHODS = {
       harnesses: z.array(harness),
       /** The login `PATH`, which agents started from other machines are looked up in. */
       searchPath: z.string(),
+      /** systemd would kill the daemon and its agents when the user's last login ends. */
+      endsAtLogout: z.boolean(),
     }),
   ),
   harnesses: method({ shellEnv: s.environment.optional() }, z.object({ harnesses: z.array(harness) })),

@@ -68,11 +68,14 @@ export function isPrivateFolder(entry: Deno.FileInfo): boolean {
 /** The socket is in the home, unless that path is too long: then it is named by the home's hash. */
 function socketFor(home: string): string {
   const inside = `${home}/daemon.sock`;
-  const bytes = new TextEncoder().encode(inside);
-  if (bytes.length <= MAX_SOCKET_PATH_BYTES) return inside;
-  const fnv = bytes.reduce(
-    (h, byte) => BigInt.asUintN(64, (h ^ BigInt(byte)) * 0x100000001b3n),
+  const fits = new TextEncoder().encode(inside).length <= MAX_SOCKET_PATH_BYTES;
+  return fits ? inside : `/tmp/acpmux-${Deno.uid()}/${homeHash(home)}.sock`;
+}
+
+/** A short name for the home at this path (FNV-1a). */
+export function homeHash(path: string): string {
+  return new TextEncoder().encode(path).reduce(
+    (hash, byte) => BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n),
     0xcbf29ce484222325n,
-  );
-  return `/tmp/acpmux-${Deno.uid()}/${fnv.toString(16)}.sock`;
+  ).toString(16);
 }

@@ -11,22 +11,28 @@ export interface ProgramResult {
 /** How long output may keep coming after the exit: a child that it left may hold its pipes for ever. */
 const PIPE_GRACE_MS = 200;
 
-/** Runs a program with no input and no terminal, and collects what it prints. */
+/** Runs a program with no terminal, and no input but `input`, and collects what it prints. */
 export async function runProgram(
   [program, ...args]: readonly string[],
-  options: { timeoutMs: number; env?: Record<string, string>; cwd?: string },
+  options: {
+    timeoutMs: number;
+    env?: Record<string, string>;
+    cwd?: string;
+    input?: ReadableStream<Uint8Array>;
+  },
 ): Promise<ProgramResult> {
-  const { timeoutMs, env, cwd } = options;
+  const { timeoutMs, env, cwd, input } = options;
   const child = new Deno.Command(program!, {
     args,
     env,
     cwd,
     clearEnv: env !== undefined,
-    stdin: "null",
+    stdin: input ? "piped" : "null",
     stdout: "piped",
     stderr: "piped",
     detached: true,
   }).spawn();
+  input?.pipeTo(child.stdin).catch(() => {}); // A program that stops reading says why as it ends.
   const [stdout, stderr] = [collectText(child.stdout), collectText(child.stderr)];
   const timedOut = await within(timeoutMs, child.status) === undefined;
   if (timedOut) Deno.kill(-child.pid, "SIGKILL");

@@ -5,6 +5,7 @@ import { choicesOf } from "../../agents/settings.ts";
 import { Roots } from "../../guard/roots.ts";
 import type { HarnessSummary, Result } from "../../protocol/methods.ts";
 import { VERSION } from "../../protocol/version.ts";
+import { endsAtLogout } from "../../system/logind.ts";
 import { buildId } from "../../system/self.ts";
 import type { Handlers, Services } from "../services.ts";
 
@@ -54,8 +55,8 @@ export const HEALTH_METHODS: Handlers<"status" | "roots" | "folders" | "harnesse
     return { harnesses: describeHarnesses(request, (shellEnv ?? await loginEnvironment()).PATH ?? "") };
   },
 
-  async health(_, request) {
-    const searchPath = (await loginEnvironment()).PATH ?? "";
+  async health({ quick }, request) {
+    const searchPath = quick ? "" : (await loginEnvironment()).PATH ?? "";
     return {
       ...statusOf(request),
       roots: rootsOf(request).entries,
@@ -63,6 +64,7 @@ export const HEALTH_METHODS: Handlers<"status" | "roots" | "folders" | "harnesse
       peerPolicies: request.config.current.peerPolicies,
       harnesses: describeHarnesses(request, searchPath),
       searchPath,
+      endsAtLogout: await endsAtLogout(searchPath),
     };
   },
 };

@@ -1,5 +1,5 @@
 import { command } from "../../command.ts";
-import { printStatus } from "./lifecycle.ts";
+import { printStatus } from "./print_status.ts";
 
 export const listen = command({
   brief: "Turn the WebSocket listener on or off",

@@ -1,4 +1,5 @@
 import type { Group } from "../../command.ts";
+import { install } from "./install.ts";
 import { listen } from "./listen.ts";
 import { restart } from "./restart.ts";
 import { run } from "./run.ts";
@@ -8,5 +9,5 @@ import { stop } from "./stop.ts";
 
 export const daemon: Group = {
   brief: "The background process that holds the sessions",
-  commands: { status, start, stop, restart, run, listen },
+  commands: { status, start, stop, restart, run, listen, install },
 };

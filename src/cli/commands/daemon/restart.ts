@@ -1,5 +1,5 @@
 import { command } from "../../command.ts";
-import { printStatus, stopDaemon } from "./lifecycle.ts";
+import { printStatus } from "./print_status.ts";
 
 export const restart = command({
   brief: "Replace the daemon with this binary; no agent notices",
@@ -8,7 +8,7 @@ export const restart = command({
     // The running daemon has its last good config. The next would have none.
     const { parseConfig, readConfigText } = await import("../../../config/parse_config.ts");
     parseConfig(readConfigText(context.home.config), context.home.config);
-    await stopDaemon(context, false);
+    await (await import("../../stop_daemon.ts")).stopDaemon(context, false);
     printStatus(context, await context.daemon.call("status", {}));
   },
 });

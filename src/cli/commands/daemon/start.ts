@@ -1,5 +1,5 @@
 import { command } from "../../command.ts";
-import { printStatus } from "./lifecycle.ts";
+import { printStatus } from "./print_status.ts";
 
 export const start = command({
   brief: "Start the daemon, if it is not running",

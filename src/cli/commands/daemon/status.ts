@@ -1,5 +1,6 @@
 import { command } from "../../command.ts";
-import { ifRunning, printStatus } from "./lifecycle.ts";
+import { ifRunning } from "../../daemon_client.ts";
+import { printStatus } from "./print_status.ts";
 
 export const status = command({
   brief: "Say whether the daemon runs; starts nothing",

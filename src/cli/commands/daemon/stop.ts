@@ -1,6 +1,4 @@
-import { entryAt } from "../../../system/paths.ts";
 import { command } from "../../command.ts";
-import { stopDaemon } from "./lifecycle.ts";
 
 export const stop = command({
   brief: "Stop the daemon; the agents keep running",
@@ -10,12 +8,7 @@ export const stop = command({
   flags: { "end-agents": { brief: "End the agents too; the next prompt restarts each" } },
   examples: [["acpmux daemon stop --end-agents", "Leave nothing running"]],
   async run(context, { "end-agents": endAgents }) {
-    const { agents: folder } = context.home;
-    // Agents outlive their daemon, and it takes one to end them.
-    if (endAgents && entryAt(folder) && [...Deno.readDirSync(folder)].length > 0) {
-      await context.daemon.call("status", {});
-    }
-    const stopped = await stopDaemon(context, endAgents);
+    const stopped = await (await import("../../stop_daemon.ts")).stopDaemon(context, endAgents);
     const agents = stopped?.agents ?? 0;
     const fate = agents === 0
       ? ""

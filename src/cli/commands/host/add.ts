@@ -1,6 +1,9 @@
+import { sshUrl } from "../../../config/addresses.ts";
 import { Failure, messageOf } from "../../../protocol/failure.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import { command } from "../../command.ts";
+import { remedyLines } from "../../render/failure.ts";
+import { HOME_FLAG } from "./flags.ts";
 
 export const add = command({
   brief: "Add a machine that already has acpmux",
@@ -35,11 +38,7 @@ export const add = command({
       group: "WebSocket",
     },
     ca: { value: "FILE", brief: "The certificate to trust for wss://", complete: "file", group: "WebSocket" },
-    home: {
-      value: "DIR",
-      brief: "The daemon's ACPMUX_HOME there, if it is not the login's default",
-      group: "ssh",
-    },
+    home: { ...HOME_FLAG, group: "ssh" },
   },
   examples: [
     ["acpmux host add box", "A machine that ssh box reaches"],
@@ -52,7 +51,7 @@ export const add = command({
     using _wait = context.waitingFor(`${name} to answer`, 3000);
     const host = await context.daemon.call("host_add", {
       name,
-      url: url ?? `ssh://${name}`,
+      url: sshUrl(url ?? name),
       token: flags.token ?? await readToken(flags["token-file"]),
       peerToken: flags["peer-token"] ?? await readToken(flags["peer-token-file"]),
       ca: flags.ca && context.path(flags.ca),
@@ -67,9 +66,7 @@ export const add = command({
     );
     if (host.note) context.say(`acpmux: warning: ${host.note}`);
     if (host.error) {
-      context.say(
-        `acpmux: warning: ${host.error.message}${host.error.try ? `\ntry: ${host.error.try}` : ""}`,
-      );
+      context.say([`acpmux: warning: ${host.error.message}`, ...remedyLines(host.error)].join("\n"));
     }
   },
 });

@@ -1,4 +1,5 @@
 import { command } from "../../command.ts";
+import { remedyLines } from "../../render/failure.ts";
 import { table } from "../../render/table.ts";
 
 export const ls = command({
@@ -21,7 +22,7 @@ export const ls = command({
     if (hosts.length === 0) context.say("No hosts. acpmux host setup HOST adds one that you reach by ssh.");
     for (const { name, note, error } of hosts) {
       if (note) context.say(`${name} is served as remote: ${note}`);
-      if (error) context.say(`${error.message}${error.try ? `\ntry: ${error.try}` : ""}`);
+      if (error) context.say([error.message, ...remedyLines(error)].join("\n"));
     }
   },
 });

@@ -1,0 +1,17 @@
+import type { Facts, Failure } from "../../protocol/failure.ts";
+import { inert, inertJson } from "../../system/inert_text.ts";
+
+/** A failure as stderr shows it. Both forms carry the same facts. */
+export function renderFailure(
+  { code, reason, message, facts: { fix: _forThisClient, ...facts } }: Failure,
+  json: boolean,
+): string {
+  if (json) return inertJson({ error: { code, message, data: { reason, ...facts } } });
+  const remedy = message.endsWith(`instead: ${facts.try}`) ? [] : remedyLines(facts);
+  return inert([`acpmux: ${code}: ${message}`, ...remedy].join("\n"));
+}
+
+/** The commands that help, a line each. */
+export function remedyLines({ try: first, runOn, then }: Facts): string[] {
+  return first ? [`try${runOn ? ` on ${runOn}` : ""}: ${first}`, ...then ? [`then: ${then}`] : []] : [];
+}
