@@ -78,7 +78,7 @@ export function builtInHarness(name: unknown): Harness | undefined {
 }
 
 /** The built-in harnesses, overridden field by field, then the configured ones. */
-export function allHarnesses(config: Config): Harness[] {
+export function allHarnesses(config: Pick<Config, "harnesses">): Harness[] {
   const entries = new Map(Object.entries(config.harnesses));
   const names = new Set([...BUILT_IN.map(({ name }) => name), ...entries.keys()]);
   return [...names].map((name) => ({ name, argv: [name], ...builtInHarness(name), ...entries.get(name) }));

@@ -1,3 +1,6 @@
+import { Failure } from "../protocol/failure.ts";
+import { type Patience, patiently, stableRef } from "../protocol/follow.ts";
+import type { EventOf, PendingRequest, Session } from "../protocol/shapes.ts";
 import { inertLine } from "../system/inert_text.ts";
 import type { Flag, FlagValues } from "./command.ts";
 import type { Context } from "./context.ts";
@@ -7,6 +10,19 @@ export const ANSWER_FLAGS = {
   id: { value: "ID", brief: "Which request; needed when several wait", complete: "request" },
   option: { value: "OPTION", brief: "One of the agent's own answers, from log --json", default: "this once" },
 } as const satisfies Record<string, Flag>;
+
+/** All of a request that waits. */
+export async function fetchRequest(
+  { daemon }: Context,
+  session: Session,
+  { seq }: PendingRequest,
+  patience: Patience,
+): Promise<EventOf<"permission">> {
+  const query = { session: stableRef(session), since: seq - 1, limit: 1 };
+  const [event] = (await patiently(() => daemon.call("events", query, patience.signal), patience)).events;
+  if (event?.type === "permission") return event;
+  throw new Failure("host.protocol", `event ${seq} of ${session.ref} is not the request that waits`);
+}
 
 /** Answers a permission request, and prints which one it was. */
 export async function answerRequest(

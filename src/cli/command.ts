@@ -37,7 +37,21 @@ export interface Flag {
   group?: string;
   conflicts?: readonly string[];
   complete?: ValueKind;
+  /** A host refuses it, so Tab does not offer it after `--host`. */
+  localOnly?: true;
   hidden?: true;
+}
+
+/** The flags that every command takes, before or after its name. */
+export const GLOBAL_FLAGS: Record<string, Flag> = {
+  json: { brief: "Print the result, or the error, as JSON" },
+  help: { short: "h", brief: "Explain the command; -h in brief" },
+  version: { short: "V", brief: "Print the version" },
+};
+
+/** The commands or flags that are not hidden, by name. */
+export function listed<T extends object>(declared: Record<string, T>): [string, T][] {
+  return Object.entries(declared).filter(([, entry]) => !("hidden" in entry));
 }
 
 /** A positional argument. */
@@ -76,12 +90,17 @@ export interface Command extends Described {
   examples: readonly (readonly [line: string, purpose: string])[];
   args: readonly Argument[];
   flags: Record<string, Flag>;
-  run(context: Context, flags: Record<string, unknown>, args: string[]): Promise<void> | void;
+  run(context: Context, flags: Record<string, unknown>, args: string[], tree: Tree): Promise<void> | void;
 }
 
 /** Commands under one word. */
 export interface Group extends Described {
   commands: Record<string, Command | Group>;
+}
+
+/** Every command, and the top-level ones under the headings of the help. */
+export interface Tree extends Group {
+  sections: Record<string, Group["commands"]>;
 }
 
 /** Declares a command, giving `run` the types that its flags and arguments imply. */
@@ -92,7 +111,7 @@ export function command<
   declaration: Described & Pick<Command, "examples"> & {
     args?: Args;
     flags?: Flags;
-    run(context: Context, flags: FlagValues<Flags>, args: ArgValues<Args>): Promise<void> | void;
+    run(context: Context, flags: FlagValues<Flags>, args: ArgValues<Args>, tree: Tree): Promise<void> | void;
   },
 ): Command {
   return { args: [], flags: {}, ...declaration } as unknown as Command;

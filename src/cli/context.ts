@@ -13,7 +13,17 @@ export class Context {
   #home?: Home;
   #daemon?: DaemonClient;
 
-  constructor(readonly io: Io, readonly json: boolean) {}
+  #speak: (text: string) => void;
+
+  constructor(readonly io: Io, readonly json: boolean) {
+    this.#speak = io.err;
+  }
+
+  /** Sends what would be said on stderr elsewhere, while a screen is being drawn. Returns how to undo that. */
+  speakThrough(speak: (text: string) => void): () => void {
+    this.#speak = speak;
+    return () => this.#speak = this.io.err;
+  }
 
   get home(): Home {
     return this.#home ??= locateHome(this.io.env);
@@ -39,12 +49,12 @@ export class Context {
 
   /** Tells a person something on stderr. With `--json` the result has the same facts, so nothing is said. */
   say(message: string): void {
-    if (!this.json) this.io.err(`${inert(message)}\n`);
+    if (!this.json) this.#speak(`${inert(message)}\n`);
   }
 
   /** Says something on stderr that a script should see too. */
   notice(message: string): void {
-    this.io.err(`${this.json ? inertJson({ notice: { message } }) : `acpmux: ${inert(message)}`}\n`);
+    this.#speak(`${this.json ? inertJson({ notice: { message } }) : `acpmux: ${inert(message)}`}\n`);
   }
 
   /** Says what the command is waiting for, if it still is after `ms`. Dispose when the wait is over. */

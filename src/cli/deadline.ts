@@ -10,6 +10,8 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export class Deadline implements Disposable {
   /** Aborts with a `cli.timeout` or `cli.interrupted` failure. */
   readonly signal: AbortSignal;
+  /** Does what Ctrl-C does, for when the terminal gives that as a key. */
+  readonly interrupt: () => void;
   #timer?: ReturnType<typeof setTimeout>;
   #interrupts: Disposable;
 
@@ -21,9 +23,8 @@ export class Deadline implements Disposable {
       const late = () => controller.abort(new Failure("cli.timeout", `gave up after ${ms / 1000} s`));
       this.#timer = setTimeout(late, Math.min(ms, MAX_TIMER_MS));
     }
-    this.#interrupts = context.io.onInterrupt(() =>
-      controller.abort(new Failure("cli.interrupted", "interrupted"))
-    );
+    this.interrupt = () => controller.abort(new Failure("cli.interrupted", "interrupted"));
+    this.#interrupts = context.io.onSignal("SIGINT", this.interrupt);
   }
 
   /** Waits out outages until the deadline, saying so. */

@@ -9,6 +9,7 @@ import type { Deadline } from "./deadline.ts";
 import { approvalNeeded, describeRequest } from "./render/requests.ts";
 import { TurnPrinter } from "./render/turn_printer.ts";
 import type { TurnFlags } from "./send_prompt.ts";
+import type { Asker } from "./terminal/ask.ts";
 
 /** A turn that has ended. `reply` is gathered only for `--json`; otherwise it has been printed. */
 export interface TurnResult {
@@ -28,23 +29,39 @@ export async function followTurn(
   let session = sent.session;
   using printer = new TurnPrinter(context, flags.quiet);
   using waits = new Waits(context, turnId);
+  using asking = new DisposableStack();
+  /** Undefined until a request has been met; null when nobody here can be asked. */
+  let asker: Asker | null | undefined = context.interactive && (flags["on-permission"] ?? "wait") === "wait"
+    ? undefined
+    : null;
   let reply = "";
 
   async function follow(): Promise<TurnResult> {
-    if (!sent.repeated) waits.update(session);
+    if (!sent.repeated) await attend();
     const from = { session: stableRef(session), since, promptId: turnId, wait: true };
     for await (const page of followEvents(call, from, deadline.patience)) {
       session = page.session;
+      asker?.withdrawUnless(session);
       if (context.json) {
         reply += page.events.map((event) => event.type === "update" ? replyText(event.update) : "").join("");
       } else printer.show(page.events);
       const end = page.events.find((event) => event.type === "turn_end");
       if (end) return { reply, end };
       if (page.next < session.lastSeq) continue;
-      for (const request of session.pending) await meet(request);
-      waits.update(session);
+      await attend();
     }
     throw new Error("A waiting follower does not end");
+  }
+
+  /** Deals with what holds the turn up. */
+  async function attend(): Promise<void> {
+    if (session.pending.length > 0 && asker !== null) {
+      asker ??= asking.use(await (await import("./terminal/ask.ts")).Asker.forPerson(context, deadline));
+      if (asker) printer.endLine();
+      await asker?.ask(session);
+    }
+    for (const request of session.pending) await meet(request);
+    waits.update(asker ? { ...session, pending: [] } : session);
   }
 
   async function meet({ id, promptId: asker }: PendingRequest): Promise<void> {
@@ -59,6 +76,7 @@ export async function followTurn(
   try {
     return await deadline.race(follow());
   } catch (error) {
+    asking.dispose();
     const { ref } = session;
     if (failedWith(error, "session.not_found")) {
       throw new Failure("prompt.dropped", `${ref} was removed before the turn ended`, { ref, promptId });

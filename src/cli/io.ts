@@ -14,11 +14,15 @@ export interface Io {
   environment(): Record<string, string>;
   cwd(): string;
   isTerminal(stream: Stream): boolean;
-  /** The width of the terminal that stdout is; undefined when it is none. */
-  columns(): number | undefined;
+  /** The size of the terminal. Ask only when some stream is one. */
+  size(): { columns: number; rows: number };
+  /** Makes the terminal hand over each key as it is typed, unechoed, or undoes that. */
+  setRaw(raw: boolean): void;
   stdin: { read(buffer: Uint8Array): Promise<number | null> };
-  /** Calls `listener` on Ctrl-C instead of exiting, until disposed. */
-  onInterrupt(listener: () => void): Disposable;
+  /** Calls `listener` on a signal instead of its usual effect, until disposed. */
+  onSignal(signal: Deno.Signal, listener: () => void): Disposable;
+  /** Stops this job as Ctrl-Z does, and returns when it is continued. */
+  suspend(): void;
 }
 
 /** The reader of stdout has gone, as `head` does. */
@@ -48,13 +52,18 @@ export function systemIo(): Io {
     environment: userEnvironment,
     cwd: () => Deno.cwd(),
     isTerminal: (stream) => Deno[stream].isTerminal(),
-    columns: () => Deno.stdout.isTerminal() ? Deno.consoleSize().columns || 80 : undefined,
+    size() {
+      const { columns, rows } = Deno.consoleSize();
+      return { columns: columns || 80, rows: rows || 24 };
+    },
+    setRaw: (raw) => Deno.stdin.setRaw(raw),
+    suspend: () => Deno.kill(0, "SIGTSTP"),
     get stdin() {
       return Deno.stdin;
     },
-    onInterrupt(listener) {
-      Deno.addSignalListener("SIGINT", listener);
-      return { [Symbol.dispose]: () => Deno.removeSignalListener("SIGINT", listener) };
+    onSignal(signal, listener) {
+      Deno.addSignalListener(signal, listener);
+      return { [Symbol.dispose]: () => Deno.removeSignalListener(signal, listener) };
     },
   };
 }

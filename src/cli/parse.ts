@@ -1,7 +1,7 @@
 import { Failure } from "../protocol/failure.ts";
 import { closest, didYouMean } from "../system/closest.ts";
 import { acpmux } from "../system/shell_words.ts";
-import { badArgument, type Command, type Group } from "./command.ts";
+import { badArgument, type Command, type Group, listed } from "./command.ts";
 
 /** Where a command line leads in the tree. */
 export interface Route {
@@ -41,7 +41,7 @@ export function route(root: Group, words: readonly string[]): Route {
     const entries: [string, Command | Group][] = Object.entries(target.commands);
     const found = entries.find(([name, { aliases }]) => name === word || aliases?.includes(word));
     if (!found) {
-      const names = entries.filter(([, { hidden }]) => !hidden).map(([name]) => name);
+      const names = listed(target.commands).map(([name]) => name);
       const meant = closest(word, names);
       throw new Failure(
         "cli.unknown_command",

@@ -56,9 +56,9 @@ export async function readPrompt(
 
   if (file === "-" || words.length === 1 && words[0] === "-" || unnamed && !io.isTerminal("stdin")) {
     using _wait = context.waitingFor("the prompt on stdin to end", io.isTerminal("stdin") ? 0 : 3000);
-    return quoted(context, await readText(io.stdin, "stdin"), true);
+    return quotePrompt(context, await readText(io.stdin, "stdin"), true);
   }
-  if (file === undefined) return quoted(context, words.join(" "), false);
+  if (file === undefined) return quotePrompt(context, words.join(" "), false);
 
   const path = absolute(expandHome(context.path(file), home.user));
   using opened = await Deno.open(path).catch((cause) => {
@@ -67,7 +67,7 @@ export async function readPrompt(
   const text = await readText(opened, file);
   // A pipe, such as the shell's <(…), is gone once it has been read.
   if (path.startsWith("/dev/") || !entryAt(realPath(path) ?? path)?.isFile) {
-    return quoted(context, text, true);
+    return quotePrompt(context, text, true);
   }
   return { text: checked(text), fromStdin: false, args: ["--prompt-file", path], preserve() {} };
 }
@@ -77,7 +77,8 @@ function checked(text: string): string {
   throw new Failure("prompt.empty", "there is no prompt: give it as words, with --prompt-file, or on stdin");
 }
 
-function quoted({ home }: Context, text: string, fromStdin: boolean): PromptInput {
+/** A prompt that is held in memory. */
+export function quotePrompt({ home }: Context, text: string, fromStdin: boolean): PromptInput {
   if (checked(text).length <= MAX_QUOTED_LENGTH && !hasControls(text) && text !== "-") {
     return { text, fromStdin, args: text.startsWith("-") ? ["--", text] : [text], preserve() {} };
   }

@@ -37,7 +37,7 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
   }
   try {
     const { flags, args } = await parseInputs(target, rest);
-    await target.run(context, flags, args);
+    await target.run(context, flags, args, TREE);
   } catch (error) {
     const unhelped = failedWith(error, "cli.bad_argument", "rpc.invalid_params", "name.invalid") &&
       !error.facts.try;

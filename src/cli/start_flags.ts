@@ -56,9 +56,10 @@ export const START_FLAGS = {
     brief: "The agent's own mode; only from a terminal on its machine",
     default: "one that asks",
     complete: "mode",
+    localOnly: true,
     group: trust,
   },
-  share: { brief: "Let every holder of this daemon's token drive it", group: trust },
+  share: { brief: "Let every holder of this daemon's token drive it", localOnly: true, group: trust },
   tag: { value: "K=V", repeat: true, brief: "Label it, for ls --tag", complete: "tag" },
 } as const satisfies Record<string, Flag>;
 

@@ -4,6 +4,15 @@
 export const POLICIES = ["deny-all", "ask", "approve-reads", "approve-edits", "approve-all"] as const;
 export type Policy = typeof POLICIES[number];
 
+/** What each policy does with a request. */
+export const POLICY_BRIEFS: Record<Policy, string> = {
+  "deny-all": "Denies every request",
+  "ask": "Every request waits for a person",
+  "approve-reads": "Allows reading, searching and thinking; the rest asks",
+  "approve-edits": "Allows those, and edits inside the session's folder; the rest asks",
+  "approve-all": "Allows every request",
+};
+
 /** Whether a policy lets some requests through without a person. */
 export function approves(policy: Policy): boolean {
   return policy.startsWith("approve-");
@@ -27,6 +36,9 @@ export type CallerClass = "local" | "peer" | "remote";
 /** What can be chosen on an agent, in the order it is applied: the efforts depend on the model. */
 export const SETTINGS = ["model", "effort", "mode"] as const;
 export type Setting = typeof SETTINGS[number];
+
+/** What `set` can change. A tag is `tag.KEY`. */
+export const SET_KEYS = [...SETTINGS, "policy", "shared", "tag.KEY"];
 
 /** Names of sessions, hosts and harnesses. */
 export const NAME_PATTERN = /^\w[\w.-]{0,79}$/;

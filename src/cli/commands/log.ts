@@ -1,11 +1,5 @@
-import { promptText, replyText } from "../../protocol/content.ts";
-import { followEvents } from "../../protocol/follow.ts";
-import type { SessionEvent } from "../../protocol/shapes.ts";
-import { inert, inertJson } from "../../system/inert_text.ts";
 import { command } from "../command.ts";
 import { parseCount, SESSION } from "../values.ts";
-
-const OUTAGE_MS = 10_000;
 
 export const log = command({
   brief: "Print a session's transcript",
@@ -21,25 +15,8 @@ export const log = command({
     "acpmux log box/api -f --json --since 120",
     "Resume a stream of events",
   ]],
-  async run(context, flags, [ref]) {
-    const { call } = context.daemon;
-    const from = { session: context.session(ref), since: parseCount("--since", flags.since) };
-    const onOutage = ({ message }: Error) =>
-      context.waitingFor(`the connection to come back: ${message}`, 1000);
-    const pages = followEvents(call, { ...from, wait: flags.follow }, {
-      onOutage,
-      giveUpMs: flags.follow ? undefined : OUTAGE_MS,
-    });
-    for await (const { events, session, next } of pages) {
-      context.io.out(
-        events.map((event) => context.json ? `${inertJson(event)}\n` : inert(asText(event))).join(""),
-      );
-      if (session.status === "closed" && next >= session.lastSeq) return;
-    }
+  async run(context, { since, follow }, [ref]) {
+    const from = { session: context.session(ref), since: parseCount("--since", since), wait: follow };
+    await (await import("../print_log.ts")).printLog(context, from);
   },
 });
-
-function asText(event: SessionEvent): string {
-  if (event.type === "update") return replyText(event.update);
-  return event.type === "prompt" ? `> ${promptText(event.prompt)}\n` : event.type === "turn_end" ? "\n" : "";
-}

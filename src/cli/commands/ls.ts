@@ -14,13 +14,21 @@ export const ls = command({
     status: { value: "S", choices: STATUSES, brief: "Only those with this status" },
     tag: { value: "K[=V]", repeat: true, brief: "Only those with this tag", complete: "tag" },
     all: { short: "a", brief: "Every closed session too, not only each machine's latest 20" },
+    watch: {
+      short: "w",
+      brief: "Keep the list up to date",
+      details:
+        "A terminal gets a live screen. Anything else gets the list again at each change: with --json, a line each.",
+    },
   },
   examples: [["acpmux ls --status waiting", "Who needs an answer"], [
     "acpmux ls --tag job=42 --json",
     "One job's sessions",
   ]],
-  async run(context, { host, status, tag, all }) {
-    const { sessions, omitted } = await listSessions(context.daemon.call, { host, status, tags: tag, all });
+  async run(context, { host, status, tag, all, watch }) {
+    const filter = { host, status, tags: tag, all };
+    if (watch) return await (await import("../terminal/watch.ts")).watchSessions(context, filter);
+    const { sessions, omitted } = await listSessions(context.daemon.call, filter);
     context.print(
       { sessions, ...omitted > 0 && { omitted } },
       () => sessions.length > 0 ? sessionTable(sessions, context.io) : "",

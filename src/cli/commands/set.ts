@@ -1,12 +1,9 @@
 import type { Params } from "../../protocol/methods.ts";
-import { POLICIES } from "../../protocol/vocabulary.ts";
+import { POLICIES, SET_KEYS } from "../../protocol/vocabulary.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import { command } from "../command.ts";
 import { checkChoice } from "../parse.ts";
 import { parsePair, SESSION } from "../values.ts";
-
-/** What `set` can change. A tag is `tag.KEY`. */
-export const SET_KEYS = ["model", "effort", "mode", "policy", "shared", "tag.KEY"];
 
 export const set = command({
   brief: "Change a session's model, effort, mode, policy, sharing or tags",

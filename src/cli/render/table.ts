@@ -1,11 +1,22 @@
 import { inertLine } from "../../system/inert_text.ts";
+import { widthOf } from "./text_width.ts";
+
+/** The width of each column's widest cell. */
+export function columnWidths(cells: string[][]): number[] {
+  return cells.reduce(
+    (most, row) => row.map((cell, i) => Math.max(widthOf(cell), most[i] ?? 0)),
+    [] as number[],
+  );
+}
+
+/** A cell with the spaces that make it `width` wide. */
+export function padded(cell: string, width: number): string {
+  return cell + " ".repeat(Math.max(0, width - widthOf(cell)));
+}
 
 /** Rows in aligned columns. Every cell is made inert. */
 export function table(rows: string[][]): string {
   const cells = rows.map((row) => row.map(inertLine));
-  const widths = cells.reduce(
-    (most, row) => row.map((cell, i) => Math.max(cell.length, most[i] ?? 0)),
-    [] as number[],
-  );
-  return cells.map((row) => row.map((cell, i) => cell.padEnd(widths[i]!)).join("  ").trimEnd()).join("\n");
+  const widths = columnWidths(cells);
+  return cells.map((row) => row.map((cell, i) => padded(cell, widths[i]!)).join("  ").trimEnd()).join("\n");
 }

@@ -28,6 +28,11 @@ export class TurnPrinter implements Disposable {
     this.#write(text);
   }
 
+  /** Makes room for something else on the terminal. */
+  endLine(): void {
+    if (!this.#exact) this.#endLine();
+  }
+
   [Symbol.dispose](): void {
     this.#endLine();
   }

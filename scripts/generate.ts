@@ -1,0 +1,7 @@
+/** `deno task generate`: writes the completions and the reference pages. @module */
+
+import { join } from "node:path";
+import { ROOT } from "./build/project.ts";
+import { generatedFiles } from "./generated.ts";
+
+for (const [path, text] of Object.entries(generatedFiles())) Deno.writeTextFileSync(join(ROOT, path), text);

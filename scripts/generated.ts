@@ -1,0 +1,79 @@
+/** The checked-in files that derive from the command tree and the catalogue of reasons. @module */
+
+import { type Command, GLOBAL_FLAGS, type Group, listed } from "../src/cli/command.ts";
+import { SCRIPTS } from "../src/cli/completion/scripts.ts";
+import { argumentEntry, type Entry, flagEntry, usageOf } from "../src/cli/help/outline.ts";
+import { ENVIRONMENT } from "../src/cli/help/render_help.ts";
+import { TREE } from "../src/cli/tree.ts";
+import { EXIT_STATUS, REASONS } from "../src/protocol/reasons.ts";
+
+const NOTICE = "<!-- Written by `deno task generate`; edit the source. -->";
+
+function table(headings: string[], rows: readonly (readonly string[])[]): string[] {
+  const line = (cells: readonly string[]) =>
+    `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+  const marked = rows.map((
+    [term, ...rest],
+  ) => [`\`${term}\``, ...rest.map((cell) => cell.replaceAll("~", "\\~"))]);
+  return rows.length === 0 ? [] : [[headings, headings.map(() => "---"), ...marked].map(line).join("\n")];
+}
+
+/** Every command that is not hidden, with the words that name it. */
+export function allCommands(group: Group = TREE, above: string[] = []): [string[], Command][] {
+  return listed(group.commands).flatMap(([name, target]) =>
+    "commands" in target
+      ? allCommands(target, [...above, name])
+      : [[[...above, name], target] as [string[], Command]]
+  );
+}
+
+function commandSection([path, command]: [string[], Command]): string[] {
+  const { brief, description, aliases, args, flags, examples } = command;
+  const entries: Entry[] = [
+    ...args.map(argumentEntry),
+    ...listed(flags).map((flag) => flagEntry(flag, true)),
+  ];
+  return [
+    `### ${path.join(" ")}`,
+    `\`${usageOf(path, command)}\``,
+    [`${brief}.`, description ?? [], aliases ? `Also called \`${aliases.join("`, `")}\`.` : []].flat().join(
+      " ",
+    ),
+    ...table(["Takes", "Meaning"], entries),
+    ["```sh", ...examples.map(([line, purpose]) => `# ${purpose}\n${line}`), "```"].join("\n"),
+  ];
+}
+
+function commandsPage(): string[] {
+  return [
+    "# Commands",
+    "`acpmux COMMAND --help` prints the same. A bare `acpmux` lists the sessions. [Scripting](scripting.md) has the JSON.",
+    ...table(["Every command takes", "Meaning"], listed(GLOBAL_FLAGS).map((flag) => flagEntry(flag, true))),
+    ...table(["Variable", "Meaning"], ENVIRONMENT),
+    ...Object.entries(TREE.sections).flatMap(([heading, commands]) => [
+      `## ${heading}`,
+      ...allCommands({ brief: heading, commands }).flatMap(commandSection),
+    ]),
+  ];
+}
+
+function errorsPage(): string[] {
+  const rows = Object.entries(REASONS).map((
+    [reason, [code, meaning]],
+  ) => [reason, code, `${EXIT_STATUS[code]}`, meaning]);
+  return [
+    "# Errors",
+    "Every error has one of these as `error.data.reason`. `acpmux help errors` prints the same.",
+    ...table(["Reason", "Code", "Exit", "Meaning"], rows),
+  ];
+}
+
+/** Each file's text, by its path in the repository. */
+export function generatedFiles(): Record<string, string> {
+  const page = (parts: string[]) => `${[NOTICE, ...parts].join("\n\n")}\n`;
+  return {
+    ...Object.fromEntries(Object.values(SCRIPTS).map(({ file, text }) => [`completions/${file}`, text])),
+    "docs/commands.md": page(commandsPage()),
+    "docs/errors.md": page(errorsPage()),
+  };
+}

@@ -1,0 +1,184 @@
+/** The values that Tab offers from a running daemon, under the rules of the host that the line names. */
+import type { Api, HarnessSummary, Result } from "../../protocol/methods.ts";
+import type { Session } from "../../protocol/shapes.ts";
+import {
+  approves,
+  POLICIES,
+  POLICY_BRIEFS,
+  SET_KEYS,
+  SETTINGS,
+  splitRef,
+} from "../../protocol/vocabulary.ts";
+import { within } from "../../system/waiting.ts";
+import { type Group, listed, type ValueKind } from "../command.ts";
+import type { Context } from "../context.ts";
+import { DaemonClient } from "../daemon_client.ts";
+import { route } from "../parse.ts";
+import type { Offer } from "./offer.ts";
+import type { TypedLine } from "./typed_line.ts";
+
+/** All that one Tab waits, for the daemon and a host together. */
+const PATIENCE_MS = 300;
+
+/** A line, with the tree. `shellExpands`: the word starts with a bare `~`, which would become this machine's home. */
+type Line = TypedLine & { tree: Group; shellExpands: boolean };
+
+/** What can be found out in time. No answer is an empty one. */
+class Sources {
+  readonly #deadline = performance.now() + PATIENCE_MS;
+  readonly #call: Api;
+  /** The host that the command would start its session on. */
+  readonly host?: string;
+
+  constructor(private readonly context: Context, readonly line: Line) {
+    this.#call = new DaemonClient(context, { passive: true }).call;
+    const named = "args" in line.target && line.target.args[0]?.name === "NAME" ? line.args[0] : undefined;
+    this.host = line.flags.host ?? splitRef(named ?? "").host ?? undefined;
+  }
+
+  ask<T>(question: (call: Api) => Promise<T>): Promise<T | undefined> {
+    return within(this.#deadline - performance.now(), question(this.#call).catch(() => undefined));
+  }
+
+  /** Only a peer may ask, and a host that is down is not dialled for a Tab. */
+  askHost<T>(question: (call: Api, host: string) => Promise<T>): Promise<T | undefined> {
+    return this.ask(async (call) => {
+      const host = (await call("hosts", {})).hosts.find(({ name }) => name === this.host);
+      return host?.servedAs === "peer" ? await question(call, host.name) : undefined;
+    });
+  }
+
+  health(): Promise<Result<"health"> | undefined> {
+    return this.askHost((call, host) => call("health", { host, quick: true }));
+  }
+
+  async sessions(): Promise<Session[]> {
+    return (await this.ask((call) => call("list", {})))?.sessions ?? [];
+  }
+
+  /** The session that the first argument names. */
+  session(): Promise<Result<"info"> | undefined> {
+    return this.ask((call) => call("info", { session: this.context.session(this.line.args[0] ?? "") }));
+  }
+
+  async harnesses(): Promise<Pick<HarnessSummary, "name" | "choices" | "default">[]> {
+    const shellEnv = { PATH: this.context.io.env("PATH") ?? "" };
+    const told = this.host ? await this.health() : await this.ask((call) => call("harnesses", { shellEnv }));
+    if (told) return told.harnesses;
+    const { allHarnesses } = await import("../../agents/harnesses.ts");
+    const configured = this.host ? { harnesses: {} } : await this.config();
+    return allHarnesses(configured).map(({ name }) => ({
+      name,
+      default: false,
+      choices: { model: [], effort: [], mode: [] },
+    }));
+  }
+
+  /** For when no daemon runs. */
+  async config() {
+    const { parseConfig, readConfigText } = await import("../../config/parse_config.ts");
+    return parseConfig(readConfigText(this.context.home.config), this.context.home.config);
+  }
+
+  async choices(setting: "effort" | "mode"): Promise<Offer[]> {
+    const chosen = this.line.flags.harness?.split("/")[0];
+    const harness = (await this.harnesses()).find((harness) =>
+      chosen ? harness.name === chosen : harness.default
+    );
+    return harness?.choices[setting].map((value) => ({ value })) ?? [];
+  }
+}
+
+const sessionOffer = ({ ref, status, harness, pending }: Session): Offer => ({
+  value: ref,
+  about: pending[0] ? `asks: ${pending[0].title}` : `${status}, ${harness}`,
+});
+
+const VALUES: Record<ValueKind, (sources: Sources) => Promise<Offer[]> | Offer[]> = {
+  file: () => [{ kind: "files", value: "-" }],
+  folder: () => [{ kind: "folders", value: "-" }],
+  session: async (s) =>
+    (await s.sessions()).filter(({ ref }) => !s.line.args.includes(ref)).map(sessionOffer),
+  "waiting-session": async (s) =>
+    (await s.sessions()).filter(({ status }) => status === "waiting").map(sessionOffer),
+  request: async (s) =>
+    (await s.session())?.session.pending.map(({ id, title }) => ({ value: id, about: title })) ?? [],
+  "queued-prompt": async (s) =>
+    (await s.ask((call) => call("queue", { session: s.line.args[0]! })))?.queue
+      .map(({ promptId, text }) => ({ value: promptId, about: text })) ?? [],
+  effort: (s) => s.choices("effort"),
+  mode: (s) => s.host ? [] : s.choices("mode"),
+  root: async (s) =>
+    (await s.ask((call) => call("roots", {})))?.roots.map(({ root }) => ({ value: root })) ?? [],
+
+  async host(s) {
+    const { hosts } = await s.ask((call) => call("hosts", {})) ?? {};
+    return hosts?.map(({ name, url, servedAs }) => ({
+      value: name,
+      about: `${url}, ${servedAs ?? "down"}`,
+    })) ??
+      Object.entries((await s.config()).peers).map(([value, { url }]) => ({ value, about: url }));
+  },
+
+  async harness(s) {
+    const harnesses = await s.harnesses();
+    const named = harnesses.find(({ name }) => s.line.typed.split("/")[0] === name);
+    const models = named?.choices.model.map((model) => ({ value: `${named.name}/${model}` })) ?? [];
+    return [...harnesses.map(({ name }) => ({ value: name, about: "agent" })), ...models];
+  },
+
+  async policy(s) {
+    const listed = s.host ? (await s.health())?.peerPolicies ?? [] : POLICIES;
+    const refused = POLICIES.filter((policy) => approves(policy) && !listed.includes(policy));
+    const note = `${refused.join(", ")} must be started on ${s.host} itself; the refusal prints the command`;
+    return [
+      ...POLICIES.filter((policy) => !refused.includes(policy)).map((value) => ({
+        value,
+        // fish shows no notes.
+        about: refused.length > 0 && value === "ask"
+          ? `Asks; wider ones start on ${s.host} itself`
+          : POLICY_BRIEFS[value],
+      })),
+      ...refused.length > 0 ? [{ kind: "note", value: note } as const] : [],
+    ];
+  },
+
+  async cwd(s) {
+    if (!s.host) return [{ kind: "folders", value: "-" }];
+    if (s.line.shellExpands) return [{ kind: "note", value: `quote the ~, so that ${s.host} expands it` }];
+    const found = await s.askHost((call, host) => call("folders", { host, prefix: s.line.typed }));
+    return found?.folders.map((folder) => ({ kind: "part", value: `${folder}/`, about: `on ${s.host}` })) ??
+      [];
+  },
+
+  async tag(s) {
+    const tags = (await s.sessions()).flatMap(({ tags }) => Object.entries(tags));
+    return tags.map(([key, value]) => ({ value: `${key}=${value}` }));
+  },
+
+  async setting(s) {
+    if (!s.line.typed.includes("=")) {
+      return SET_KEYS.map((key) => ({ kind: "part", value: key.startsWith("tag.") ? "tag." : `${key}=` }));
+    }
+    const { session, choices } = await s.session() ?? {};
+    // Only the session's own machine can widen it.
+    const policies = session?.host ? POLICIES.slice(0, POLICIES.indexOf(session.policy) + 1) : POLICIES;
+    return [
+      ...SETTINGS.flatMap((key) => choices?.[key].map((value) => `${key}=${value}`) ?? []),
+      ...policies.map((policy) => `policy=${policy}`),
+      ...session?.host ? [] : ["shared=true", "shared=false"],
+    ].map((value) => ({ value }));
+  },
+
+  async topic({ line: { tree, args } }) {
+    const { target } = route(tree, args);
+    const { TOPICS } = await import("../help/topics.ts");
+    const named = "commands" in target ? listed({ ...args.length === 0 && TOPICS, ...target.commands }) : [];
+    return named.map(([value, { brief }]) => ({ value, about: brief }));
+  },
+};
+
+/** What Tab offers for one kind of value. It never starts a daemon. */
+export async function liveValues(context: Context, kind: ValueKind, line: Line): Promise<Offer[]> {
+  return await VALUES[kind](new Sources(context, line));
+}

@@ -1,0 +1,56 @@
+/** What `acpmux skill` prints. */
+export const SKILL = `---
+name: acpmux
+description: Start, prompt and collect from other coding agents (Claude Code, Codex, Gemini CLI, opencode) as durable sessions, on this machine or on others. Use it to hand tasks out, run them in parallel, or check on agents that are running.
+---
+
+# Driving agents with acpmux
+
+A session is \`NAME\` here and \`HOST/NAME\` on a host. It lives until it is killed. \`@\` is your own.
+
+## The loop
+
+\`\`\`sh
+acpmux ensure tests -m codex --worktree -d --json          # start; safe to repeat
+acpmux send tests --no-wait --prompt-id t1 --json 'fix the flaky test'   # send; an id runs once
+acpmux wait tests --timeout 30m --json                     # wait; name several, with --all for each
+acpmux last tests --json                                   # collect .reply and .stopReason
+acpmux kill tests --purge --json                           # uncommitted work is kept
+\`\`\`
+
+For one answer: \`acpmux run --rm -q --timeout 10m 'PROMPT'\`. Long prompts go in \`--prompt-file\` or on stdin.
+\`acpmux ls --json\`, \`acpmux host ls --json\` and \`acpmux harness ls --json\` say what there is.
+
+## Results and errors
+
+Always pass \`--json\` and a \`--timeout\`. An error leaves stdout empty, and the last line of stderr is
+\`{"error": {"code", "message", "data": {"reason", "try"}}}\`. Branch on \`reason\`; \`acpmux help errors\` lists them.
+
+| Exit | Meaning |
+| --- | --- |
+| 0 | Done |
+| 1 | It failed, or the turn ended early |
+| 2 | Bad usage, or refused: read \`error.data.try\` |
+| 3 | Timed out; the turn goes on, so \`wait\` again |
+| 4 | No such session |
+| 5 | Everything that the turn asked for was denied |
+| 6 | A request waits for a person |
+| 130 | Interrupted |
+
+## Starting on a host
+
+With \`--host H\`, name a \`--cwd\` inside the host's roots (\`acpmux root ls --host H\`) or none, the policy \`ask\` or
+\`deny-all\`, and no \`--mode\`. Anything else may be refused, and then nothing was started:
+
+- \`error.data.try\` is the command that works. Read the message for what it changes, then run it as it is.
+- If \`error.data.runOn\` is set, it has to be typed on that host. Do not run it here; give it to your user.
+- If \`error.data.then\` is set, run that here afterwards. It carries your prompt.
+
+\`--fix\` does this for you where it is safe. \`acpmux help remote\` has the rules.
+
+## You cannot approve
+
+Only a person at a terminal can allow a request. \`acpmux allow\` is refused to you, and there is no way round it. On
+exit 6, tell your user the command in \`error.data.try\`, and \`wait\` again once they have answered. A refused \`allow\`
+suggests \`acpmux deny\`: that **rejects** the request, so never run it as a retry. A session that should not ask gets
+the \`--policy\` that your user has agreed to when it starts.`;

@@ -1,0 +1,131 @@
+import { EXIT_STATUS, REASONS } from "../../protocol/reasons.ts";
+import { POLICIES, POLICY_BRIEFS } from "../../protocol/vocabulary.ts";
+import type { Block } from "./layout.ts";
+import type { Entry } from "./outline.ts";
+
+const remote: Block[] = [
+  "A host decides what another machine may start on it. A start that it refuses makes nothing, says why, and " +
+  "prints a command that works. That command never gets you more trust than you had: it changes the start, or runs " +
+  "on the host through your own ssh access.",
+  {
+    heading: "How a host serves this machine (acpmux host ls says which)",
+    entries: [
+      [
+        "peer",
+        "Over ssh, or with the token and the peer token. It sees every session, and you can approve from here.",
+      ],
+      ["remote", "With the token alone. It sees only shared sessions, and can never approve."],
+    ],
+  },
+  {
+    heading: "What a start with --host may name",
+    entries: [
+      [
+        "--cwd",
+        "A folder inside one of the host's roots (acpmux root add DIR, there). For a peer a missing one is made, and none means a scratch folder. A remote caller must name one that exists.",
+      ],
+      [
+        "--policy",
+        "ask, which is the default, or deny-all. A peer also gets those in the host's peerPolicies.",
+      ],
+      ["--mode", "Never. The session starts in the agent's asking mode."],
+      ["--worktree", "Only a peer, of a repository inside a root."],
+      [
+        "-m",
+        "Any agent. A remote caller gets codex, or one that is not known to ask, only if the host's remoteHarnesses lists it.",
+      ],
+    ],
+  },
+  {
+    heading: "A refusal, as error.data with --json",
+    entries: [
+      [
+        "reason",
+        "remote.cwd_missing, remote.cwd_outside_roots, remote.policy_refused or remote.mode_refused",
+      ],
+      ["fields", "Everything that has to change"],
+      ["try", "The command that works"],
+      ["runOn", "Set when that command has to be typed on this host, not here"],
+      ["then", "What to run here afterwards, when the prompt could not travel with it"],
+      ["steps", "The same commands as argv"],
+    ],
+  },
+  "--fix runs the command for you. It stops where that would drop --mode under an approving policy, send a prompt " +
+  "into another folder than the one you named, or need typing on the host.",
+  {
+    heading: "Examples",
+    examples: [
+      ["acpmux root ls --host box", "Where sessions can start"],
+      [
+        "acpmux new --host box --cwd '~/work/api' --policy approve-all --fix",
+        "Started through ssh, driven from here",
+      ],
+    ],
+  },
+];
+
+const policies: Block[] = [
+  "An agent runs in a mode in which it asks before it acts. The session's policy answers some of those requests, " +
+  "each for that once, and the rest wait for a person.",
+  { heading: "Narrowest first", entries: POLICIES.map((policy) => [policy, POLICY_BRIEFS[policy]]) },
+  "Only a person at a terminal can allow a request, here or on a host that serves this machine as a peer. A script " +
+  "or an agent can deny one. Anyone can narrow a running session's policy; only a person on its own machine can widen it.",
+  {
+    heading: "Examples",
+    examples: [
+      ["acpmux new --policy approve-edits", "A session that should not ask gets its policy when it starts"],
+      ["acpmux pending", "What waits, with the commands that answer it"],
+      ["acpmux set review policy=deny-all", "Narrow one"],
+    ],
+  },
+];
+
+const errors: Block[] = [
+  'An error goes to stderr as "acpmux: CODE: MESSAGE", with a command that helps where there is one. With --json, ' +
+  'stdout is empty and stderr has {"error": {"code", "message", "data": {"reason", "try"}}}. Branch on the reason, ' +
+  "never on the message.",
+  ...Object.entries(EXIT_STATUS).map(([code, status]) => ({
+    heading: `${code}, exit status ${status}`,
+    entries: Object.entries(REASONS).flatMap(([reason, [own, meaning]]): Entry[] =>
+      own === code ? [[reason, meaning]] : []
+    ),
+  })),
+];
+
+/** Every key of the config file. */
+export const CONFIG_KEYS: Entry[] = [
+  ["defaultHarness", "The agent when -m names none (default: the first installed)"],
+  ["permissionPolicy", "The policy of a local start that names none (default: ask)"],
+  [
+    "harnesses",
+    'Agents by name: {"argv": [...], "env": {...}, "askingModes": [...]}. The first asking mode is the start mode; [] says that it has no modes and always asks. An entry named like a built-in one overrides only the fields that it gives.',
+  ],
+  ["webRoots", "The folders in which other machines may start sessions; acpmux root edits it"],
+  ["peerPolicies", 'The policies that a peer may start with (default: ["ask", "deny-all"])'],
+  ["remoteHarnesses", "Agents that a remote caller may start although they do not always ask"],
+  [
+    "websocket",
+    'The listener: {"listen": "HOST:PORT", "allowedHosts": [...], "tls": {"cert", "key"}, "allowInsecureNetwork"}; acpmux daemon listen edits it',
+  ],
+  ["peers", 'The hosts by name: {"url", "ca", "home"}; acpmux host edits it'],
+  [
+    "notifyCommand",
+    "The argv to run when a session on any host needs approval, finishes or crashes. ACPMUX_EVENT, ACPMUX_REF and ACPMUX_MESSAGE are in its environment.",
+  ],
+];
+
+const config: Block[] = [
+  "The file is config.json in ACPMUX_HOME (~/.acpmux), and is optional. It may have comments and trailing commas. " +
+  "An edit applies without a restart. While the file is wrong, the daemon keeps its last good config, and no " +
+  "command overwrites it.",
+  { heading: "Keys", entries: CONFIG_KEYS },
+  { heading: "Examples", examples: [["acpmux doctor", "Is it in force?"]] },
+];
+
+/** What `acpmux help` explains besides the commands. */
+export const TOPICS: Record<string, { brief: string; blocks: Block[] }> = {
+  remote: { brief: "What a host accepts from another machine", blocks: remote },
+  policies: { brief: "What is approved without asking, and who can approve", blocks: policies },
+  errors: { brief: "Every reason, by exit status", blocks: errors },
+  config: { brief: "The keys of config.json", blocks: config },
+};

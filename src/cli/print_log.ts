@@ -1,0 +1,36 @@
+import { followEvents } from "../protocol/follow.ts";
+import type { Params } from "../protocol/methods.ts";
+import { inertJson } from "../system/inert_text.ts";
+import type { Context } from "./context.ts";
+import { styleOf } from "./render/style.ts";
+import { TextPage, Transcript } from "./render/transcript.ts";
+
+const OUTAGE_MS = 10_000;
+
+/** Prints a transcript up to the present, or with `wait` until the session is killed. */
+export async function printLog(context: Context, from: Params<"events">): Promise<void> {
+  const { io, json, daemon } = context;
+  const style = styleOf(io, "stdout");
+  const page = new TextPage();
+  const transcript = new Transcript(page, style);
+  let announced: string[] = [];
+  const patience = {
+    onOutage: ({ message }: Error) => context.waitingFor(`the connection to come back: ${message}`, 1000),
+    giveUpMs: from.wait ? undefined : OUTAGE_MS,
+  };
+  for await (const { events, session, next } of followEvents(daemon.call, from, patience)) {
+    if (json) page.lines(events.map(inertJson));
+    else for (const event of events) transcript.add(event);
+    if (next >= session.lastSeq) {
+      const begun = transcript.running.filter((title) => !announced.includes(title));
+      if (begun.length > 0 && session.status === "running") {
+        page.lines(begun.map((title) => style.dim(`… ${title}`)));
+      }
+      announced = transcript.running;
+    }
+    io.out(page.take());
+    if (session.status === "closed" && next >= session.lastSeq) break;
+  }
+  page.lines([]);
+  io.out(page.take());
+}

@@ -1,0 +1,70 @@
+/** Asking the person at the terminal about the requests of a turn that `send` or `run` follows. */
+import { failedWith, Failure } from "../../protocol/failure.ts";
+import { stableRef } from "../../protocol/follow.ts";
+import type { Session } from "../../protocol/shapes.ts";
+import { inForeground } from "../../system/libc.ts";
+import { fetchRequest } from "../answer_request.ts";
+import type { Context } from "../context.ts";
+import type { Deadline } from "../deadline.ts";
+import { describeRequest } from "../render/requests.ts";
+import { styleOf } from "../render/style.ts";
+import { requestLines } from "../render/tool_call.ts";
+import { Keyboard } from "./keyboard.ts";
+import { ANSWER_KEYS, Question } from "./question.ts";
+
+/** Shows one request at a time, and takes one key for it. The terminal is held only meanwhile. */
+export class Asker implements Disposable {
+  #keyboard: Keyboard;
+  #asking: { id: string; held: DisposableStack } | null = null;
+  #done = new Set<string>();
+
+  private constructor(private readonly context: Context, private readonly deadline: Deadline) {
+    this.#keyboard = new Keyboard(context.io);
+  }
+
+  /** Null when nobody here can be asked: a background job, or an agent with a terminal of its own. */
+  static async forPerson(context: Context, deadline: Deadline): Promise<Asker | null> {
+    return inForeground() && (await context.daemon.greeting()).human ? new Asker(context, deadline) : null;
+  }
+
+  /** Withdraws a question that has been answered elsewhere. Call it before printing anything more. */
+  withdrawUnless({ pending }: Session): void {
+    if (!pending.some(({ id }) => id === this.#asking?.id)) this[Symbol.dispose]();
+  }
+
+  /** Asks about the first request that waits, unless one is being asked. */
+  async ask(session: Session): Promise<void> {
+    const { io } = this.context;
+    const request = session.pending.find(({ id }) => !this.#done.has(id));
+    if (!request || this.#asking) return;
+    const { id } = request;
+    const style = styleOf(io, "stderr");
+    const event = await fetchRequest(this.context, session, request, this.deadline.patience);
+    const held = new DisposableStack();
+    this.#asking = { id, held };
+    const erase = () => io.err("\r\x1b[K");
+    const question = held.use(new Question(id, -Infinity, () => io.err(`\r${style.bold(ANSWER_KEYS)} `)));
+    held.defer(erase);
+    held.use(this.#keyboard.hold({
+      end: () => this.deadline.interrupt(),
+      keys: (keys) => {
+        if (keys.some(({ name }) => name === "ctrl-c" || name === "ctrl-d")) return this.deadline.interrupt();
+        const decision = question.press(keys);
+        erase();
+        if (!decision) return;
+        this.#done.add(id);
+        this[Symbol.dispose]();
+        this.context.daemon.call(decision, { session: stableRef(session), id }).catch((error) => {
+          if (failedWith(error, "permission.not_pending")) return;
+          this.context.say(`acpmux: ${Failure.from(error).message}\n${describeRequest(session, request)}`);
+        });
+      },
+    }));
+    io.err(`${requestLines(event, style).join("\n")}\n`);
+  }
+
+  [Symbol.dispose](): void {
+    this.#asking?.held.dispose();
+    this.#asking = null;
+  }
+}
