@@ -4,7 +4,7 @@ import { nestsDeeperThan } from "../protocol/json_depth.ts";
 import { MAX_AGENT_DEPTH } from "../protocol/limits.ts";
 import { permissionOption } from "../protocol/shapes.ts";
 import { isObject } from "../protocol/vocabulary.ts";
-import { clip } from "../system/inert_text.ts";
+import { clip, inertQuote } from "../system/inert_text.ts";
 
 /** The id of an agent's request. */
 export type CallId = string | number;
@@ -49,7 +49,9 @@ export function parseAgentLine(line: string): AgentMessage | null {
 /** The failure that an agent's JSON-RPC error means. */
 export function agentFailure(error: unknown, harness: string): Failure {
   const { code, message, data } = isObject(error) ? error : { code: 0, message: error, data: undefined };
-  const said = clip(typeof message === "string" ? message : JSON.stringify(message ?? error), 1000);
+  const said = inertQuote(
+    clip(typeof message === "string" ? message : JSON.stringify(message ?? error), 1000),
+  );
   if (code === AUTH_REQUIRED && /auth|log.?in|api.?key|credential/i.test(said)) {
     return new Failure("agent.auth_required", `${harness} is not logged in: ${said}`, { harness });
   }

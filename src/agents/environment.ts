@@ -42,6 +42,18 @@ export function loginEnvironment(): Promise<Environment> {
   return latest ??= readLogin().finally(() => setTimeout(() => latest = undefined, FRESH_MS));
 }
 
+/**
+ * The environment for an agent that a shell here starts: that shell's. A command run by `ssh HOST COMMAND` has
+ * had no login, so it gets one's variables under its own.
+ */
+export async function environmentFor(shell: Environment | undefined): Promise<Environment> {
+  if (shell && (shell.SSH_CONNECTION === undefined || shell.SSH_TTY !== undefined)) return shell;
+  const login = await loginEnvironment();
+  const usual = login.PATH!.split(":");
+  const added = shell?.PATH?.split(":").filter((folder) => !usual.includes(folder)) ?? [];
+  return { ...login, ...shell, PATH: [...added, ...usual].join(":") };
+}
+
 async function readLogin(): Promise<Environment> {
   const own = Object.entries(userEnvironment()).filter(([name]) => AT_LOGIN.includes(name));
   const base: Environment = { ...Object.fromEntries(own), PATH: SYSTEM_PATH };

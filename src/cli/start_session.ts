@@ -38,7 +38,17 @@ export async function startSession(
     if (error.facts.try) prompt?.preserve();
     const remedy = error.facts.fix as Fix | undefined;
     if (!remedy || !fix && !context.interactive) throw error;
-    return await (await import("./fix_start.ts")).fixStart(context, error, remedy, fix);
+    const { fixStart } = await import("./fix_start.ts");
+    return await fixStart(context, error, remedy, fix).catch((failure) => {
+      if (!(failure instanceof Failure) || failure.reason === error.reason || !failure.facts.try) {
+        throw failure;
+      }
+      // Once that has been mended, the suggestion still stands, and it has the prompt.
+      throw failure.retold({
+        ...failure.facts,
+        then: [error.facts.try, error.facts.then].filter(Boolean).join(" && "),
+      });
+    });
   }
 }
 

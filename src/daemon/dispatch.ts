@@ -1,4 +1,4 @@
-import { checkAccess } from "../guard/access.ts";
+import { checkAccess, failureFor } from "../guard/access.ts";
 import { withRemedy } from "../hint/remedies.ts";
 import type { Host } from "../hosts/host.ts";
 import { Failure } from "../protocol/failure.ts";
@@ -48,6 +48,8 @@ export async function dispatch<M extends Method>(
   } catch (error) {
     const failure = Failure.from(error);
     if (failure !== error) request.log(`${method}: ${error instanceof Error ? error.stack : error}`);
-    throw withRemedy(failure, { method, params, route: host?.route });
+    const told = failureFor(request.caller, failure);
+    if (told !== failure) request.log(`${method} by a remote caller: ${failure.message}`);
+    throw withRemedy(told, { method, params, route: host?.route, relayed: request.caller.class !== "local" });
   }
 }

@@ -38,7 +38,9 @@ export class Listener {
         : "";
       this.problem = null;
       if (wanted === this.#applied) return;
-      await this.close();
+      const port = settings.listen ? parseListenAddress(settings.listen).port : 0;
+      // Another port is bound before the old one is given up, so that a failure costs no connection.
+      if (port === 0 || this.address?.endsWith(`:${port}`)) await this.close();
       if (settings.listen) await this.#bind(settings.listen, settings);
       this.#applied = wanted;
     });
@@ -91,6 +93,7 @@ export class Listener {
       const server = port > 0
         ? await bind(port)
         : await bind(Number(readIfPresent(picked))).catch(() => bind(0));
+      await this.close();
       [this.#close, this.tls] = [server.close, tls !== undefined];
       this.address = `${host.includes(":") ? `[${host}]` : host}:${server.port}`;
       if (port === 0) Deno.writeTextFileSync(picked, String(server.port));

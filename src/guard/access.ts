@@ -1,6 +1,7 @@
 /** The access table, and the rules for changing a running session. All pure. */
 import { Failure } from "../protocol/failure.ts";
 import type { Method, Params } from "../protocol/methods.ts";
+import { REASONS } from "../protocol/reasons.ts";
 import type { Content } from "../protocol/shapes.ts";
 import { type CallerClass, isObject, POLICIES, type Policy } from "../protocol/vocabulary.ts";
 import { type Caller, type Human, humanBehind, isPersonFor } from "./caller.ts";
@@ -91,6 +92,19 @@ export function checkSet(caller: Caller, change: Params<"set">, session: Governe
       facts,
     );
   }
+}
+
+/** A failure as this caller may hear it. Those that quote the host's paths or an agent's words are not for a remote one. */
+export function failureFor(caller: Caller, failure: Failure): Failure {
+  const { reason, facts } = failure;
+  const revealing = /^(agent\.(?!value_unknown)|config\.|cwd\.|harness\.not_installed|internal|store\.)/.test(
+    reason,
+  );
+  if (caller.class !== "remote" || !revealing) return failure;
+  const meaning = REASONS[reason][1].replace(/^./, (first) => first.toLowerCase());
+  return new Failure(reason, `${meaning}; the details are not told to a remote caller`, {
+    harness: facts.harness,
+  });
 }
 
 /** A prompt as the agent may have it: `_meta` from another machine is never passed on. */

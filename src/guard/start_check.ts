@@ -15,6 +15,8 @@ export interface StartFacts {
   harness: Harness;
   /** Absent when no folder was named. */
   folder?: FolderFinding;
+  /** A worktree was asked for, and the folder is known to have no repository to make one of. */
+  noRepository?: boolean;
   /** What a peer, and only a peer, is told when its start is refused. */
   forPeer(): { roots: string[]; tryCwd?: string; cwd?: string; rootable?: boolean };
 }
@@ -46,6 +48,7 @@ export function judgeStart(caller: Caller, start: Start, facts: StartFacts): Pol
 
   const data: Facts = { fields: [...usual, ...localOnly, ...harness].map(({ field }) => field), servedAs };
   if (folder && facts.folder && facts.folder.state !== "existing") data.cause = facts.folder.state;
+  if (facts.noRepository) data.noRepository = true;
   if (servedAs === "peer") {
     const { cwd, ...elsewhere } = facts.forPeer();
     Object.assign(data, { cwd }, folder?.reason === "remote.cwd_outside_roots" && elsewhere);
@@ -53,7 +56,7 @@ export function judgeStart(caller: Caller, start: Start, facts: StartFacts): Pol
   throw new Failure(faults[0]!.reason, faults.map(({ message }) => message).join(", and "), data);
 }
 
-function judgeLocal(caller: Caller, start: Start, { folder, config }: StartFacts): Policy {
+function judgeLocal(caller: Caller, start: Start, { folder, config, noRepository }: StartFacts): Policy {
   const unusable = folder !== undefined && folder.state !== "existing";
   const modeRefused = start.mode !== undefined && !caller.human;
   if (!unusable && !modeRefused) return start.policy ?? config.permissionPolicy;
@@ -64,7 +67,8 @@ function judgeLocal(caller: Caller, start: Start, { folder, config }: StartFacts
   ];
   throw new Failure(unusable ? "cwd.unusable" : "mode.person_required", messages.join(", and "), {
     fields: [...unusable ? ["cwd"] : [], ...modeRefused ? ["mode"] : []],
-    ...unusable && { cause: folder.state },
+    ...unusable && { cause: folder.state, cwd: folder.path },
+    ...noRepository && { noRepository },
   });
 }
 

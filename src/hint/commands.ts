@@ -1,6 +1,7 @@
 /** Suggestions as argv, and the one place where they are quoted for each shell that they cross. */
 import type { HostRoute } from "../hosts/route.ts";
 import type { Start } from "../protocol/methods.ts";
+import { generateName, refOf } from "../protocol/vocabulary.ts";
 import { shellJoin, shellPath } from "../system/shell_words.ts";
 
 /** One command of a suggestion. It runs `here`, or must be typed on the `host`. */
@@ -33,11 +34,12 @@ export function andThen(first: Script, second: Script): Script {
 /**
  * Commands for a host's own shell: through ssh where the host is reached that way, and otherwise to be
  * typed there. `acpmux` is spelled as that shell finds it. The word `folder` keeps a leading `~` for it.
+ * With `login`, ssh runs them with the `PATH` that agents get there.
  */
 export function onHost(
   route: HostRoute,
   commands: string[][],
-  options: { folder?: string; terminal?: boolean } = {},
+  options: { folder?: string; terminal?: boolean; login?: boolean } = {},
 ): Script {
   const spelled = commands.map((argv) => argv[0] === "acpmux" ? [...route.program, ...argv.slice(1)] : argv);
   const expands = (word: string) => word === options.folder && /^~(\/|$)/.test(word);
@@ -51,7 +53,7 @@ export function onHost(
       ...options.terminal ? ["-t"] : [],
       "--",
       route.ssh.destination,
-      line,
+      options.login ? `"$SHELL" -l -i -c ${shellJoin([line])}` : line,
     ]);
   }
   const steps = spelled.map((argv): Step => ({
@@ -67,7 +69,7 @@ export function flag(name: string, value: string | undefined): string[] {
   return value.startsWith("-") ? [`${name}=${value}`] : [name, value];
 }
 
-/** The arguments of `new`, `run` or `ensure` that make this start. A mode is never among them. */
+/** The arguments of `new`, `run` or `ensure` that make this start. */
 export function startArgs(verb: "new" | "run" | "ensure", start: Start): string[] {
   const { harness, model } = start;
   return [
@@ -81,6 +83,7 @@ export function startArgs(verb: "new" | "run" | "ensure", start: Start): string[
     ...flag("--cwd", start.cwd),
     ...start.scratch ? ["--scratch"] : [],
     ...flag("--policy", start.policy),
+    ...flag("--mode", start.mode),
     ...start.share ? ["--share"] : [],
     ...Object.entries(start.tags ?? {}).flatMap(([key, value]) => ["--tag", `${key}=${value}`]),
     ...start.worktree ? ["--worktree"] : [],
@@ -108,6 +111,16 @@ export function startOnlyArgs(start: Start): string[] {
     "-d",
     ...start.command?.json ? ["--json"] : [],
   ];
+}
+
+/** The typed command for this start. With `holdPrompt` it only starts, and `then` has the prompt. */
+export function startAgain(start: Start, holdPrompt: boolean): { script: Script; then?: Script } {
+  if (!holdPrompt || !start.command?.prompt) return { script: here(typedArgs(start)) };
+  const name = start.name ?? generateName(start.harness);
+  return {
+    script: here(startOnlyArgs({ ...start, name })),
+    then: promptScript(start, refOf(start.host, name)),
+  };
 }
 
 /** What gives a started session the prompt of the typed command; undefined when that had none. */

@@ -4,13 +4,13 @@ import type { HostRoute } from "../hosts/route.ts";
 import { Failure } from "../protocol/failure.ts";
 import type { Start } from "../protocol/methods.ts";
 import { approves, generateName, refOf } from "../protocol/vocabulary.ts";
-import { hasControls } from "../system/inert_text.ts";
-import { andThen, here, onHost, promptScript, type Script, startOnlyArgs, typedArgs } from "./commands.ts";
+import { inertLine } from "../system/inert_text.ts";
+import { andThen, onHost, promptScript, type Script, startAgain, startOnlyArgs } from "./commands.ts";
 import { olderHostReason } from "./older_host.ts";
 
 const START_REASONS = /^remote\.(cwd_missing|cwd_outside_roots|(policy|mode|field|harness)_refused)$/;
 
-const hostPath = z.string().max(4096).startsWith("/").refine((path) => !hasControls(path));
+const hostPath = z.string().max(4096).startsWith("/").refine((path) => inertLine(path) === path);
 
 /** What a host says of its refusal is data: a part that is not what it should be is left out. */
 const hostFacts = z.object({
@@ -21,6 +21,7 @@ const hostFacts = z.object({
   tryCwd: hostPath.optional().catch(undefined),
   cwd: hostPath.optional().catch(undefined),
   rootable: z.boolean().optional().catch(undefined),
+  noRepository: z.boolean().optional().catch(undefined),
 });
 type Refusal = z.infer<typeof hostFacts> & { reason: string; fields: string[] };
 
@@ -50,6 +51,8 @@ export function explainRefusedStart(failure: Failure, asked: Start, route: HostR
   const told = hostFacts.parse(failure.facts);
   const refusal = {
     ...told,
+    // A host may only say where its own `~` is.
+    cwd: /^~(\/|$)/.test(asked.cwd ?? "") && told.cwd?.endsWith(asked.cwd!.slice(1)) ? told.cwd : undefined,
     reason,
     fields: told.fields ?? [/cwd|policy|mode|harness|field/.exec(reason)![0]],
   };
@@ -75,7 +78,7 @@ export function explainRefusedStart(failure: Failure, asked: Start, route: HostR
     blocked: fixObstacle(plan, asked, first),
     action: fixAction(plan, ref, route, !older),
   };
-  const { rootable: _rootable, ...shown } = refusal;
+  const { rootable: _rootable, noRepository: _noRepository, ...shown } = refusal;
   return new Failure(reason, `${message}; instead: ${first.line}`, {
     ...shown,
     host: route.name,
@@ -89,14 +92,24 @@ export function explainRefusedStart(failure: Failure, asked: Start, route: HostR
 
 function planFor(refusal: Refusal, asked: Start, route: HostRoute): Plan {
   const { servedAs, fields, reason } = refusal;
+  // A worktree needs a repository, which no folder that is yet to be made has.
+  const noWorktree = !!asked.worktree &&
+    (!!refusal.noRepository || !!refusal.cause || asked.cwd === undefined);
+  const start = { ...asked, mode: undefined, worktree: asked.worktree && !noWorktree };
   const fromHere = servedAs === "peer" && reason !== "remote.field_refused" &&
-    fields.every((field) => field === "mode" || field === "cwd" && !asked.worktree);
-  return fromHere ? planFromHere(refusal, asked, route) : planOnHost(refusal, asked);
+    fields.every((field) => field === "mode" || field === "cwd" && !start.worktree);
+  const plan = fromHere ? planFromHere(refusal, start, route) : planOnHost(refusal, start);
+  if (!noWorktree) return plan;
+  return {
+    ...plan,
+    moved: true,
+    notes: [...plan.notes, "It goes without --worktree, for want of a repository"],
+  };
 }
 
 function planFromHere(refusal: Refusal, asked: Start, route: HostRoute): Plan {
   if (!refusal.fields.includes("cwd")) {
-    return { start: { ...asked, mode: undefined }, where: "here", moved: false, notes: [] };
+    return { start: asked, where: "here", moved: false, notes: [] };
   }
   const { tryCwd, cause, reason, rootable } = refusal;
   const notes = [`The folder becomes ${tryCwd ?? "a new scratch folder"}`];
@@ -105,7 +118,7 @@ function planFromHere(refusal: Refusal, asked: Start, route: HostRoute): Plan {
     const admit = onHost(route, [["acpmux", "root", "add", original]]);
     notes.push(`To admit ${original}, run \`${admit.line}\`${admit.runOn ? ` on ${route.name}` : ""}`);
   }
-  return { start: { ...asked, mode: undefined, cwd: tryCwd }, where: "here", moved: true, notes };
+  return { start: { ...asked, cwd: tryCwd }, where: "here", moved: true, notes };
 }
 
 function planOnHost(refusal: Refusal, asked: Start): Plan {
@@ -124,14 +137,12 @@ function planOnHost(refusal: Refusal, asked: Start): Plan {
       host: undefined,
       cwd,
       scratch: !cwd,
-      worktree: asked.worktree && !!cwd,
+
       share,
       policy: asked.policy ?? "ask",
     },
     notes: [
-      ...moved
-        ? [`The folder becomes a new scratch folder${asked.worktree ? ", with no worktree" : ""}`]
-        : [],
+      ...moved ? ["The folder becomes a new scratch folder"] : [],
       ...flagless.length > 0 ? [`It goes without ${flagless.join(", ")}`] : [],
       ...refusal.servedAs === "remote" ? ["With --share, every holder of the host's token can drive it"] : [],
     ],
@@ -144,7 +155,8 @@ function planForOlder(asked: Start, route: HostRoute): Plan {
   const update = route.ssh ? `; acpmux host update ${route.name} brings it up to date` : "";
   return {
     where: "host",
-    moved: asked.cwd !== undefined,
+    // It runs wherever that shell starts, which is no folder that the user has named.
+    moved: true,
     start: { harness, model, name, policy, command: asked.command && { ...asked.command, json: false } },
     notes: [`It runs an older acpmux, so the command names no folder and no newer flag${update}`],
   };
@@ -159,9 +171,8 @@ function scriptsFor(
   // A prompt is held back where it cannot travel, or would run in a folder that the user has not seen.
   const holdPrompt = moved || !!start.command?.promptFromStdin;
   if (where === "here") {
-    return prompt && holdPrompt
-      ? { first: here(startOnlyArgs(start)), then: prompt }
-      : { first: here(typedArgs(start)) };
+    const { script: first, then } = startAgain(start, holdPrompt);
+    return { first, then };
   }
   const first = startOnHost(start, route);
   if (!prompt || holdPrompt || first.runOn) return { first, then: prompt };

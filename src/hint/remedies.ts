@@ -4,9 +4,20 @@ import type { HostRoute } from "../hosts/route.ts";
 import type { Failure } from "../protocol/failure.ts";
 import type { Method, Params, Start } from "../protocol/methods.ts";
 import type { Reason } from "../protocol/reasons.ts";
-import { generateName, NAME_PATTERN, refOf, splitRef } from "../protocol/vocabulary.ts";
+import { generateName, NAME_PATTERN, refOf, SETTINGS, splitRef } from "../protocol/vocabulary.ts";
+import { closest } from "../system/closest.ts";
 import { acpmux } from "../system/shell_words.ts";
-import { flag, here, onHost, promptScript, type Script, startOnlyArgs, typedArgs } from "./commands.ts";
+import {
+  andThen,
+  flag,
+  here,
+  onHost,
+  promptScript,
+  type Script,
+  startAgain,
+  startOnlyArgs,
+  typedArgs,
+} from "./commands.ts";
 import { explainRefusedStart } from "./refused_start.ts";
 
 /** The request that failed. */
@@ -15,6 +26,8 @@ export interface Attempt {
   params: Record<string, unknown>;
   /** The host that it went to; absent for this daemon. */
   route?: HostRoute;
+  /** It came from another machine, whose own daemon words the advice. */
+  relayed?: boolean;
 }
 
 interface Remedy {
@@ -33,9 +46,10 @@ interface Situation extends Attempt {
 
 const run = (...args: string[]): Remedy => ({ script: here(["acpmux", ...args]) });
 
-/** Commands for the machine where the failure happened. */
+/** A command for the machine where the failure happened. An agent's own tools need a login's `PATH`. */
 function there({ route }: Attempt, command: string[], terminal = false): Script {
-  return route ? onHost(route, [command], { terminal }) : here(command);
+  const login = command[0] !== "acpmux";
+  return route ? onHost(route, [command], { terminal: terminal || login, login }) : here(command);
 }
 
 const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefined>> = {
@@ -46,31 +60,37 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
     },
   "agent.auth_required": (s) => {
     const login = builtInHarness(s.failure.facts.harness)?.login;
-    return login && { script: there(s, login, true) };
+    return login && { script: there(s, login), then: s.start && here(typedArgs(s.start)) };
   },
   "agent.value_unknown": (s) => {
     const { setting } = s.failure.facts;
     if (!s.start) return run("info", s.ref);
-    return {
-      script: here(
-        typedArgs({
-          ...s.start,
-          ...(setting === "model" || setting === "effort") && { [setting]: undefined },
-        }),
-      ),
-    };
+    const known = SETTINGS.find((name) => name === setting);
+    // Without the mode that was meant to hold it back, the prompt is not sent unseen.
+    return known && startAgain({ ...s.start, [known]: undefined }, known === "mode");
   },
   "cwd.unusable": localStart,
   "harness.not_installed": (s) => {
     return {
       script: there(s, builtInHarness(s.failure.facts.harness)?.install ?? ["acpmux", "harness", "ls"]),
+      then: s.start && here(typedArgs(s.start)),
     };
   },
-  "harness.unknown": ({ route }) =>
-    route?.servedAs === "remote" ? undefined : run("harness", "ls", ...flag("--host", route?.name)),
+  "harness.unknown": (s) => {
+    const { choices } = s.failure.facts;
+    const names = Array.isArray(choices) ? choices.filter((name) => NAME_PATTERN.test(name)) : [];
+    const harness = closest(s.start?.harness ?? "", names);
+    if (s.start && (harness || s.start.command?.promptFromStdin)) {
+      return startAgain({ ...s.start, harness, model: harness && s.start.model }, !harness);
+    }
+    return s.route?.servedAs === "remote"
+      ? { script: there(s, ["acpmux", "harness", "ls"]) }
+      : run("harness", "ls", ...flag("--host", s.route?.name));
+  },
   "host.link_lost": (s) => {
-    if (s.start) {
-      return s.start.name ? { script: here(startOnlyArgs({ ...s.start, ensure: true })) } : listing(s);
+    if (s.start?.name) {
+      const script = here(startOnlyArgs({ ...s.start, ensure: true }));
+      return { script, then: promptScript(s.start, refOf(s.route?.name, s.start.name)) };
     }
     return s.name ? run("info", s.ref) : listing(s);
   },
@@ -95,8 +115,12 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
       : undefined;
   },
   "session.not_found": listing,
-  "worktree.not_repository": ({ start }) =>
-    start && { script: here(typedArgs({ ...start, worktree: false })) },
+  "session.reopen_refused": (s) =>
+    s.start?.name === undefined ? undefined : {
+      script: there(s, ["acpmux", "ensure", s.start.name, "-d"]),
+      then: promptScript(s.start, refOf(s.route?.name, s.start.name)),
+    },
+  "worktree.not_repository": ({ start }) => start && startAgain({ ...start, worktree: false }, true),
 };
 
 /** The failure with the command that helps, where there is one. */
@@ -110,12 +134,20 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
   const remedy = Object.hasOwn(REMEDIES, failure.reason) && failure.facts.try === undefined
     ? REMEDIES[failure.reason]!({ ...attempt, failure, start, ref, name: splitRef(ref).name })
     : undefined;
-  const { script, then, message = failure.message } = remedy ?? {};
+  // A prompt from stdin is in no shell's history, so some command has to carry it.
+  const carried = remedy?.then ||
+    remedy?.script?.steps.some(({ argv }) => argv.at(-1) === start?.command?.prompt?.at(-1));
+  const again = start?.command?.promptFromStdin && !carried ? here(typedArgs(start)) : undefined;
+  const { script = failure.facts.try ? undefined : again, then = script === again ? undefined : again } =
+    remedy ?? {};
+  const worded = !attempt.relayed || failure.reason === "permission.person_required";
+  const message = worded && remedy?.message || failure.message;
   const said = route && failure.facts.host === undefined ? `on ${route.name}: ${message}` : message;
   return failure.retold({
     ...failure.facts,
     ...route && { host: route.name },
-    ...script && { try: script.line, runOn: script.runOn, then: then?.line },
+    ...script && { try: script.line, runOn: script.runOn },
+    ...then && { then: then.line },
   }, said);
 }
 
@@ -126,14 +158,18 @@ function listing({ route }: Situation): Remedy {
 /** A local start with a missing folder, or a mode that only a person may name. */
 function localStart({ start, failure, route }: Situation): Remedy | undefined {
   if (!start || route) return undefined;
-  const { cause } = failure.facts;
-  const mkdir = cause === "missing" ? [["mkdir", "-p", start.cwd!]] : [];
-  const fixed = cause === "unusable" ? { ...start, cwd: undefined, scratch: true, worktree: false } : start;
-  if (start.mode === undefined) return { script: here(...mkdir, typedArgs(fixed)) };
+  const { cause, cwd, noRepository, fields } = failure.facts;
+  const mkdir = cause === "missing" ? [["mkdir", "-p", String(cwd)]] : [];
+  const placed = cause === "unusable" ? { ...start, cwd: undefined, scratch: true } : start;
+  const fixed = { ...placed, worktree: start.worktree && !noRepository };
+  if (!(fields as string[] | undefined)?.includes("mode")) {
+    const { script, then } = startAgain(fixed, cause === "unusable" || !!noRepository);
+    return { script: mkdir.length > 0 ? andThen(here(...mkdir), script) : script, then };
+  }
   const name = start.name ?? generateName(start.harness);
   const set = ["acpmux", "set", name, `mode=${start.mode}`];
   return {
-    script: here(...mkdir, startOnlyArgs({ ...fixed, name })),
+    script: here(...mkdir, startOnlyArgs({ ...fixed, name, mode: undefined })),
     then: here(set, ...promptScript(start, name)?.steps.map(({ argv }) => argv) ?? []),
     message:
       `${failure.message}; start it in its asking mode, then set the mode (from a terminal, unless it asks too)`,
@@ -157,10 +193,11 @@ function nameTaken({ start, params, failure, route, ref }: Situation): Remedy {
 
 function setAsPerson(s: Situation): Remedy | undefined {
   if (s.method !== "set") return undefined;
-  const { policy, mode, model, effort, shared } = s.params as Params<"set">;
-  const pairs = Object.entries({ policy, mode, model, effort, shared }).filter(([, value]) =>
-    value !== undefined
-  );
+  const { session: _session, tags = {}, ...settings } = s.params as Params<"set">;
+  const pairs = [
+    ...Object.entries(settings).filter(([, value]) => value !== undefined),
+    ...Object.entries(tags).map(([key, value]) => [`tag.${key}`, value ?? ""]),
+  ];
   return {
     script: there(s, ["acpmux", "set", s.name, ...pairs.map(([key, value]) => `${key}=${value}`)], true),
     message: `${s.failure.message}; a person has to type the command in a terminal`,

@@ -5,7 +5,7 @@ import { Rpc } from "../protocol/rpc.ts";
 import { describeIssue } from "../protocol/shapes.ts";
 import { VERSION } from "../protocol/version.ts";
 import { isObject } from "../protocol/vocabulary.ts";
-import { clip, inert } from "../system/inert_text.ts";
+import { clip, inert, inertQuote } from "../system/inert_text.ts";
 import type { Transport } from "./transport.ts";
 
 /** Silence is counted in ticks, not time, so that a stall of this daemon is not taken for the host's. */
@@ -138,7 +138,7 @@ export function fromHost(failure: Failure): Failure {
   const believable = /^[a-z_.]{1,60}$/.test(failure.reason) &&
     !/^(ssh\.|daemon\.|host\.(?!error))/.test(failure.reason);
   const told = believable ? failure : new Failure("host.error", failure.message);
-  return told.retold(Object.fromEntries(facts), clip(inert(failure.message), 4000));
+  return told.retold(Object.fromEntries(facts), inertQuote(clip(failure.message, 4000)));
 }
 
 function ownMeta(answer: unknown): Record<string, unknown> {

@@ -95,6 +95,7 @@ export const REASONS = {
   "session.ambiguous": ["usage", "The prefix fits several sessions"],
   "session.closed": ["usage", "The session was ended with kill"],
   "session.not_found": ["no_session", "No session has this name or id"],
+  "session.reopen_refused": ["usage", "The killed session is one that only its own machine may start"],
   "ssh.acpmux_missing": ["runtime", "ssh works, but acpmux is not installed on the host"],
   "ssh.failed": ["runtime", "ssh failed for another cause, which the message quotes"],
   "ssh.host_key": ["runtime", "The host's key is unknown or has changed"],

@@ -5,6 +5,7 @@ import { failedWith, Failure } from "../protocol/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../protocol/limits.ts";
 import { exceeds } from "../protocol/rpc.ts";
 import type { Log } from "../system/daemon_log.ts";
+import { inertQuote } from "../system/inert_text.ts";
 import { LineTooLong } from "../system/line_splitter.ts";
 import { bootId, startOf } from "../system/processes.ts";
 import type { Ledger } from "./ledger.ts";
@@ -227,7 +228,9 @@ export class AgentLink implements AgentCalls {
     facts = {},
   ): Failure {
     const stderr = this.folder.stderrTail();
-    const message = `${this.harness} ${what}${stderr ? `. The end of its stderr:\n${stderr}` : ""}`;
+    const message = `${this.harness} ${what}${
+      stderr ? inertQuote(`. The end of its stderr:\n${stderr}`) : ""
+    }`;
     return new Failure(reason, message, { harness: this.harness, stderr, ...facts });
   }
 }

@@ -59,12 +59,12 @@ export async function planWorktree({ top }: Repository, session: string): Promis
 
 /** Checks a planned worktree out into its folder, which must be there and empty. */
 export async function addWorktree({ repository, path, branch }: Worktree): Promise<void> {
-  const ignore = `${parentOf(path)}/.gitignore`;
-  if (!entryAt(ignore)) Deno.writeTextFileSync(ignore, "*\n", { createNew: true });
   const added = await git(repository, "worktree", "add", "--quiet", "-b", branch, path);
   if (added.code !== 0) {
     throw new Failure("worktree.failed", `cannot make the worktree: ${added.stderr.trim()}`);
   }
+  const ignore = `${parentOf(path)}/.gitignore`;
+  if (!entryAt(ignore)) Deno.writeTextFileSync(ignore, "*\n", { createNew: true });
 }
 
 /** Removes a worktree and its merged branch, unless that would lose work. Says whether the folder is gone. */

@@ -1,3 +1,5 @@
+import { entryAt } from "./paths.ts";
+
 /** The file's text, or null when there is no such file. */
 export function readIfPresent(path: string): string | null {
   try {
@@ -24,6 +26,13 @@ export function removeIfEmpty(path: string): boolean {
     return true;
   } catch (error) {
     return error instanceof Deno.errors.NotFound;
+  }
+}
+
+/** Removes the files in a folder that were last written before `cutoff`. */
+export function removeOlderThan(folder: string, cutoff: number): void {
+  for (const { name } of entryAt(folder) ? [...Deno.readDirSync(folder)] : []) {
+    if (Number(entryAt(`${folder}/${name}`)?.mtime) <= cutoff) removeIfPresent(`${folder}/${name}`);
   }
 }
 

@@ -23,6 +23,11 @@ export function inertLine(text: string): string {
   return inert(text).replace(/[\n\t]+/g, " ");
 }
 
+/** Inert text whose later lines have a margin, so that none can pass for a line of the message that quotes it. */
+export function inertQuote(text: string): string {
+  return inert(text).replace(/\n(?! {2}\| )/g, "\n  | ");
+}
+
 /** JSON for the same value that is also safe to print on a terminal. */
 export function inertJson(value: unknown): string {
   return JSON.stringify(value).replace(ACTIVE_IN_JSON, (c) => `\\u${hex(c, 4)}`);

@@ -73,7 +73,7 @@ export function checkHealth(health: Result<"health">, route?: HostRoute): Check[
     name: "config",
     status: "failed",
     message,
-    ...editConfig(`${health.home}/config.json`, route),
+    ...inTerminal(route, editConfig(health.home)),
   }));
   const roots = health.roots.map(({ root, path, problem }): Check =>
     path !== null ? ok("root", path) : {
@@ -97,12 +97,17 @@ export function checkHealth(health: Result<"health">, route?: HostRoute): Check[
   ];
 }
 
-function editConfig(path: string, route: HostRoute | undefined): Pick<Check, "try" | "runOn"> {
-  const { line, runOn } = route ? onHost(route, [["vi", path]], { terminal: true }) : here(["vi", path]);
+const editConfig = (home: string) => ["vi", `${home}/config.json`];
+
+function inTerminal(route: HostRoute | undefined, argv: string[]): Pick<Check, "try" | "runOn"> {
+  const { line, runOn } = route ? onHost(route, [argv], { terminal: true, login: true }) : here(argv);
   return { try: line, runOn };
 }
 
-function checkAgents({ harnesses, searchPath }: Result<"health">, route: HostRoute | undefined): Check[] {
+function checkAgents(
+  { harnesses, searchPath, home }: Result<"health">,
+  route: HostRoute | undefined,
+): Check[] {
   // A built-in agent that is not installed is no fault, unless it is the one that a plain start would run.
   return harnesses.filter((harness) => harness.path !== null || harness.default || !harness.builtIn).map((
     harness,
@@ -113,7 +118,7 @@ function checkAgents({ harnesses, searchPath }: Result<"health">, route: HostRou
       reason: "harness.not_installed",
       message: `${harness.name} cannot start: ${harness.argv[0]} is not on the PATH ${searchPath}`,
       // Never the command that a host names.
-      ...commands(route, builtInHarness(harness.name)?.install ?? ["acpmux", "harness", "ls"]),
+      ...inTerminal(route, builtInHarness(harness.name)?.install ?? editConfig(home)),
     }
   );
 }

@@ -9,6 +9,7 @@ import { Encoded } from "../../protocol/rpc.ts";
 import type { Session } from "../../protocol/shapes.ts";
 import { refOf, splitRef, STATUSES } from "../../protocol/vocabulary.ts";
 import { nextRevision } from "../../sessions/ledger.ts";
+import { removeOlderThan } from "../../system/files.ts";
 import { delay, within } from "../../system/waiting.ts";
 import type { Handlers, Request } from "../services.ts";
 
@@ -153,7 +154,10 @@ export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "
       if (folder) kept.push(folder);
       if (index % 20 === 19) await delay(0);
     }
-    if (!host && !dryRun) db.reclaim();
+    if (!host && !dryRun) {
+      db.reclaim();
+      removeOlderThan(request.home.prompts, cutoff);
+    }
     return { pruned: old.map(({ ref }) => ref), kept };
   },
 

@@ -1,5 +1,5 @@
 /** The methods that describe this daemon and its machine. */
-import { loginEnvironment } from "../../agents/environment.ts";
+import { environmentFor, loginEnvironment } from "../../agents/environment.ts";
 import { allHarnesses, builtInHarness, defaultHarness, programOf } from "../../agents/harnesses.ts";
 import { choicesOf } from "../../agents/settings.ts";
 import { Roots } from "../../guard/roots.ts";
@@ -52,7 +52,7 @@ export const HEALTH_METHODS: Handlers<"status" | "roots" | "folders" | "harnesse
   folders: ({ prefix }, request) => ({ folders: rootsOf(request).complete(prefix) }),
 
   async harnesses({ shellEnv }, request) {
-    return { harnesses: describeHarnesses(request, (shellEnv ?? await loginEnvironment()).PATH ?? "") };
+    return { harnesses: describeHarnesses(request, (await environmentFor(shellEnv)).PATH ?? "") };
   },
 
   async health({ quick }, request) {

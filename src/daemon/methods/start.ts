@@ -1,5 +1,5 @@
 /** Starting a session: judge everything, then act. */
-import { type Environment, loginEnvironment } from "../../agents/environment.ts";
+import { type Environment, environmentFor } from "../../agents/environment.ts";
 import { commandOf, defaultHarness, harnessNamed } from "../../agents/harnesses.ts";
 import { seesSharedOnly } from "../../guard/access.ts";
 import { humanBehind } from "../../guard/caller.ts";
@@ -11,7 +11,7 @@ import { Failure, messageOf } from "../../protocol/failure.ts";
 import type { Result, Start } from "../../protocol/methods.ts";
 import { generateName, type Policy } from "../../protocol/vocabulary.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
-import type { SessionSpec, Worktree } from "../../sessions/record.ts";
+import type { SessionRecord, SessionSpec, Worktree } from "../../sessions/record.ts";
 import { addWorktree, findRepository, planWorktree, type Repository } from "../../sessions/worktree.ts";
 import { expandHome, isFolder, isInside } from "../../system/paths.ts";
 import type { Request } from "../services.ts";
@@ -38,22 +38,42 @@ export async function start(params: Start, request: Request): Promise<Result<"st
   }
   while (starting.has(name)) await starting.get(name);
   const existing = request.sessions.named(name);
-  const started = existing ? reuse(existing, params, request) : startNew(params, request);
+  // To a remote caller a session that is not shared does not exist, until the start needs its name.
+  const visible = existing && (existing.record.shared || !seesSharedOnly(request.caller));
+  const started = visible ? reuse(existing, params, request) : startNew(params, request);
   starting.set(name, started.catch(() => {}).finally(() => starting.delete(name)));
   return await started;
 }
 
-async function reuse(session: LiveSession, params: Start, { caller }: Request): Promise<Result<"start">> {
-  const { name, shared, life } = session.record;
-  const hidden = seesSharedOnly(caller) && !shared;
-  if (!params.ensure || hidden) {
-    throw new Failure("name.taken", `the name "${name}" is in use`, { ...hidden && { hidden } });
-  }
+async function reuse(session: LiveSession, params: Start, request: Request): Promise<Result<"start">> {
+  const { name, life } = session.record;
+  if (!params.ensure) throw new Failure("name.taken", `the name "${name}" is in use`);
   if (life === "closed") {
-    if (caller.class === "local") session.runner.env = params.shellEnv ?? null;
+    if (request.caller.class !== "local") checkReopening(session.record, request);
+    else session.runner.env = params.shellEnv ? await environmentFor(params.shellEnv) : null;
     await session.start();
   }
   return { session: session.ledger.summary, created: false };
+}
+
+/** Opening a killed session is a start: another machine may do it only if it could have started that session. */
+function checkReopening(record: SessionRecord, { caller, config: { current: config }, home }: Request): void {
+  const { name, cwd, scratch, policy, mode, askingModes } = record;
+  const start = {
+    cwd,
+    policy,
+    mode: mode === null || !askingModes || askingModes.includes(mode) ? undefined : mode,
+  };
+  const folder = scratch ? undefined : examineFolder(cwd, new Roots(config.webRoots, home));
+  const harness = harnessNamed(record.harness, config);
+  try {
+    judgeStart(caller, start, { config, harness, folder, forPeer: () => ({ roots: [] }) });
+  } catch (error) {
+    const { fields } = Failure.from(error).facts;
+    const message =
+      `${name} was killed, and a ${caller.class} caller may not start a session with its ${fields}`;
+    throw new Failure("session.reopen_refused", message, { fields, servedAs: caller.class });
+  }
 }
 
 async function startNew(params: Start, request: Request): Promise<Result<"start">> {
@@ -64,8 +84,12 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
   checkTagCount(params.tags ?? {});
   const local = caller.class === "local";
   const own = local ? params.shellEnv : undefined;
-  const env: Environment = { ...own ?? await loginEnvironment(), ...local && params.env };
+  const env: Environment = { ...await environmentFor(own), ...local && params.env };
   const accepted = await judge(params, env, request);
+
+  if (params.name !== undefined && sessions.named(params.name)) {
+    throw new Failure("name.taken", `the name "${params.name}" is in use`, { hidden: true });
+  }
 
   const id = crypto.randomUUID();
   let name = params.name;
@@ -117,22 +141,24 @@ async function judge(
   const asked = params.cwd === undefined ? undefined : expandHome(params.cwd, home.user);
   let folder = asked === undefined ? undefined : examineFolder(asked, roots);
 
-  let repository: Repository | undefined;
-  if (params.worktree && caller.class !== "remote") {
-    const found = folder?.state === "existing"
-      ? await findRepository(folder.path)
-      : "there is no such folder";
-    if (typeof found === "string") {
-      throw new Failure("worktree.not_repository", `--worktree needs a cwd in a git repository: ${found}`);
-    }
-    repository = found;
-    if (!roots.contain(found.top) || !roots.contain(found.gitDir)) folder = { ...folder!, inside: false };
+  // git runs only where the caller may start a session.
+  const mayLook = caller.class === "local" || caller.class === "peer" && folder?.inside !== false;
+  const repository = !params.worktree || !mayLook
+    ? undefined
+    : folder?.state === "existing"
+    ? await findRepository(folder.path)
+    : "there is no such folder";
+  if (
+    typeof repository === "object" && !(roots.contain(repository.top) && roots.contain(repository.gitDir))
+  ) {
+    folder = { ...folder!, inside: false };
   }
 
   const policy = judgeStart(caller, params, {
     config,
     harness,
     folder,
+    noRepository: typeof repository === "string",
     forPeer: () => ({
       roots: roots.paths,
       tryCwd: asked === undefined ? undefined : suggestFolder(asked, roots),
@@ -140,6 +166,9 @@ async function judge(
       ...folder && rootProblem(folder.path, home) !== null && { rootable: false },
     }),
   });
+  if (typeof repository === "string") {
+    throw new Failure("worktree.not_repository", `--worktree needs a cwd in a git repository: ${repository}`);
+  }
   commandOf(harness, env.PATH ?? "");
   return { harness: harness.name, policy, roots, folder, repository };
 }
