@@ -16,14 +16,15 @@ const IP_LITERAL = /^(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:.]+\])$/;
 /** The class that a request to the listener gets, or the HTTP status that turns it away. */
 export function admit(
   knock: Knock,
-  allowedHosts: string[],
+  { bound, allowedHosts }: { bound: string; allowedHosts: string[] },
   tokens: Pick<Tokens, "isToken" | "isPeerToken">,
 ): "peer" | "remote" | 401 | 403 {
   const listed = (url: URL) =>
     allowedHosts.some((name) => [url.hostname, url.host, url.origin].includes(name.toLowerCase()));
   // DNS rebinding needs a name, so an address is never foreign.
   const host = /^[\w.:[\]-]+$/.test(knock.host ?? "") ? URL.parse(`http://${knock.host}`) : null;
-  if (!host || !(IP_LITERAL.test(host.hostname) || isLoopback(host.hostname) || listed(host))) return 403;
+  const own = (name: string) => IP_LITERAL.test(name) || isLoopback(name) || name === bound.toLowerCase();
+  if (!host || !(own(host.hostname) || listed(host))) return 403;
   if (knock.origin !== undefined) {
     const origin = URL.parse(knock.origin);
     if (!origin || !(origin.host === host.host || listed(origin))) return 403;

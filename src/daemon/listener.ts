@@ -80,7 +80,7 @@ export class Listener {
         host,
         port,
         tls: tls && { cert: pem(tls.cert), key: pem(tls.key) },
-        admit: (knock) => admit(knock, [host, ...config.current.websocket.allowedHosts], this.tokens),
+        admit: (knock) => admit(knock, { ...config.current.websocket, bound: host }, this.tokens),
         serve: (channel, servedAs) => {
           const rpc = this.serve(channel, { class: servedAs });
           this.#connections.set(rpc, { class: servedAs });

@@ -112,7 +112,9 @@ export class Host {
 
   /** Calls a method on the host, and addresses the sessions in its answer from here. */
   async call<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Result<M>> {
-    const link = await this.connect();
+    const link = await this.connect().catch((failure: Failure) => {
+      throw failure.retold({ ...failure.facts, sent: false }, `${failure.message}. The request was not sent`);
+    });
     const result = await link.call(method, params, signal);
     const carried = result as {
       session?: Session;
@@ -159,13 +161,13 @@ export class Host {
       const lost = failedWith(error, "host.link_lost") || this.#retired.signal.aborted;
       const unanswered = new Failure(
         "host.unreachable",
-        `${this.name} did not answer. The request was not sent`,
+        `${this.name} did not answer`,
         { host: this.name },
       );
       const failure = lost ? await link?.transport.diagnose?.() ?? unanswered : Failure.from(error);
       link?.close();
       if (failure.message !== this.#error?.message) this.around.log(failure.message);
-      throw this.#error = failure.retold({ ...failure.facts, sent: false });
+      throw this.#error = failure;
     } finally {
       clearTimeout(timer);
       this.#retired.signal.removeEventListener("abort", giveUp);

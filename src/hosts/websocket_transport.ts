@@ -79,7 +79,7 @@ function dialFailure(name: string, url: URL, cause: string): Failure {
   }
   return new Failure(
     "host.unreachable",
-    `${prefix}: ${cause}. The request was not sent`,
+    `${prefix}: ${cause}`,
     onHost("daemon", "start"),
   );
 }

@@ -68,7 +68,9 @@ export class Database {
 
   /** Gives the space of deleted rows back to the disk. */
   reclaim(): void {
-    this.exec("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)");
+    // It frees a page at each step, and `exec` takes only the first.
+    this.all("PRAGMA incremental_vacuum");
+    this.exec("PRAGMA wal_checkpoint(TRUNCATE)");
   }
 
   /** Closes the database, folding its journal in. */

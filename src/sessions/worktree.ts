@@ -46,6 +46,11 @@ export async function findRepository(folder: string): Promise<Repository | strin
   return found.code === 0 && top && gitDir ? { top, gitDir } : found.stderr.trim() || "it has no commit yet";
 }
 
+/** Whether a folder or one above it has a `.git`: as much as is found out where git may not be run. */
+export function seemsInRepository(folder: string): boolean {
+  return entryAt(`${folder}/.git`) !== null || folder !== "/" && seemsInRepository(parentOf(folder));
+}
+
 /** Where the worktree of a session goes, and its branch: named after it, and free. */
 export async function planWorktree({ top }: Repository, session: string): Promise<Worktree> {
   const base = session.replace(/\.(?=\.|$|lock$)/g, "-");

@@ -38,8 +38,14 @@ export function footerOf(state: FooterState, width: number, height: number, styl
     ),
   ];
   if (question?.armed) {
-    const line = fit(`Request ${question.id}: ${ANSWER_KEYS} `, width);
-    return { rows: [...head, style.bold(line)], row: head.length, column: widthOf(line) };
+    // Named again here, where the agent cannot write: its later output may have pushed the request out of sight.
+    const { kind, title, detail = "" } = session.pending.find(({ id }) => id === question.id) ?? {};
+    const what = inertLine(
+      `Request ${question.id} (${kind}): ${title?.includes(detail) ? title : `${detail} · ${title}`}`,
+    );
+    const keys = fit(`${ANSWER_KEYS} `, width);
+    const rows = [...head, style.yellow(fit(what, width)), style.bold(keys)];
+    return { rows, row: rows.length - 1, column: widthOf(keys) };
   }
   const { rows, row, column } = editor.layout(width - 2, Math.max(1, Math.floor(height / 3)));
   return {

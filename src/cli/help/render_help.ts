@@ -13,7 +13,8 @@ export const ENVIRONMENT: Entry[] = [
   ["NO_COLOR", "Turns colour off"],
 ];
 
-const FIRST_STEPS: Entry[] = [
+/** The examples of the top-level help. */
+export const FIRST_STEPS: Entry[] = [
   ["acpmux run -m demo hello", "Try it, with no agent or key"],
   ["acpmux host setup box --root '~/work'", "Add a machine that you reach by ssh"],
   ["acpmux new --host box -m claude -n api", "Start an agent there; it is box/api from here"],

@@ -34,7 +34,9 @@ export class Transcript {
       case "prompt": {
         const lines = inert(promptText(event.prompt).trimEnd()).split("\n");
         const mark = event.steered ? ">> " : "> ";
-        return this.#lines(["", ...lines.map((line) => cyan(mark + line)), ""]);
+        this.#lines([""]);
+        this.page.flow(lines.map((line) => mark + line).join("\n"), cyan);
+        return this.#lines([""]);
       }
       case "permission":
         return this.#request(event);

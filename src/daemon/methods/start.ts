@@ -12,7 +12,13 @@ import type { Result, Start } from "../../protocol/methods.ts";
 import { generateName, type Policy } from "../../protocol/vocabulary.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { SessionRecord, SessionSpec, Worktree } from "../../sessions/record.ts";
-import { addWorktree, findRepository, planWorktree, type Repository } from "../../sessions/worktree.ts";
+import {
+  addWorktree,
+  findRepository,
+  planWorktree,
+  type Repository,
+  seemsInRepository,
+} from "../../sessions/worktree.ts";
 import { expandHome, isFolder, isInside } from "../../system/paths.ts";
 import type { Request } from "../services.ts";
 import { checkTagCount } from "./session.ts";
@@ -158,7 +164,8 @@ async function judge(
     config,
     harness,
     folder,
-    noRepository: typeof repository === "string",
+    noRepository: params.worktree &&
+      (mayLook ? typeof repository === "string" : !seemsInRepository(folder?.path ?? "/")),
     forPeer: () => ({
       roots: roots.paths,
       tryCwd: asked === undefined ? undefined : suggestFolder(asked, roots),

@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
+import { asPerson } from "../support/pty.ts";
+import { needs, test, until } from "../support/world.ts";
+import { overSocket } from "../support/wire.ts";
+
+test("what each policy does with each kind of request", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  Deno.symlinkSync(laptop.home, `${laptop.work}/up`);
+  const edit = (...paths) => `ask ${JSON.stringify({ locations: paths.map((path) => ({ path })) })}`;
+  const POLICIES = ["deny-all", "ask", "approve-reads", "approve-edits", "approve-all"];
+  // A request, and the narrowest policy that allows it.
+  const TABLE = [
+    ["ask read", "approve-reads"],
+    ["ask search", "approve-reads"],
+    ["ask think", "approve-reads"],
+    [edit(`${laptop.work}/new/a.txt`, "b.txt"), "approve-edits"],
+    [edit(`${laptop.work}/a.txt`, laptop.path("a.txt")), "approve-all"],
+    [edit(`${laptop.work}/up/a.txt`), "approve-all"],
+    [edit("ghost/../../a.txt"), "approve-all"],
+    [edit("~/a.txt"), "approve-all"],
+    [edit(), "approve-all"],
+    ["ask execute", "approve-all"],
+    ["ask fetch", "approve-all"],
+    ["ask delete", "approve-all"],
+  ];
+  const wire = await overSocket(laptop);
+  for (const policy of POLICIES) {
+    await laptop.ok(["new", "-n", policy, "--policy", policy]);
+    const call = (method, params) => wire.call(`_acpmux/${method}`, { session: policy, ...params });
+    for (const [text, narrowest] of TABLE) {
+      const { since } = await call("send", { prompt: [{ type: "text", text }] });
+      const waits = (await call("wait")).session.status === "waiting";
+      if (waits) await call("deny").then(() => call("wait"));
+      const said = (await call("events", { since })).events.find(({ update }) =>
+        update?.content?.text
+      ).update.content.text;
+      const allowed = POLICIES.indexOf(policy) >= POLICIES.indexOf(narrowest);
+      assert.equal(
+        waits ? "asks" : said,
+        allowed ? "allowed" : policy === "deny-all" ? "denied" : "asks",
+        `${policy}: ${text}`,
+      );
+    }
+  }
+});
+
+hereAndOnHost(
+  "a request waits while nobody is attached, and is answered later",
+  async ({ laptop, start }) => {
+    const ref = await start("s");
+    await laptop.ok(["send", ref, "--no-wait", "ask execute rm -rf build"]);
+    const waited = await laptop.refused(["wait", ref]);
+    const [request] = (await laptop.json(["pending"])).pending;
+    assert.deepEqual([waited.exit, request.ref, request.title, request.kind], [
+      6,
+      ref,
+      "rm -rf build",
+      "execute",
+    ]);
+    assert.ok((await laptop.ok(["pending"])).includes(waited.data.try));
+    assert.equal((await asPerson(laptop, waited.data.try.split(" ").slice(1))).code, 0);
+    await laptop.ok(["wait", ref]);
+    assert.equal((await laptop.json(["last", ref])).reply, "allowed");
+  },
+);
+
+test("a cancel answers what waits, and a late allow is refused", needs("script"), async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.ok(["run", "-n", "s", "--no-wait", "ask"]);
+  await laptop.refused(["wait", "s"]);
+  await laptop.ok(["cancel", "s"]);
+  const late = await asPerson(laptop, ["allow", "s", "--json"]);
+  assert.match(late.output, /permission\.not_pending/);
+  const { reply, stopReason } = await laptop.json(["last", "s"]);
+  assert.deepEqual([reply, stopReason], ["cancelled", "cancelled"]);
+});
+
+test("one answer counts, and only for the request that it names", needs("script"), async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.ok(["run", "-n", "s", "--no-wait", "asks 2"]);
+  const [first, second] = await until(async () => {
+    const { pending } = await laptop.json(["pending"]);
+    return pending.length === 2 && pending;
+  });
+  assert.equal((await laptop.refused(["deny", "s"])).data.reason, "permission.ambiguous");
+  const answers = await Promise.all([1, 2, 3].map(() => asPerson(laptop, ["allow", "s", "--id", first.id])));
+  assert.deepEqual(answers.map(({ code }) => code).sort(), [0, 2, 2]);
+  await laptop.ok(["deny", "s", "--id", second.id]);
+  await laptop.ok(["wait", "s"]);
+  assert.equal((await laptop.json(["last", "s"])).reply, "allowed,denied");
+});
+
+test("an agent that switches itself out of asking is switched back", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.ok(["run", "-n", "s", "mode yolo"]);
+  assert.equal((await laptop.json(["send", "s", "show mode"])).reply, "normal");
+  assert.match(await laptop.ok(["log", "s"]), /switched itself to mode "yolo"/);
+});

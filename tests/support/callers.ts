@@ -1,0 +1,48 @@
+/** Raw connections to one daemon, one of each class, and what is needed to paste a suggestion. */
+import assert from "node:assert/strict";
+import { overSocket, overStdio, overWebSocket } from "./wire.ts";
+
+/** `{ local, peer, bridged, remote }`. `bridged` is a peer by way of `acpmux link`, as ssh makes one. */
+export async function callersOf(machine) {
+  const { url, token, peerToken } = await machine.listen();
+  const callers = {
+    local: await overSocket(machine),
+    peer: await overWebSocket(machine.world, url, { token, peerToken }),
+    bridged: overStdio(machine.spawn(["link"])),
+    remote: await overWebSocket(machine.world, url, { token }),
+  };
+  for (const wire of Object.values(callers)) await wire.initialize({ _meta: { acpmux: { cursors: true } } });
+  return callers;
+}
+
+/** Sends `session/new`: `{ session }` or `{ error }`. `fields` go in `_meta.acpmux`, and `params` beside `cwd`. */
+export async function startOver(wire, cwd, fields = {}, params = {}) {
+  const { result, error } = await wire.request("session/new", {
+    cwd,
+    mcpServers: [],
+    ...params,
+    _meta: { ...params._meta, acpmux: fields },
+  });
+  return { session: result?._meta.acpmux.session, error };
+}
+
+/** Pastes an error's `try` where it says, then its `then` here. Returns what they printed. */
+export async function paste({ data }, near, far, shell = "sh") {
+  assert.ok(data.try, `${data.reason} suggests nothing`);
+  let printed = "";
+  for (
+    const [machine, line] of [[data.runOn ? far : near, data.try], ...data.then ? [[near, data.then]] : []]
+  ) {
+    const { code, stdout, stderr } = await machine.shell(line, shell);
+    assert.equal(code, 0, `${line}\n${stderr}`);
+    printed += stdout;
+  }
+  return printed;
+}
+
+/** Every path under a folder, sorted. Links are not followed. */
+export function treeOf(folder) {
+  return [...Deno.readDirSync(folder)].flatMap((
+    { name, isDirectory },
+  ) => [name, ...isDirectory ? treeOf(`${folder}/${name}`).map((below) => `${name}/${below}`) : []]).sort();
+}

@@ -1,0 +1,90 @@
+/** The shape of the source and of the bundle. */
+import assert from "node:assert/strict";
+import { bundle } from "../../scripts/build/bundle.ts";
+import { deno } from "../../scripts/build/project.ts";
+import { REASONS } from "../../src/protocol/reasons.ts";
+import { ROOT } from "../support/world.ts";
+
+const LAYERS = [
+  "cli",
+  "daemon",
+  "guard",
+  "hint",
+  "hosts",
+  "sessions",
+  "agents",
+  "config",
+  "protocol",
+  "system",
+];
+
+const { modules } = JSON.parse(await deno(["info", "--json", "main.ts"]));
+const shortName = (specifier) => specifier.replace(/^file:.*\/(src\/|(?=main\.ts$))/, "");
+/** By file: its text, and its imports as `{ to, lazy, typesOnly }`. */
+const SOURCE = new Map(
+  modules.filter(({ specifier }) => specifier.startsWith("file:")).map(({ specifier, dependencies = [] }) => [
+    shortName(specifier),
+    {
+      text: Deno.readTextFileSync(new URL(specifier)),
+      imports: dependencies.map(({ code, type, isDynamic }) => ({
+        to: shortName((code ?? type).specifier),
+        lazy: !!isDynamic,
+        typesOnly: !code,
+      })),
+    },
+  ]),
+);
+
+Deno.test("imports point down the layers, with no cycles", () => {
+  const layerOf = (file) => LAYERS.indexOf(file.split("/")[0]);
+  const done = new Set();
+  const visit = (file, above) => {
+    assert.ok(!above.includes(file), `a cycle: ${[...above, file].join(" > ")}`);
+    if (done.has(file)) return;
+    for (const { to } of SOURCE.get(file).imports.filter(({ to }) => SOURCE.has(to))) {
+      assert.ok(layerOf(to) >= layerOf(file), `${file} imports ${to}`);
+      visit(to, [...above, file]);
+    }
+    done.add(file);
+  };
+  visit("main.ts", []);
+  const onDisk = [...Deno.readDirSync(`${ROOT}src`)].map(({ name }) => name);
+  assert.deepEqual(onDisk.sort(), LAYERS.toSorted());
+  assert.deepEqual([...SOURCE].filter(([, { text }]) => text.includes("Deno.dlopen")).map(([file]) => file), [
+    "system/libc.ts",
+  ]);
+});
+
+Deno.test("the client's path loads no package, no Node module and none of the daemon", () => {
+  const loaded = new Set([
+    "main.ts",
+    "cli/help/render_help.ts",
+    "cli/completion/answer_tab.ts",
+    "cli/completion/live_values.ts",
+  ]);
+  for (const file of loaded) {
+    for (const { to, lazy, typesOnly } of SOURCE.get(file)?.imports ?? []) {
+      if (!lazy && !typesOnly) loaded.add(to);
+    }
+  }
+  assert.deepEqual(
+    [...loaded].filter((file) => /^(npm:|node:|daemon\/|sessions\/|system\/libc)/.test(file)),
+    [],
+  );
+  assert.ok(loaded.has("protocol/reasons.ts"));
+});
+
+Deno.test("every reason in the catalogue is given somewhere", () => {
+  const code = [...SOURCE].filter(([file]) => file !== "protocol/reasons.ts").map(([, { text }]) => text)
+    .join("");
+  assert.deepEqual(Object.keys(REASONS).filter((reason) => !code.includes(`"${reason}"`)), []);
+});
+
+// The minifier inlines a `using` whose name is read just once, in the next statement, and so never disposes it.
+Deno.test("the bundle keeps every using declaration", async () => {
+  const count = (texts, pattern) => texts.join("\n").match(pattern).length;
+  assert.equal(
+    count([...(await bundle()).files.values()], /\busing [\w$]+=/g),
+    count([...SOURCE.values()].map(({ text }) => text), /^ *using \w+ =/gm),
+  );
+});
