@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { deno, ScriptError, sha256 } from "./project.ts";
+import { deno, ROOT, ScriptError, sha256 } from "./project.ts";
 
 /** The file of a bundle that starts the program. */
 export const ENTRY = "main.mjs";
@@ -12,9 +12,11 @@ export interface Bundle {
   files: Map<string, string>;
 }
 
+type Chunk = [name: string, text: string];
+
 /** Bundles `main.ts`. The same source gives the same bundle on any machine. */
 export async function bundle(): Promise<Bundle> {
-  const chunks = await runBundler();
+  const chunks = await joinCommonChunks(await runBundler(ROOT, "main.ts"));
   const names = chunks.map(([name]) => name);
   const tuned = chunks.map(([name, text]) => [asModule(name), relink(deferRequire(text), names)] as const);
   const id = sha256(JSON.stringify(tuned)).slice(0, 16);
@@ -22,21 +24,33 @@ export async function bundle(): Promise<Bundle> {
   return { id, files: new Map(tuned.map(([name, text]) => [name, stamp(text)])) };
 }
 
-async function runBundler(): Promise<[name: string, text: string][]> {
+async function runBundler(cwd: string, entry: string): Promise<Chunk[]> {
   const folder = await Deno.makeTempDir({ prefix: "acpmux-bundle-" });
   try {
-    await deno([
-      "bundle",
-      "--quiet",
-      "--code-splitting",
-      "--minify",
-      "--keep-names",
-      "--outdir",
-      folder,
-      "main.ts",
-    ]);
+    const flags = ["--quiet", "--code-splitting", "--minify", "--keep-names", "--outdir", folder];
+    await deno(["bundle", ...flags, entry], undefined, cwd);
     const names = Array.from(Deno.readDirSync(folder), (entry) => entry.name).sort();
     return names.map((name) => [name, Deno.readTextFileSync(join(folder, name))]);
+  } finally {
+    await Deno.remove(folder, { recursive: true });
+  }
+}
+
+/**
+ * The bundler makes a chunk for each set of lazy commands that share some code, so every start would load thirty
+ * files. Bundled again with each lazy chunk importing all that the entry does, those become one.
+ */
+async function joinCommonChunks(chunks: Chunk[]): Promise<Chunk[]> {
+  const entry = chunks.find(([name]) => name === "main.js")![1];
+  const common = [...entry.matchAll(/(?:from|import)("\.\/chunk-\w+\.js")/g)].map(([, file]) =>
+    `import${file};`
+  ).join("");
+  const folder = await Deno.makeTempDir({ prefix: "acpmux-chunks-" });
+  try {
+    for (const [name, text] of chunks) {
+      Deno.writeTextFileSync(join(folder, name), name.startsWith("chunk-") ? text : common + text);
+    }
+    return await runBundler(folder, "main.js");
   } finally {
     await Deno.remove(folder, { recursive: true });
   }

@@ -44,9 +44,9 @@ export async function capture(
   throw new ScriptError(`${text.decode(stderr).trim()}\n${ending}`.trim());
 }
 
-/** Runs the Deno that runs this script, in the repository. */
-export function deno(args: string[], seconds?: number): Promise<string> {
-  return capture(Deno.execPath(), args, { cwd: ROOT, env: { NO_COLOR: "1", RUST_BACKTRACE: "0" }, seconds });
+/** Runs the Deno that runs this script, by default in the repository. */
+export function deno(args: string[], seconds?: number, cwd = ROOT): Promise<string> {
+  return capture(Deno.execPath(), args, { cwd, env: { NO_COLOR: "1", RUST_BACKTRACE: "0" }, seconds });
 }
 
 /** Has `write` fill a draft and renames it to `path`, so that nobody meets half a file. */

@@ -6,7 +6,7 @@ import { Rpc } from "../protocol/rpc.ts";
 import { connectToDaemon } from "../system/home.ts";
 import { buildId } from "../system/self.ts";
 import { delay } from "../system/waiting.ts";
-import type { Context } from "./context.ts";
+import type { Invocation } from "./invocation.ts";
 
 /** After a daemon has said that it stops, whoever stopped it gets this long to start the next. */
 const RESTART_GRACE_MS = 3000;
@@ -36,14 +36,14 @@ interface Connection {
 }
 
 /** Connects to the home's daemon, starting one if there is none. */
-export async function connectOrStart(context: Context): Promise<Deno.UnixConn> {
+export async function connectOrStart(context: Invocation): Promise<Deno.UnixConn> {
   return await connectToDaemon(context.home) ??
     await (await import("./start_daemon.ts")).startDaemon(context);
 }
 
 /** Asks the daemon something without starting one; null when none runs. */
 export async function ifRunning<T>(
-  context: Context,
+  context: Invocation,
   ask: (daemon: DaemonClient) => Promise<T>,
 ): Promise<T | null> {
   using _wait = context.waitingFor(
@@ -64,7 +64,7 @@ export class DaemonClient {
   #stoppedAt = 0;
   #warned = false;
 
-  constructor(private readonly context: Context, private readonly options: ClientOptions) {}
+  constructor(private readonly context: Invocation, private readonly options: ClientOptions) {}
 
   /** Calls a method. The daemon is this same program, so its answers are taken as typed. */
   call: Api = async (method, params, signal) => {

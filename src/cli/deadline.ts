@@ -1,5 +1,6 @@
 import { Failure } from "../protocol/failure.ts";
 import type { Patience } from "../protocol/follow.ts";
+import { alarm } from "../system/waiting.ts";
 import type { Context } from "./context.ts";
 import { parseDuration } from "./values.ts";
 
@@ -12,7 +13,7 @@ export class Deadline implements Disposable {
   readonly signal: AbortSignal;
   /** Does what Ctrl-C does, for when the terminal gives that as a key. */
   readonly interrupt: () => void;
-  #timer?: ReturnType<typeof setTimeout>;
+  #timer?: Disposable;
   #interrupts: Disposable;
 
   constructor(private readonly context: Context, timeout?: string) {
@@ -21,7 +22,7 @@ export class Deadline implements Disposable {
     if (timeout !== undefined) {
       const ms = parseDuration("--timeout", timeout);
       const late = () => controller.abort(new Failure("cli.timeout", `gave up after ${ms / 1000} s`));
-      this.#timer = setTimeout(late, Math.min(ms, MAX_TIMER_MS));
+      this.#timer = alarm(Math.min(ms, MAX_TIMER_MS), late);
     }
     this.interrupt = () => controller.abort(new Failure("cli.interrupted", "interrupted"));
     this.#interrupts = context.io.onSignal("SIGINT", this.interrupt);
@@ -47,7 +48,7 @@ export class Deadline implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    clearTimeout(this.#timer);
+    this.#timer?.[Symbol.dispose]();
     this.#interrupts[Symbol.dispose]();
   }
 }

@@ -8,7 +8,7 @@ import type { Context } from "./context.ts";
 import type { Deadline } from "./deadline.ts";
 import { approvalNeeded, describeRequest } from "./render/requests.ts";
 import { TurnPrinter } from "./render/turn_printer.ts";
-import type { TurnFlags } from "./send_prompt.ts";
+import type { TurnFlags } from "./turn_flags.ts";
 import type { Asker } from "./terminal/ask.ts";
 
 /** A turn that has ended. `reply` is gathered only for `--json`; otherwise it has been printed. */

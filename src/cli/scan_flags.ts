@@ -1,4 +1,5 @@
 import {
+  AliasNotFoundError,
   buildApplication,
   buildCommand,
   FlagNotFoundError,
@@ -43,6 +44,9 @@ export async function scanFlags(command: Command, inputs: string[]): Promise<Sca
   if (scanned) return scanned;
 
   if (fault instanceof UnsatisfiedFlagError) throw badArgument(`--${fault.externalFlagName} needs a value`);
+  if (fault instanceof AliasNotFoundError) {
+    throw badArgument(`there is no flag -${fault.input}; words after -- are never flags`);
+  }
   if (!(fault instanceof FlagNotFoundError)) {
     throw badArgument(messageOf(fault).replace(/^./, (first) => first.toLowerCase()));
   }

@@ -3,42 +3,14 @@ import { failedWith, Failure } from "../protocol/failure.ts";
 import { patiently } from "../protocol/follow.ts";
 import type { Result } from "../protocol/methods.ts";
 import { acpmux } from "../system/shell_words.ts";
-import type { Flag, FlagValues } from "./command.ts";
 import type { Context } from "./context.ts";
 import type { Deadline } from "./deadline.ts";
 import { followTurn, type TurnResult } from "./follow_turn.ts";
 import type { PromptInput } from "./prompt_input.ts";
-import { TIMEOUT } from "./values.ts";
+import { turnArgs, type TurnFlags } from "./turn_flags.ts";
 
 /** How long a prompt whose acknowledgement was lost is offered again before the user is told. */
 const RESEND_MS = 30_000;
-const group = "Waiting for the reply";
-
-export const TURN_FLAGS = {
-  quiet: { short: "q", brief: "Print the reply's text alone", group },
-  "no-wait": { brief: "Return once the prompt is stored, printing its id", group },
-  "prompt-id": { value: "ID", brief: "Run at most once: repeating an ID returns the first outcome", group },
-  timeout: { ...TIMEOUT, details: "Time in the queue counts. The turn itself goes on.", group },
-  "on-permission": {
-    value: "WHAT",
-    choices: ["wait", "deny", "fail"],
-    brief: "When the agent asks: wait for a person, deny, or fail with exit status 6",
-    default: "wait, asking you at a terminal",
-    group,
-  },
-} as const satisfies Record<string, Flag>;
-export type TurnFlags = FlagValues<typeof TURN_FLAGS>;
-
-/** The flags as they were typed, for a suggested command. */
-export function turnArgs(flags: Partial<TurnFlags>): string[] {
-  return Object.entries<Flag>(TURN_FLAGS).flatMap(([name, { short }]) => {
-    const value = flags[name as keyof TurnFlags];
-    if (typeof value === "string") {
-      return value.startsWith("-") ? [`--${name}=${value}`] : [`--${name}`, value];
-    }
-    return value ? [short ? `-${short}` : `--${name}`] : [];
-  });
-}
 
 /** Has a prompt stored. Its id makes it safe to offer again when the answer is lost. */
 export async function submitPrompt(

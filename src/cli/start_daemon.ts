@@ -7,7 +7,7 @@ import { runProgram } from "../system/run_program.ts";
 import { selfCommand } from "../system/self.ts";
 import { serviceFor } from "../system/service.ts";
 import { delay, within } from "../system/waiting.ts";
-import type { Context } from "./context.ts";
+import type { Invocation } from "./invocation.ts";
 
 const START_TIMEOUT_MS = 30_000;
 const SERVICE_TIMEOUT_MS = 5000;
@@ -15,7 +15,7 @@ const SERVICE_TIMEOUT_MS = 5000;
 const ATTEMPTS = 3;
 
 /** Starts the home's daemon, unless another client does so first, and connects to it. */
-export async function startDaemon(context: Context): Promise<Deno.UnixConn> {
+export async function startDaemon(context: Invocation): Promise<Deno.UnixConn> {
   const { home } = context;
   using _wait = context.waitingFor("the daemon to start", 5000);
   let lock: Deno.FsFile;
@@ -54,7 +54,7 @@ export async function startDaemon(context: Context): Promise<Deno.UnixConn> {
 }
 
 /** Has the service manager start the daemon, where `daemon install` has set that up, and says whether it serves. */
-async function startService({ home, io }: Context): Promise<boolean> {
+async function startService({ home, io }: Invocation): Promise<boolean> {
   const service = serviceFor(home);
   if (!entryAt(service.file)) return false;
   withholdDescriptors();
@@ -73,7 +73,7 @@ async function startService({ home, io }: Context): Promise<boolean> {
 }
 
 /** Spawns the daemon and waits for its one line: empty when it serves, and otherwise its error. */
-async function spawnDaemon({ home, io }: Context): Promise<Failure | undefined> {
+async function spawnDaemon({ home, io }: Invocation): Promise<Failure | undefined> {
   withholdDescriptors();
   const { ACPMUX_SESSION: _inside, ...env } = io.environment();
   // Through a shell that exits at once, so that the daemon descends from no agent and no login.

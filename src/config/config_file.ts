@@ -70,7 +70,8 @@ export class ConfigFile {
   }
 
   #readStamp(): string {
-    const entry = entryAt(realPath(this.path) ?? this.path);
+    const own = entryAt(this.path);
+    const entry = own?.isSymlink ? entryAt(realPath(this.path) ?? this.path) : own;
     return entry ? `${entry.ino} ${entry.size} ${entry.mtime?.getTime()} ${entry.ctime?.getTime()}` : "";
   }
 }

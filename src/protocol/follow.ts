@@ -65,6 +65,13 @@ export async function* followEvents(
     yield page;
     if (!from.wait) end = Math.min(end, page.session.lastSeq);
     if (page.next >= end) return;
-    cursor = { session: stableRef(page.session), since: page.next, promptId: from.promptId, wait: from.wait };
+    const { revision } = page.session;
+    cursor = {
+      session: stableRef(page.session),
+      since: page.next,
+      promptId: from.promptId,
+      wait: from.wait,
+      revision,
+    };
   }
 }

@@ -173,6 +173,8 @@ export const METHODS = {
     promptId: s.word.optional(),
     limit: s.count.min(1).optional(),
     wait: flag,
+    /** The session's revision as last seen: a wait also ends when that has changed. */
+    revision: z.number().optional(),
   }, z.object({ ...about, events: z.array(s.event), next: s.count })),
   wait: method(target, z.object(about)),
   queue: method(

@@ -72,12 +72,13 @@ export class LiveSession implements SessionParts {
   submit(id: string, prompt: Content, steer: boolean): { repeated: boolean } {
     if (this.turns.find(id)) return { repeated: true };
     this.checkOpen();
-    this.ledger.commit(({ turn, run }) => {
+    this.ledger.commit(({ turn, run, queued }) => {
       if (steer && turn && !turn.cancelled && run?.steering) {
         return this.turns.steer(this.runner.link!, id, prompt);
       }
-      this.turns.enqueue(id, prompt);
-      if (this.#mayBegin() && this.#agentIsReady()) this.turns.begin(this.runner.link!);
+      if (queued === 0 && this.#isFree() && this.#agentIsReady()) {
+        this.turns.beginAtOnce(this.runner.link!, id, prompt);
+      } else this.turns.enqueue(id, prompt);
     }, "synced");
     this.#advance();
     return { repeated: false };
@@ -159,9 +160,8 @@ export class LiveSession implements SessionParts {
     }
   }
 
-  #mayBegin(): boolean {
-    const { turn, queued } = this.record;
-    return queued > 0 && !turn && this.#choresLeft === 0 && !this.#halted;
+  #isFree(): boolean {
+    return !this.record.turn && this.#choresLeft === 0 && !this.#halted;
   }
 
   #agentIsReady(): boolean {
@@ -170,13 +170,13 @@ export class LiveSession implements SessionParts {
 
   /** Sends the next prompt if its time has come, first getting the agent ready for it. */
   #advance(): void {
-    if (!this.#mayBegin()) return;
+    if (this.record.queued === 0 || !this.#isFree()) return;
     const { link } = this.runner;
     if (link && !link.isRunning()) return link.check();
     const promptId = this.turns.waiting(1)[0]!;
     const { signal } = this.#attempt;
     try {
-      if (this.#agentIsReady()) return this.ledger.commit(() => this.turns.begin(link!), "synced");
+      if (this.#agentIsReady()) return this.ledger.commit(() => this.turns.beginNext(link!), "synced");
     } catch (error) {
       return this.#report(error); // The slow timer tries again.
     }

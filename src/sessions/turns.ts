@@ -71,14 +71,25 @@ export class Turns {
   }
 
   /** Sends the first waiting prompt. The commit must be synced, or a power cut could send it twice. */
-  begin(link: AgentLink): void {
-    const { record } = this.ledger;
+  beginNext(link: AgentLink): void {
     const promptId = this.waiting(1)[0]!;
     const prompt = this.#held(promptId).content;
-    const since = this.#take(promptId);
+    this.#take(promptId);
+    this.ledger.record.queued--;
+    this.#begin(link, promptId, prompt);
+  }
+
+  /** Sends a prompt that has nothing to wait for, without writing it into the queue first. Synced too. */
+  beginAtOnce(link: AgentLink, promptId: string, prompt: Content): void {
+    this.#insert(promptId, "taken", null);
+    this.#begin(link, promptId, prompt);
+  }
+
+  #begin(link: AgentLink, promptId: string, prompt: Content): void {
+    const { record } = this.ledger;
+    const since = record.lastSeq;
     const call = link.request("session/prompt", { sessionId: record.conversation!.id, prompt });
     const lost = record.lostContext;
-    record.queued--;
     record.conversation!.prompted = true;
     record.lostContext = null;
     record.turn = {
@@ -166,9 +177,17 @@ export class Turns {
     }
   }
 
-  #insert(id: string, state: PromptRow["state"], prompt: Content, turnId = id): void {
+  #insert(id: string, state: PromptRow["state"], prompt: Content | null, turnId = id): void {
     const { db, key, record } = this.ledger;
-    const values = [key, id, state, turnId, record.lastSeq, record.updatedAt, JSON.stringify(prompt)];
+    const values = [
+      key,
+      id,
+      state,
+      turnId,
+      record.lastSeq,
+      record.updatedAt,
+      prompt && JSON.stringify(prompt),
+    ];
     db.run("INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
   }
 

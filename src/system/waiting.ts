@@ -13,6 +13,17 @@ export async function within<T>(ms: number, promise: Promise<T>): Promise<T | un
   }
 }
 
+/**
+ * Calls `ring` after `ms`, unless disposed first. For the client's common path, where the first `setTimeout`
+ * would load Node's timers and add a quarter to its time. The timer itself stays until it is due, so this is
+ * not for the daemon.
+ */
+export function alarm(ms: number, ring: () => void): Disposable {
+  const due = AbortSignal.timeout(Math.max(0, Math.ceil(ms)));
+  due.addEventListener("abort", ring);
+  return { [Symbol.dispose]: () => due.removeEventListener("abort", ring) };
+}
+
 /** The pause before retry number `attempt`, from 0: doubling up to `cap`, with jitter. */
 export function backoff(attempt: number, first: number, cap: number): number {
   return Math.min(cap, first * 2 ** attempt) * (0.5 + Math.random() / 2);

@@ -16,7 +16,7 @@ export async function startUp(world) {
       "an empty Deno program": wholeProcess(quiet, empty),
       "acpmux ls": acpmux(["ls"], "job"),
       "acpmux --help": acpmux(["--help"], "send"),
-      "acpmux, one Tab after send": acpmux(TAB, "job"),
+      "acpmux, one Tab after send": acpmux(["__complete", "zsh", "acpmux send "], "job"),
       "acpmux send -q": acpmux(["send", "job", "-q", "say hi"], "hi"),
       "sandbox-agent api acp post": wholeProcess(laptop, sandbox.argv("say hi"), "end_turn"),
     }, 100),

@@ -34,7 +34,7 @@ hereAndOnHost("attach shows history, chats, asks, cancels and leaves", async ({ 
   await owner.killDaemon();
   await owner.ok(["daemon", "start"]);
   one.type("say hanging && hang\r");
-  await one.waitFor(/\nhanging[^]*running/);
+  await one.waitFor(/hanging\n[^]*running/);
   one.type(KEYS.ctrlC);
   await two.waitFor("The turn ended: cancelled");
   one.type("hang\r");

@@ -98,7 +98,11 @@ class Attachment {
     this.#live = true;
     // History may have been cut in the middle of a request, so one that waits is shown afresh.
     if (cut) this.#lastShown = undefined;
-    const pages = followEvents(call, { session, since, wait: true }, patience);
+    const pages = followEvents(
+      call,
+      { session, since, wait: true, revision: this.session.revision },
+      patience,
+    );
     while (true) {
       if (since >= this.session.lastSeq) {
         if (this.session.status === "closed") return;

@@ -6,9 +6,10 @@ import { command } from "../command.ts";
 import type { Context } from "../context.ts";
 import { Deadline } from "../deadline.ts";
 import { PROMPT_FILE, readPrompt } from "../prompt_input.ts";
-import { runTurn, TURN_FLAGS, turnArgs } from "../send_prompt.ts";
+import { runTurn } from "../send_prompt.ts";
 import { FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "../start_flags.ts";
 import { startSession } from "../start_session.ts";
+import { TURN_FLAGS, turnArgs } from "../turn_flags.ts";
 
 const REMOVE_PATIENCE_MS = 10_000;
 

@@ -1,7 +1,8 @@
 import { command } from "../command.ts";
 import { Deadline } from "../deadline.ts";
 import { PROMPT_FILE, readPrompt } from "../prompt_input.ts";
-import { runTurn, TURN_FLAGS } from "../send_prompt.ts";
+import { runTurn } from "../send_prompt.ts";
+import { TURN_FLAGS } from "../turn_flags.ts";
 import { SESSION } from "../values.ts";
 
 export const send = command({

@@ -9,7 +9,7 @@ import {
   SETTINGS,
   splitRef,
 } from "../../protocol/vocabulary.ts";
-import { within } from "../../system/waiting.ts";
+import { alarm } from "../../system/waiting.ts";
 import { type Group, listed, type ValueKind } from "../command.ts";
 import type { Context } from "../context.ts";
 import { DaemonClient } from "../daemon_client.ts";
@@ -25,7 +25,7 @@ type Line = TypedLine & { tree: Group; shellExpands: boolean };
 
 /** What can be found out in time. No answer is an empty one. */
 class Sources {
-  readonly #deadline = performance.now() + PATIENCE_MS;
+  readonly #late = new Promise<undefined>((resolve) => alarm(PATIENCE_MS, () => resolve(undefined)));
   readonly #call: Api;
   /** The host that the command would start its session on. */
   readonly host?: string;
@@ -37,7 +37,7 @@ class Sources {
   }
 
   ask<T>(question: (call: Api) => Promise<T>): Promise<T | undefined> {
-    return within(this.#deadline - performance.now(), question(this.#call).catch(() => undefined));
+    return Promise.race([this.#late, question(this.#call).catch(() => undefined)]);
   }
 
   /** Only a peer may ask, and a host that is down is not dialled for a Tab. */

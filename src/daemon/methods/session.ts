@@ -80,12 +80,8 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
     const { tail, promptId, limit } = params;
     const since = tail === undefined ? params.since ?? 0 : Math.max(0, ledger.summary.lastSeq - tail);
     if (params.wait && ledger.summary.lastSeq <= since) {
-      const { status } = ledger.summary;
-      await awaitState(
-        session,
-        request,
-        () => ledger.summary.lastSeq > since || ledger.summary.status !== status,
-      );
+      const { revision = ledger.summary.revision } = params;
+      await awaitState(session, request, () => ledger.summary.revision !== revision);
     }
     const { json, next } = readEvents(request.db, ledger.key, {
       since,
