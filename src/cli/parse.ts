@@ -1,7 +1,7 @@
 import { Failure } from "../protocol/failure.ts";
 import { closest, didYouMean } from "../system/closest.ts";
 import { acpmux } from "../system/shell_words.ts";
-import { badArgument, type Command, type Group, listed } from "./command.ts";
+import { badArgument, type Command, type Flag, type Group, listed } from "./command.ts";
 
 /** Where a command line leads in the tree. */
 export interface Route {
@@ -62,10 +62,8 @@ export async function parseInputs(
   command: Command,
   inputs: string[],
 ): Promise<{ flags: Record<string, unknown>; args: string[] }> {
-  // The scanner is the largest part of the client, and a line without flags does not need it.
-  const { given, args } = inputs.some((word) => word.startsWith("-"))
-    ? await (await import("./scan_flags.ts")).scanFlags(command, inputs)
-    : { given: {} as Record<string, unknown>, args: inputs };
+  const { given, args } = onlySwitches(command, inputs) ??
+    await (await import("./scan_flags.ts")).scanFlags(command, inputs);
 
   const flags: Record<string, unknown> = {};
   for (const [name, flag] of Object.entries(command.flags)) {
@@ -83,6 +81,24 @@ export async function parseInputs(
     throw badArgument(`unexpected argument "${args[command.args.length]}"`);
   }
   return { flags, args };
+}
+
+/** A line whose flags are all plain switches, such as `send -q`, needs no scanner, which is slow to load. */
+function onlySwitches({ flags }: Command, inputs: string[]) {
+  const given: Record<string, unknown> = {};
+  for (const word of inputs.filter((word) => word.startsWith("-"))) {
+    const named = flagNamed(flags, word);
+    if (!named || named[1].value) return undefined;
+    given[named[0]] = true;
+  }
+  return { given, args: inputs.filter((word) => !word.startsWith("-")) };
+}
+
+/** The flag that `--long` or `-s` names, with its long name. */
+export function flagNamed(flags: Command["flags"], word: string): [string, Flag] | undefined {
+  return Object.entries(flags).find(([name, { short }]) =>
+    word === `--${name}` || short && word === `-${short}`
+  );
 }
 
 /** @throws {Failure} When there are choices and the value is none of them. */

@@ -1,6 +1,6 @@
 /** Reading a command line that is still being typed. */
 import type { Argument, Command, Flag, Group } from "../command.ts";
-import { route, takeGlobalFlags } from "../parse.ts";
+import { flagNamed, route, takeGlobalFlags } from "../parse.ts";
 
 /** A line's words without their quoting. The last is the one under the cursor, and may be empty. */
 export interface Words {
@@ -47,9 +47,7 @@ export function readLine(tree: Group, [_program, ...words]: string[]): TypedLine
   const line: TypedLine = { target, flags: {}, args: [], lead: "", typed };
   if ("commands" in target) return line;
 
-  const declared = Object.entries(target.flags);
-  const flagIn = (word: string) =>
-    declared.find(([name, { short }]) => word.split("=")[0] === `--${name}` || short && word === `-${short}`);
+  const flagIn = (word: string) => flagNamed(target.flags, word.split("=")[0]!);
   let awaited: [string, Flag] | undefined;
   let flagsEnded = false;
   for (const word of rest) {

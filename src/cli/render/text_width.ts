@@ -1,13 +1,16 @@
 /** Measuring and cutting inert text by the cells that it takes on a terminal. */
 
 const ASCII = /^[ -~]*$/;
-const ZERO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}]/u;
-const WIDE =
-  /[\u1100-\u115f\u2e80-\u303e\u3041-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
 
 /** The cells that one code point takes. */
 export function cellsOf(char: string): number {
-  return char < "\u0300" ? 1 : ZERO_WIDTH.test(char) ? 0 : WIDE.test(char) ? 2 : 1;
+  if (char < "\u0300") return 1;
+  // Written here, so that a command with only plain text to show never builds them.
+  const [none, two] = [
+    /[\p{Mn}\p{Me}\p{Cf}]/u,
+    /[\u1100-\u115f\u2e80-\u303e\u3041-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u,
+  ];
+  return none.test(char) ? 0 : two.test(char) ? 2 : 1;
 }
 
 /** The cells that a line takes. */
@@ -31,7 +34,7 @@ function endOfRow(text: string, from: number, width: number): number {
 
 /** The line in at most `width` cells, ending in an ellipsis when some was cut. */
 export function fit(text: string, width: number): string {
-  return endOfRow(text, 0, width) === text.length ? text : `${text.slice(0, endOfRow(text, 0, width - 1))}…`;
+  return widthOf(text) <= width ? text : `${text.slice(0, endOfRow(text, 0, width - 1))}…`;
 }
 
 /** The line as rows of at most `width` cells, broken at a space where there is one. */
