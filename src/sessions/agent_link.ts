@@ -208,13 +208,14 @@ export class AgentLink implements AgentCalls {
   #findEnding(): Failure | null {
     const { process, boot } = this.ledger.record.run!;
     if (boot !== bootId()) return interrupted("the machine restarted");
-    const status = this.folder.exitStatus();
+    const running = this.isRunning();
+    const status = running ? null : this.folder.exitStatus();
     if (status !== null) {
       const signal = status > 128 ? ` (signal ${status - 128})` : "";
       return this.#failure("agent.crashed", `exited with status ${status}${signal}`, { exitStatus: status });
     }
     if (this.folder.truncated()) return this.#failure("agent.crashed", "lost its output file");
-    if (process === null || this.isRunning()) return null;
+    if (process === null || running) return null;
     if (this.#goneSince === null) setTimeout(() => this.check(), EXIT_STATUS_MS + 10);
     this.#goneSince ??= Date.now();
     return Date.now() - this.#goneSince < EXIT_STATUS_MS

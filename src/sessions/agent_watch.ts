@@ -4,7 +4,7 @@ import type { LiveSession } from "./live_session.ts";
 /** The timer behind the watch: macOS reports appends late, and a killed keeper reports nothing. */
 const TICK_MS = 1000;
 /** Idle agents are looked at only this many at a tick, so that hundreds of them cost no CPU. */
-const IDLE_PER_TICK = 10;
+const IDLE_PER_TICK = 5;
 
 /** Wakes sessions when their agents write or end, with one file watch for all. Returns how to stop. */
 export function watchAgents(
