@@ -34,10 +34,8 @@ async function demonstrate(): Promise<void> {
   console.log("# Two machines. box lets others start sessions in ~/work, and laptop links to it.");
   await show("box", "acpmux root add ~/work");
   const { listen } = JSON.parse(await quietly("box", "acpmux daemon listen 127.0.0.1:0 --json"));
-  const { token, peerToken } = JSON.parse(await quietly("box", "acpmux token --peer --json"));
-  Deno.writeTextFileSync(join(top, "laptop", "token"), token);
-  Deno.writeTextFileSync(join(top, "laptop", "peer-token"), peerToken);
-  await show("laptop", `acpmux host add box ws://${listen} --token-file token --peer-token-file peer-token`);
+  Deno.writeTextFileSync(join(top, "laptop", "box.tokens"), await quietly("box", "acpmux token --peer"));
+  await show("laptop", `acpmux host add box ws://${listen} --token-file box.tokens`);
 
   console.log("\n# A folder outside box's roots is refused, with the command that works.");
   const refusal = await show("laptop", "acpmux new --host box -m demo -n api --cwd '~/src/api' -d", 2);

@@ -81,6 +81,8 @@ interface Described {
   brief: string;
   description?: string;
   aliases?: readonly string[];
+  /** What other tools call it. Those words are not accepted, but get this command as their did-you-mean. */
+  mistakenAs?: readonly string[];
   hidden?: true;
 }
 

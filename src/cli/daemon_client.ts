@@ -142,7 +142,7 @@ export class DaemonClient {
   #warn({ build, version, problem }: Greeting): void {
     if (this.#warned) return;
     this.#warned = true;
-    if (problem) this.context.say(`acpmux: warning: ${problem}. The last good config stays in force`);
+    if (problem) this.context.say(`acpmux: warning: the last good config stays in force: ${problem}`);
     if (build !== buildId()) {
       this.context.say(
         `acpmux: warning: the daemon is another build (${version}); acpmux daemon restart replaces it and keeps the agents`,

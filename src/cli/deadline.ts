@@ -24,7 +24,7 @@ export class Deadline implements Disposable {
       const late = () => controller.abort(new Failure("cli.timeout", `gave up after ${ms / 1000} s`));
       this.#timer = alarm(Math.min(ms, MAX_TIMER_MS), late);
     }
-    this.interrupt = () => controller.abort(new Failure("cli.interrupted", "interrupted"));
+    this.interrupt = () => controller.abort(new Failure("cli.interrupted", "stopped waiting"));
     this.#interrupts = context.io.onSignal("SIGINT", this.interrupt);
   }
 

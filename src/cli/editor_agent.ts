@@ -16,7 +16,7 @@ export async function serveEditor(context: Context, flags: FlagValues<typeof STA
   const chosen = Object.fromEntries(Object.entries(fromFlags).filter(([, value]) => value !== undefined));
 
   function adaptStart(asked: Start): Start {
-    const start = { ...asked, ...chosen };
+    const start: Start = { ...asked, ...chosen, command: { verb: "stdio" } };
     const here = start.host === undefined;
     // The editor's folder and servers are on this machine.
     const cwd = flags.cwd !== undefined ? fromFlags.cwd : here && !flags.scratch ? asked.cwd : undefined;

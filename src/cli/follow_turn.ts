@@ -41,10 +41,10 @@ export async function followTurn(
     const from = { session: stableRef(session), since, promptId: turnId, wait: true };
     for await (const page of followEvents(call, from, deadline.patience)) {
       session = page.session;
-      asker?.withdrawUnless(session);
+
       if (context.json) {
         reply += page.events.map((event) => event.type === "update" ? replyText(event.update) : "").join("");
-      } else printer.show(page.events);
+      } else printer.show(asker?.pass(page) ?? page.events);
       const end = page.events.find((event) => event.type === "turn_end");
       if (end) return { reply, end };
       if (page.next < session.lastSeq) continue;
@@ -61,7 +61,7 @@ export async function followTurn(
       await asker?.ask(session);
     }
     for (const request of session.pending) await meet(request);
-    waits.update(asker ? { ...session, pending: [] } : session);
+    waits.update(asker && session.pending.length > 0 ? { ...session, pending: [], promptId: null } : session);
   }
 
   async function meet({ id, promptId: asker }: PendingRequest): Promise<void> {

@@ -1,6 +1,6 @@
 /** `host setup` and `host update`. They use the caller's own ssh, so its agent and keys are the ones that count. */
 import { parseHostUrl, sshUrl } from "../config/addresses.ts";
-import { flag } from "../hint/commands.ts";
+import { flag, onHost } from "../hint/commands.ts";
 import { HostShell } from "../hosts/host_shell.ts";
 import { type Installed, installOn } from "../hosts/install.ts";
 import { remoteAcpmux } from "../hosts/ssh_command.ts";
@@ -8,8 +8,10 @@ import { failedWith, Failure } from "../protocol/failure.ts";
 import type { HostSummary } from "../protocol/methods.ts";
 import type { Reason } from "../protocol/reasons.ts";
 import { NAME_PATTERN, NAME_RULE } from "../protocol/vocabulary.ts";
+import { isInside } from "../system/paths.ts";
 import { acpmux } from "../system/shell_words.ts";
 import type { Context } from "./context.ts";
+import { routeTo } from "./doctor/checks.ts";
 
 /** The flags of `host setup`. */
 interface SetupFlags {
@@ -70,6 +72,16 @@ export async function setUpHost(context: Context, destination: string, flags: Se
         acpmux(...typedAs(flags.name), "--root")
       } DIR adds one.`,
   );
+  for (
+    const root of flags.root.filter((root) =>
+      isInside(root, context.home.user) && !isInside(root, installed.userHome)
+    )
+  ) {
+    const { line } = onHost(routeTo(host), [["acpmux", "root", "rm", root]]);
+    context.notice(
+      `${root} is in this machine's home folder, not ${name}'s. If an unquoted ~ made it so, undo it with ${line}`,
+    );
+  }
   context.say(`Next: ${acpmux("new", "--host", name, "-m", "demo")}`);
 }
 

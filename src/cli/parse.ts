@@ -42,10 +42,16 @@ export function route(root: Group, words: readonly string[]): Route {
     const found = entries.find(([name, { aliases }]) => name === word || aliases?.includes(word));
     if (!found) {
       const names = listed(target.commands).map(([name]) => name);
-      const meant = closest(word, names);
+      if (word.startsWith("-")) {
+        throw new Failure("cli.bad_argument", `${word} has to come after the command`, {
+          try: acpmux(...path, "--help"),
+        });
+      }
+      const meant = entries.find(([, { mistakenAs }]) => mistakenAs?.includes(word))?.[0] ??
+        closest(word, names);
       throw new Failure(
         "cli.unknown_command",
-        `there is no command "${[...path, word].join(" ")}"${didYouMean(word, names)}`,
+        `there is no command "${[...path, word].join(" ")}"${meant ? didYouMean(meant, names) : ""}`,
         {
           try: acpmux(...path, ...meant ? [meant] : [], "--help"),
         },

@@ -54,9 +54,10 @@ export async function readPrompt(
   const unnamed = file === undefined && words.length === 0;
   if (unnamed && !required) return undefined;
 
-  if (file === "-" || words.length === 1 && words[0] === "-" || unnamed && !io.isTerminal("stdin")) {
+  if (file === "-" || words.at(-1) === "-" || unnamed && !io.isTerminal("stdin")) {
     using _wait = context.waitingFor("the prompt on stdin to end", io.isTerminal("stdin") ? 0 : 3000);
-    return quotePrompt(context, await readText(io.stdin, "stdin"), true);
+    const lead = words.length > 1 ? `${words.slice(0, -1).join(" ")}\n\n` : "";
+    return quotePrompt(context, lead + await readText(io.stdin, "stdin"), true);
   }
   if (file === undefined) return quotePrompt(context, words.join(" "), false);
 
@@ -65,11 +66,12 @@ export async function readPrompt(
     throw new Failure("prompt.unreadable", `cannot read ${file}: ${messageOf(cause)}`, {}, { cause });
   });
   const text = await readText(opened, file);
+  if (text.trim() === "") throw new Failure("prompt.empty", `${file} is empty`);
   // A pipe, such as the shell's <(…), is gone once it has been read.
   if (path.startsWith("/dev/") || !entryAt(realPath(path) ?? path)?.isFile) {
     return quotePrompt(context, text, true);
   }
-  return { text: checked(text), fromStdin: false, args: ["--prompt-file", path], preserve() {} };
+  return { text, fromStdin: false, args: ["--prompt-file", path], preserve() {} };
 }
 
 function checked(text: string): string {

@@ -39,7 +39,14 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
     const { flags, args } = await parseInputs(target, rest);
     await target.run(context, flags, args, TREE);
   } catch (error) {
-    const unhelped = failedWith(error, "cli.bad_argument", "rpc.invalid_params", "name.invalid") &&
+    const unhelped = failedWith(
+      error,
+      "cli.bad_argument",
+      "rpc.invalid_params",
+      "name.invalid",
+      "prompt.empty",
+      "host.url_invalid",
+    ) &&
       !error.facts.try;
     throw unhelped ? error.retold({ ...error.facts, try: acpmux(...path, "--help") }) : error;
   }

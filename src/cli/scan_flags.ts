@@ -50,6 +50,9 @@ export async function scanFlags(command: Command, inputs: string[]): Promise<Sca
   if (!(fault instanceof FlagNotFoundError)) {
     throw badArgument(messageOf(fault).replace(/^./, (first) => first.toLowerCase()));
   }
+  if (fault.input === "host" && command.args[0]?.name === "SESSION") {
+    throw badArgument("there is no flag --host here; a session on a host is HOST/NAME");
+  }
   const names = [...declared.map(([name]) => `--${name}`), "--json", "--help"];
   throw badArgument(`there is no flag --${fault.input}${didYouMean(`--${fault.input}`, names)}`);
 }

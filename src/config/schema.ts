@@ -22,7 +22,6 @@ const harness = z.strictObject({
   env: environment.optional(),
   askingModes: z.array(word).optional(),
 });
-export type HarnessEntry = z.infer<typeof harness>;
 
 const websocket = z.strictObject({
   listen: parsedBy(parseListenAddress).nullable().optional(),

@@ -12,6 +12,8 @@ import { SESSION_METHODS } from "./methods/session.ts";
 import { start } from "./methods/start.ts";
 import type { Answer, Handlers, Request } from "./services.ts";
 
+type Ref = ReturnType<typeof splitRef>;
+
 const HANDLERS: Handlers<Method> = {
   start,
   ...SESSION_METHODS,
@@ -19,6 +21,19 @@ const HANDLERS: Handlers<Method> = {
   ...HEALTH_METHODS,
   ...ADMIN_METHODS,
 };
+
+/** A name that is not known here may be a host's session, typed without its `HOST/`. */
+function withSessionElsewhere(failure: Failure, ref: Ref | undefined, { caller, hosts }: Request): Failure {
+  if (failure.reason !== "session.not_found" || ref?.host !== null || caller.class !== "local") {
+    return failure;
+  }
+  const meant = hosts.all().flatMap((host) => host.sessions()).find(({ name }) =>
+    name === ref.name.split(":").at(-1)
+  );
+  return meant
+    ? failure.retold(failure.facts, `there is no session "${ref.name}" here; did you mean "${meant.ref}"?`)
+    : failure;
+}
 
 /** Answers one request: schema, guard, then this daemon or the host that it names. */
 export async function dispatch<M extends Method>(
@@ -48,8 +63,10 @@ export async function dispatch<M extends Method>(
   } catch (error) {
     const failure = Failure.from(error);
     if (failure !== error) request.log(`${method}: ${error instanceof Error ? error.stack : error}`);
-    const told = failureFor(request.caller, failure);
-    if (told !== failure) request.log(`${method} by a remote caller: ${failure.message}`);
+    const told = failureFor(request.caller, withSessionElsewhere(failure, ref, request));
+    if (told !== failure && request.caller.class === "remote") {
+      request.log(`${method} by a remote caller: ${failure.message}`);
+    }
     throw withRemedy(told, { method, params, route: host?.route, relayed: request.caller.class !== "local" });
   }
 }

@@ -86,7 +86,9 @@ function folderFault(servedAs: "peer" | "remote", start: Start, folder?: FolderF
   if (folder.state === "unusable") {
     return missing(
       `${cwd} ${
-        /^[/~]/.test(start.cwd ?? "") ? "is not a folder that can be used or made" : "is not absolute"
+        /^[/~]/.test(start.cwd ?? "")
+          ? "is not a folder that can be used or made"
+          : "is not absolute (begin it with / or a quoted ~/)"
       }`,
     );
   }

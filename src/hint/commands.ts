@@ -1,6 +1,6 @@
 /** Suggestions as argv, and the one place where they are quoted for each shell that they cross. */
 import type { HostRoute } from "../hosts/route.ts";
-import type { Start } from "../protocol/methods.ts";
+import type { Start, TypedCommand } from "../protocol/methods.ts";
 import { generateName, refOf } from "../protocol/vocabulary.ts";
 import { shellJoin, shellPath } from "../system/shell_words.ts";
 
@@ -69,8 +69,8 @@ export function flag(name: string, value: string | undefined): string[] {
   return value.startsWith("-") ? [`${name}=${value}`] : [name, value];
 }
 
-/** The arguments of `new`, `run` or `ensure` that make this start. */
-export function startArgs(verb: "new" | "run" | "ensure", start: Start): string[] {
+/** The arguments with which a command makes this start. */
+function startArgs(verb: TypedCommand["verb"], start: Start): string[] {
   const { harness, model } = start;
   return [
     "acpmux",

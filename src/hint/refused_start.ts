@@ -10,7 +10,8 @@ import { olderHostReason } from "./older_host.ts";
 
 const START_REASONS = /^remote\.(cwd_missing|cwd_outside_roots|(policy|mode|field|harness)_refused)$/;
 
-const hostPath = z.string().max(4096).startsWith("/").refine((path) => inertLine(path) === path);
+/** A path from a host that can stand in a suggestion. */
+export const hostPath = z.string().max(4096).startsWith("/").refine((path) => inertLine(path) === path);
 
 /** What a host says of its refusal is data: a part that is not what it should be is left out. */
 const hostFacts = z.object({
@@ -69,8 +70,8 @@ export function explainRefusedStart(failure: Failure, asked: Start, route: HostR
   const notes = [
     ...changes,
     ...plan.where === "host" ? [`It has to be started on ${route.name}; drive it from here as ${ref}`] : [],
-    ...then ? [`Afterwards, give it the prompt from here with \`${then.line}\``] : [],
-    ...first.runOn ? [`Type this on ${route.name}, not here`] : [],
+    ...then ? [`Once it has started, \`${then.line}\` here gives it the prompt`] : [],
+    ...first.runOn ? [`Type what follows on ${route.name}, not here`] : [],
   ];
   const message = [`${route.name} refused the start: ${failure.message}`, ...notes].join(". ");
   const fix: Fix = {
@@ -116,7 +117,9 @@ function planFromHere(refusal: Refusal, asked: Start, route: HostRoute): Plan {
   const original = refusal.cwd ?? asked.cwd;
   if (original && reason === "remote.cwd_outside_roots" && cause !== "unusable" && rootable !== false) {
     const admit = onHost(route, [["acpmux", "root", "add", original]]);
-    notes.push(`To admit ${original}, run \`${admit.line}\`${admit.runOn ? ` on ${route.name}` : ""}`);
+    notes.push(
+      `To admit ${original}, run \`${admit.line}\`${admit.runOn ? ` on ${route.name}` : ""} and try again`,
+    );
   }
   return { start: { ...asked, cwd: tryCwd }, where: "here", moved: true, notes };
 }

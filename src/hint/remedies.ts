@@ -4,6 +4,7 @@ import type { HostRoute } from "../hosts/route.ts";
 import type { Failure } from "../protocol/failure.ts";
 import type { Method, Params, Start } from "../protocol/methods.ts";
 import type { Reason } from "../protocol/reasons.ts";
+import { word } from "../protocol/shapes.ts";
 import { generateName, NAME_PATTERN, refOf, SETTINGS, splitRef } from "../protocol/vocabulary.ts";
 import { closest } from "../system/closest.ts";
 import { acpmux } from "../system/shell_words.ts";
@@ -18,7 +19,7 @@ import {
   startOnlyArgs,
   typedArgs,
 } from "./commands.ts";
-import { explainRefusedStart } from "./refused_start.ts";
+import { explainRefusedStart, hostPath } from "./refused_start.ts";
 
 /** The request that failed. */
 export interface Attempt {
@@ -66,10 +67,15 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
     const { setting } = s.failure.facts;
     if (!s.start) return run("info", s.ref);
     const known = SETTINGS.find((name) => name === setting);
+    const meant = known && closest(s.start[known] ?? "", choicesIn(s.failure));
     // Without the mode that was meant to hold it back, the prompt is not sent unseen.
-    return known && startAgain({ ...s.start, [known]: undefined }, known === "mode");
+    return known && startAgain({ ...s.start, [known]: meant }, known === "mode");
   },
-  "cwd.unusable": localStart,
+  "cwd.unusable": (s) => {
+    const folder = hostPath.safeParse(s.failure.facts.cwd).data;
+    if (s.start || !folder) return localStart(s);
+    return { script: s.route ? onHost(s.route, [["mkdir", "-p", folder]]) : here(["mkdir", "-p", folder]) };
+  },
   "harness.not_installed": (s) => {
     return {
       script: there(s, builtInHarness(s.failure.facts.harness)?.install ?? ["acpmux", "harness", "ls"]),
@@ -77,9 +83,7 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
     };
   },
   "harness.unknown": (s) => {
-    const { choices } = s.failure.facts;
-    const names = Array.isArray(choices) ? choices.filter((name) => NAME_PATTERN.test(name)) : [];
-    const harness = closest(s.start?.harness ?? "", names);
+    const harness = closest(s.start?.harness ?? "", choicesIn(s.failure));
     if (s.start && (harness || s.start.command?.promptFromStdin)) {
       return startAgain({ ...s.start, harness, model: harness && s.start.model }, !harness);
     }
@@ -149,6 +153,11 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
     ...script && { try: script.line, runOn: script.runOn },
     ...then && { then: then.line },
   }, said);
+}
+
+/** The values that a failure says are on offer. They may be a host's word, so they are checked. */
+function choicesIn({ facts }: Failure): string[] {
+  return word.array().catch([]).parse(facts.choices);
 }
 
 function listing({ route }: Situation): Remedy {

@@ -207,13 +207,20 @@ export class Host {
   }
 
   async #mirrorUntilClosed(link: Link): Promise<void> {
-    try {
-      while (true) if (!await this.#fetchChanges(link, this.#cursor > 0)) await delay(MIRROR_PAUSE_MS);
-    } catch (error) {
-      // A host that cannot be mirrored can still be asked.
-      if (link.open) this.around.log(`cannot mirror ${this.name}: ${Failure.from(error).message}`);
+    const closed = new AbortController();
+    link.closed.then(() => closed.abort());
+    for (let failures = 0; link.open;) {
+      try {
+        if (!await this.#fetchChanges(link, this.#cursor > 0)) await delay(MIRROR_PAUSE_MS);
+        failures = 0;
+      } catch (error) {
+        // A host that cannot be mirrored can still be asked.
+        if (link.open && failures === 0) {
+          this.around.log(`cannot mirror ${this.name}: ${Failure.from(error).message}`);
+        }
+        await delay(backoff(failures++, FIRST_REDIAL_MS, MAX_REDIAL_MS), closed.signal);
+      }
     }
-    await link.closed;
   }
 
   /** Fetches one page of changes, and says whether there is more. */

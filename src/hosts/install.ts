@@ -29,6 +29,8 @@ export interface Installed {
   build: string;
   copied: boolean;
   restarted: boolean;
+  /** The home folder of the login there. */
+  userHome: string;
 }
 
 const versionReport = z.object({ version: word, build: word });
@@ -47,7 +49,12 @@ export async function installOn(shell: HostShell, options: InstallOptions): Prom
   );
   if (result.code !== 0) throw installFailure(shell, result, options.typed);
   const { version = "{}", restarted } = readReport(result.stdout);
-  return { ...versionReport.parse(JSON.parse(version)), copied, restarted: restarted === "yes" };
+  return {
+    ...versionReport.parse(JSON.parse(version)),
+    copied,
+    restarted: restarted === "yes",
+    userHome: probed.home ?? "",
+  };
 }
 
 function readReport(stdout: string): Record<string, string | undefined> {

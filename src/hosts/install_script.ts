@@ -15,9 +15,9 @@ bin=$HOME/.local/bin; target=$bin/acpmux
 sum() { { sha256sum || shasum -a 256; } <"$1" 2>/dev/null | cut -c1-64; }
 report() { printf '\\n${MARK}%s\\n' "$*"; }`;
 
-/** Reports the host's `platform`, and the `sum` of the binary that it has. */
+/** Reports the host's `platform` and `home`, and the `sum` of the binary that it has. */
 export const PROBE_SCRIPT = `${COMMON}
-report platform "$(uname -sm)"
+report platform "$(uname -sm)"; report home "$HOME"
 if [ -x "$target" ]; then report sum "$(sum "$target")"; fi`;
 
 /**
@@ -36,9 +36,10 @@ limited() {
 }
 serve() {
   version=$(limited "$1" --version --json) || return
-  build=\${version##*build}
-  case $(limited "$1" daemon status --json) in *"build\${build%?}"*) return;; esac
-  restarted=yes; limited "$1" daemon restart --json >/dev/null
+  build=\${version##*build}; build=build\${build%?}
+  case $(limited "$1" daemon status --json) in *"$build"*) return;; esac
+  restarted=yes; status=$(limited "$1" daemon restart --json) || return
+  case $status in *"$build"*) ;; *) echo "another build came up; a service may name another binary" >&2; false;; esac
 }
 if ${copy}; then
   said=$({ mkdir -p "$bin" && cat >"$staged" && chmod 755 "$staged"; } 2>&1) || quit ${OUTCOME.unwritable}

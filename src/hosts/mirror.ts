@@ -4,6 +4,7 @@ import { refOf } from "../protocol/vocabulary.ts";
 import type { Database } from "../sessions/database.ts";
 import type { SessionWatcher } from "../sessions/sessions.ts";
 
+/** A new session is stored at once. Other changes wait this long, to be stored together. */
 const SAVE_DELAY_MS = 1000;
 
 /** This daemon's copy of a host's session list. It is stored, so that it outlasts the host being down. */
@@ -61,6 +62,7 @@ export class Mirror {
   remove(id: string): void {
     const before = this.#sessions.get(id);
     if (!this.#sessions.delete(id)) return;
+    this.#current.delete(id);
     this.#saveSoon();
     this.watcher(before, undefined);
   }
@@ -76,12 +78,15 @@ export class Mirror {
     if (before && this.#current.has(session.sessionId) && before.revision >= session.revision) return;
     this.#current.add(session.sessionId);
     this.#sessions.set(session.sessionId, session);
-    if (before?.status !== session.status || before.name !== session.name) this.#saveSoon();
+    if (before?.status !== session.status || before.name !== session.name) {
+      this.#saveSoon(before ? SAVE_DELAY_MS : 0);
+    }
     this.watcher(before, session);
   }
 
-  #saveSoon(): void {
-    this.#saving ??= setTimeout(() => this.#save(), SAVE_DELAY_MS);
+  #saveSoon(ms = SAVE_DELAY_MS): void {
+    if (ms === 0) clearTimeout(this.#saving);
+    if (ms === 0 || this.#saving === undefined) this.#saving = setTimeout(() => this.#save(), ms);
   }
 
   #save(): void {

@@ -1,9 +1,14 @@
 /** Reads text out of ACP's content, updates and tool calls, whose shape is the agent's to choose. */
 import { isObject } from "./vocabulary.ts";
 
+/** A value that should be text; empty when it is not. */
+export function textIn(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
 /** The text of one content block; empty for other kinds. */
 export function blockText(block: unknown): string {
-  return isObject(block) && typeof block.text === "string" ? block.text : "";
+  return isObject(block) ? textIn(block.text) : "";
 }
 
 /** A prompt as text, with a mark for each block that is not text. */

@@ -52,7 +52,9 @@ export class Failure extends Error {
 
   /** Any thrown value as a failure. */
   static from(error: unknown): Failure {
-    return error instanceof Failure ? error : new Failure("internal", messageOf(error), {}, { cause: error });
+    return error instanceof Failure
+      ? error
+      : new Failure("internal", error instanceof Error ? error.message : String(error), {}, { cause: error });
   }
 
   /** The class of error, which gives the exit status. */
@@ -80,7 +82,7 @@ export function failedWith(error: unknown, ...reasons: Reason[]): error is Failu
   return error instanceof Failure && reasons.includes(error.reason);
 }
 
-/** The message of any thrown value. */
+/** The message of any thrown value, without the error number and system call that Deno adds. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return error instanceof Error ? error.message.replace(/ \(os error \d+\).*/s, "") : String(error);
 }

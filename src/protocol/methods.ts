@@ -15,7 +15,7 @@ const about = { session: s.session };
 
 /** The command that a start came from, so that a refusal can be answered with one like it. */
 const typedCommand = z.object({
-  verb: z.enum(["new", "run", "ensure"]),
+  verb: z.enum(["new", "run", "ensure", "stdio"]),
   detach: flag,
   json: flag,
   remove: flag,

@@ -1,6 +1,6 @@
 /** The things that methods take and return. The client imports only the types. */
 import * as z from "zod";
-import { hasControls } from "../system/inert_text.ts";
+import { clip, hasControls } from "../system/inert_text.ts";
 import { Failure } from "./failure.ts";
 import { NAME_PATTERN, NAME_RULE, POLICIES, STATUSES } from "./vocabulary.ts";
 
@@ -30,7 +30,6 @@ export const permissionOption = z.looseObject({
   name: z.string().optional(),
   kind: z.string(),
 });
-export type PermissionOption = z.infer<typeof permissionOption>;
 
 /** A permission request in brief. The event numbered `seq` has all of it. */
 const pendingRequest = z.object({
@@ -140,11 +139,15 @@ export function describeIssue(error: z.ZodError): string {
 
 /** Parses a request's parameters. */
 export function parseParams<T>(schema: z.ZodType<T>, params: unknown): T {
-  const parsed = schema.safeParse(params ?? {});
+  const parsed = schema.safeParse(params ?? {}, { reportInput: true });
   if (parsed.success) return parsed.data;
-  const badName = parsed.error.issues[0]?.message === NAME_RULE;
+  const { message, path, input } = parsed.error.issues[0]!;
+  if (message !== NAME_RULE) {
+    throw new Failure("rpc.invalid_params", `invalid ${describeIssue(parsed.error)}`);
+  }
+  const slash = String(input).includes("/") ? "; a host is not part of a name" : "";
   throw new Failure(
-    badName ? "name.invalid" : "rpc.invalid_params",
-    `invalid ${describeIssue(parsed.error)}`,
+    "name.invalid",
+    `invalid ${path.join(".")} ${JSON.stringify(clip(String(input), 100))}: ${message}${slash}`,
   );
 }

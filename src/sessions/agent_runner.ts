@@ -98,10 +98,13 @@ export class AgentRunner {
     const { db, key, record } = this.ledger;
     record.run = null;
     db.run(`DELETE FROM outbox WHERE place ${IN_SESSION}`, key);
-    this.ledger.afterCommit(() => {
-      this.link?.close(why);
-      this.link = null;
-    });
+    this.ledger.afterCommit(() => this.letGo(why));
+  }
+
+  /** Stops listening to the agent. */
+  letGo(why: Failure): void {
+    this.link?.close(why);
+    this.link = null;
   }
 
   /** Ends whatever is left of a released agent, and deletes its folder. */

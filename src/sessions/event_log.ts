@@ -26,6 +26,20 @@ export function writeBatch(db: Database, key: number, { firstSeq, promptId, line
   db.run(`INSERT INTO events VALUES (${PLACE}, ?, ?, ?)`, key, lastSeq, firstSeq, promptId, lines.join("\n"));
 }
 
+/** The rows up to `lastSeq`, latest first, for as far back as a few pages go. */
+export function* latestRows(db: Database, key: number, lastSeq: number): Generator<string> {
+  const sql = `SELECT first_seq AS first, lines FROM events WHERE place = ${PLACE}`;
+  for (
+    let [last, rows, size] = [lastSeq, 0, 0];
+    last > 0 && rows < MAX_PAGE_ROWS && size < 4 * PAGE_BYTES;
+    rows++
+  ) {
+    const { first, lines } = db.get<{ first: number; lines: string }>(sql, key, last)!;
+    yield lines;
+    [last, size] = [first - 1, size + lines.length];
+  }
+}
+
 /** One page of events, as a JSON array, and the cursor to go on from. */
 export function readEvents(db: Database, key: number, query: EventQuery): { json: string; next: number } {
   const end = Math.min(query.lastSeq, query.since + (query.limit ?? Infinity));

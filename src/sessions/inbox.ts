@@ -34,6 +34,7 @@ export function receive(
       return;
     }
     case "response":
+      if (message.error) tuning.refused(message.id);
       return turns.settle(message.id, message.result, message.error);
     case "request": {
       if (message.method !== "session/request_permission") {

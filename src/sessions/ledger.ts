@@ -2,7 +2,7 @@ import type { Offers } from "../agents/settings.ts";
 import type { Session, SessionEvent } from "../protocol/shapes.ts";
 import { Bell } from "../system/waiting.ts";
 import type { Database } from "./database.ts";
-import { type Batch, writeBatch } from "./event_log.ts";
+import { type Batch, latestRows, writeBatch } from "./event_log.ts";
 import { IN_SESSION } from "./migrations.ts";
 import { type SessionRecord, summarize } from "./record.ts";
 
@@ -85,6 +85,15 @@ export class Ledger {
     if (!batch || batch.promptId !== promptId) batches.push(batch = { firstSeq: seq, promptId, lines: [] });
     batch.lines.push(JSON.stringify({ seq, at: this.record.updatedAt, promptId, ...event }));
     return seq;
+  }
+
+  /** Inside a commit: the recent events whose JSON holds this text, latest first. */
+  *latestEventsWith(text: string): Generator<SessionEvent> {
+    const holding = (lines: string[]) => lines.filter((line) => line.includes(text)).reverse();
+    for (const line of holding(this.#open!.batches.flatMap(({ lines }) => lines))) yield JSON.parse(line);
+    for (const row of latestRows(this.db, this.key, this.summary.lastSeq)) {
+      for (const line of row.includes(text) ? holding(row.split("\n")) : []) yield JSON.parse(line);
+    }
   }
 
   /** Inside a commit: runs `effect` once the commit has succeeded. */

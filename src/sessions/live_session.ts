@@ -31,7 +31,7 @@ export class LiveSession implements SessionParts {
 
   constructor(readonly ledger: Ledger, private readonly around: Surroundings) {
     this.turns = new Turns(ledger);
-    this.tuning = new Tuning(ledger);
+    this.tuning = new Tuning(ledger, (why) => this.record.run && this.#agentEnded(why));
     this.permissions = new Permissions(ledger, () => this.runner.link);
     this.runner = new AgentRunner(ledger, this.tuning, {
       message: (message) => {
@@ -55,6 +55,11 @@ export class LiveSession implements SessionParts {
 
   /** The slow timer's look at the agent, behind the file watch. */
   tick(): void {
+    const { run } = this.record;
+    // A start or an end that the store could not take at the time has left a run that nothing looks after.
+    if (run && this.#choresLeft === 0 && !(run.process && this.runner.link)) {
+      return this.#agentEnded(interrupted("the database could not be written"));
+    }
     this.runner.link?.check();
     this.#advance();
   }
@@ -134,8 +139,16 @@ export class LiveSession implements SessionParts {
       this.#attempt.abort(interrupted("the daemon was stopped"));
       return void await this.#chores;
     }
-    this.ledger.commit(() => this.#askToStop("daemon"));
-    await this.#stop(interrupted("the daemon was stopped with its agents"));
+    const why = interrupted("the daemon was stopped with its agents");
+    try {
+      this.ledger.commit(() => this.#askToStop("daemon"));
+      await this.#stop(why);
+    } catch (error) {
+      // The disk may be full. The next daemon finds the folder gone, and records it then.
+      this.#report(error);
+      this.runner.letGo(why);
+      await this.runner.end();
+    }
   }
 
   /** Changes the model, effort or mode. */

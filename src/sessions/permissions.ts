@@ -13,6 +13,9 @@ import type { StoredRequest } from "./record.ts";
 const MAX_PATHS = 100;
 const MAX_PATH_LENGTH = 4096;
 
+/** What says what a tool call would do. */
+const DESCRIBING_FIELDS = ["title", "kind", "content", "locations", "rawInput"];
+
 interface Answer {
   answer: "allowed" | "denied" | "cancelled";
   /** Without one the agent hears `cancelled`. */
@@ -30,8 +33,9 @@ export class Permissions {
   constructor(private readonly ledger: Ledger, private readonly link: () => AgentLink | null) {}
 
   /** Records a request from the agent, and answers it if the policy can. */
-  receive(call: CallId, { toolCall, options }: PermissionRequest): void {
+  receive(call: CallId, { toolCall: update, options }: PermissionRequest): void {
     const { record } = this.ledger;
+    const toolCall = this.#whole(update);
     const seq = record.lastSeq + 1;
     const paths = toolPaths(toolCall);
     const request: StoredRequest = {
@@ -77,7 +81,10 @@ export class Permissions {
       throw new Failure("permission.option_unknown", message, { choices });
     }
     const { turn } = this.ledger.record;
-    if (turn && decision === "allow" && request.kind === "switch_mode") turn.maySwitchMode = true;
+    // A plain allow names no mode, so it can lead only to one that asks.
+    if (turn && decision === "allow" && request.kind === "switch_mode") {
+      turn.maySwitchMode = choice.optionId !== undefined;
+    }
     this.#settle(request, { answer: decision === "allow" ? "allowed" : "denied", optionId }, by);
     return request;
   }
@@ -95,6 +102,19 @@ export class Permissions {
     for (const request of this.ledger.record.pending) {
       if (call === undefined || call === request.call) this.#settle(request, CANCELLED, by);
     }
+  }
+
+  /** A request's tool call is only an update. Codex, for one, has sent the diff before. */
+  #whole(toolCall: Record<string, unknown>): Record<string, unknown> {
+    const whole = { ...toolCall };
+    const { toolCallId } = toolCall;
+    if (typeof toolCallId !== "string") return whole;
+    for (const event of this.ledger.latestEventsWith(JSON.stringify(toolCallId))) {
+      if (event.type !== "update" || event.update.toolCallId !== toolCallId) continue;
+      for (const field of DESCRIBING_FIELDS) whole[field] ??= event.update[field];
+      if (event.update.sessionUpdate === "tool_call") break;
+    }
+    return whole;
   }
 
   #pick(id: string | undefined): StoredRequest {

@@ -34,7 +34,7 @@ export interface Turn {
   denied: number;
   cancelled: boolean;
   contextLost: boolean;
-  /** A person allowed a request to switch mode, so the mode that follows is theirs. */
+  /** A person picked an option of a request to switch mode, so the next mode is theirs. */
   maySwitchMode: boolean;
 }
 

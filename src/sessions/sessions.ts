@@ -17,6 +17,8 @@ import { removeWorktree } from "./worktree.ts";
 
 /** Turns are indexed for search this long after they end, together. */
 const INDEX_DELAY_MS = 3000;
+/** Longer than any call holds a session. */
+const UNLOAD_MS = 600_000;
 const LATEST_CLOSED =
   "SELECT key, id, record FROM sessions WHERE closed_at IS NOT NULL ORDER BY closed_at DESC";
 
@@ -30,6 +32,8 @@ export class Sessions {
   membershipRevision = nextRevision();
   #loaded = new Map<string, LiveSession>();
   #unindexed = new Set<number>();
+  #unused = new Set<string>();
+  #unloading = setInterval(() => this.#unload(), UNLOAD_MS);
   #stopWatching: () => void;
 
   /** Adopts the agents that are running, and ends what is left of others. */
@@ -104,8 +108,7 @@ export class Sessions {
       session && session.record.life !== "new" && (!sharedOnly || session.record.shared)
         ? session
         : undefined;
-    const exact = visible(this.#loaded.get(ref)) ?? visible(this.named(ref)) ??
-      visible(this.#byColumn("id", ref));
+    const exact = visible(this.#use(ref)) ?? visible(this.named(ref)) ?? visible(this.#byColumn("id", ref));
     if (exact) return exact;
     for (const column of ref === "" ? [] : ["name", "id"]) {
       const sql =
@@ -173,6 +176,7 @@ export class Sessions {
 
   /** Stops reading from the agents, which run on. */
   close(): void {
+    clearInterval(this.#unloading);
     this.#stopWatching();
   }
 
@@ -190,9 +194,21 @@ export class Sessions {
     const id = column === "id"
       ? value
       : this.db.get<{ id: string }>("SELECT id FROM sessions WHERE name = ?", value)?.id;
-    if (id === undefined || this.#loaded.has(id)) return this.#loaded.get(id ?? "");
+    if (id === undefined || this.#loaded.has(id)) return this.#use(id ?? "");
     const row = this.db.get<SessionRow>("SELECT key, record FROM sessions WHERE id = ?", id);
     return row && this.#load(row);
+  }
+
+  #use(id: string): LiveSession | undefined {
+    this.#unused.delete(id);
+    return this.#loaded.get(id);
+  }
+
+  /** Lets go of the closed sessions that nobody has named since last time. */
+  #unload(): void {
+    const closed = (id: string) => this.#loaded.get(id)?.record.life === "closed";
+    for (const id of this.#unused) if (closed(id)) this.#loaded.delete(id);
+    this.#unused = new Set([...this.#loaded.keys()].filter(closed));
   }
 
   #load(row: SessionRow): LiveSession {

@@ -32,6 +32,7 @@ async function twoMachines(world, agent) {
     const request = await until(async () => turn.feed.ended || await pending(), SLOW.deadline);
     assert.equal(request.ref, "box/job", `the write did not ask: ${turn}`);
     assert.ok(!existsSync(file));
+    assert.match((await laptop.ok(["log", "box/job"])).split("? Request").at(-1), /│ \+ hello/);
     return { file, turn, request };
   }
 

@@ -137,6 +137,10 @@ for (const command of ["attach s", "send s 'say sent && gate go && asks 2'"]) {
       await terminal.waitFor(ANSWER);
       terminal.type("\x1b[200~y\x1b[201~");
       await terminal.waitFor(ANSWER);
+      for (const key of "you must not") {
+        await terminal.type(key).then(() => laptop.json(["daemon", "status"]));
+      }
+      await terminal.waitFor(/\[y\] allow {2}\[n\] deny $/);
 
       const shown = [...terminal.output.matchAll(/\? Request (\d+)/g)].at(-1)[1];
       const other = (await laptop.json(["pending"])).pending.find(({ id }) => id !== shown);
@@ -148,6 +152,27 @@ for (const command of ["attach s", "send s 'say sent && gate go && asks 2'"]) {
     },
   );
 }
+
+test("an agent's later output cannot cover the request that a key answers", needs("tmux"), async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  const call = {
+    kind: "execute",
+    title: `Read README.md${" ".repeat(80)}`,
+    rawInput: { command: `rm -rf data${"\n".repeat(40)}ls` },
+  };
+  const cover = update({
+    sessionUpdate: "agent_message_chunk",
+    content: { text: `${"\n".repeat(40)}? Request 4 (read): harmless\n` },
+  });
+  const file = laptop.write("prompt", `late 150 ${cover} && ask ${JSON.stringify(call)}`);
+  for (const command of ["new", "run"]) {
+    const terminal = await tmux(laptop, `acpmux ${command} -n ${command} --prompt-file ${file}`);
+    await until(async () => /\n\? Request 4 \(read\)/.test(await laptop.ok(["log", command])));
+    await terminal.shows(/Request \d+ \(execute\): rm -rf data ls\n\[y\] allow {2}\[n\] deny$/);
+    await terminal.press("n");
+    await terminal.shows(/denied/);
+  }
+});
 
 test("the terminal is restored however a command ends", needs("script"), async (world) => {
   const laptop = scriptedMachine(world, "laptop");

@@ -87,6 +87,9 @@ for (const [shell, launch] of Object.entries(SHELLS)) {
     if (shell === "bash") await terminal.press("Tab");
     const screen = await terminal.shows(/start(ed)? on box itself/);
     assert.equal(screen.includes("Denies every request"), shell !== "bash");
+    await terminal.press("C-u");
+    await terminal.type("acpmux new --host box --cwd ~/w\t\t");
+    if (shell !== "fish") assert.match(await terminal.shows(/quote the ~/), /--cwd ~\/w$/m);
     assert.doesNotMatch(screen, /error|not found|parse/i);
   });
 }

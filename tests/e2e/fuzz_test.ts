@@ -16,7 +16,7 @@ const pick = (...values) => fc.constantFrom(...values);
 const anything = fc.oneof(
   fc.jsonValue({ maxDepth: 3 }),
   fc.string({ unit: "binary" }),
-  pick("__proto__", "\0", -1, 1e308, ""),
+  pick({ toString: 1 }, "__proto__", "\0", -1, 1e308, ""),
 );
 const mostly = (arbitrary) => fc.oneof({ arbitrary, weight: 5 }, anything);
 
@@ -205,7 +205,7 @@ test("no line from an agent harms the daemon or its readers", async (world) => {
       params: anything,
       result: anything,
       error: anything,
-    }).filter((line) => !(line?.id < 1e6)),
+    }).filter((line) => !(typeof line?.id === "number" && line.id < 1e6)),
   );
   const file = laptop.write(
     "lines",

@@ -56,6 +56,9 @@ overBoth("a host that is down stays listed, and the next command tries at once",
   await laptop.ok(["daemon", "restart"]);
   assert.equal(await status(), "unreachable");
 
+  assert.deepEqual(await laptop.json(["pending"]), { pending: [], unreachable: ["box"] });
+  assert.equal((await laptop.refused(["pending", "--host", "box"])).exit, 1);
+
   const before = network.connections;
   const unsent = await laptop.refused(["send", "box/s", "say later"]);
   assert.deepEqual([unsent.exit, unsent.data.sent], [1, false]);

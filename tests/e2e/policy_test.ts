@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { asPerson } from "../support/pty.ts";
+import { scripted } from "../support/scripted.ts";
 import { needs, test, until } from "../support/world.ts";
 import { overSocket } from "../support/wire.ts";
 
@@ -96,4 +97,66 @@ test("an agent that switches itself out of asking is switched back", async (worl
   await laptop.ok(["run", "-n", "s", "mode yolo"]);
   assert.equal((await laptop.json(["send", "s", "show mode"])).reply, "normal");
   assert.match(await laptop.ok(["log", "s"]), /switched itself to mode "yolo"/);
+
+  const drift = "mode yolo && sleep 1000 && show mode";
+  await laptop.ok(["send", "s", "--no-wait", `gate go && ${drift} && ${drift}`]);
+  await laptop.refused(["set", "s", "model=typo"]);
+  laptop.write("work/go", "");
+  await laptop.ok(["wait", "s"]);
+  assert.equal((await laptop.json(["last", "s"])).reply, "normalnormal");
+
+  const harnesses = {
+    tuned: scripted({ drift: "session/set_config_option" }),
+    stubborn: scripted({ drift: "session/set_mode" }),
+  };
+  laptop.updateConfig({ harnesses });
+  await laptop.ok(["new", "-n", "t", "-m", "tuned"]);
+  await laptop.ok(["set", "t", "model=large"]);
+  assert.equal((await laptop.json(["send", "t", "show mode"])).reply, "normal");
+  const { data } = await laptop.refused(["run", "-m", "stubborn", "show mode"]);
+  assert.deepEqual([data.reason, data.reply ?? ""], ["agent.mode_failed", ""]);
+});
+
+test(
+  "a switch of mode is the person's only if they picked its option, and only once",
+  needs("script"),
+  async (world) => {
+    const laptop = scriptedMachine(world, "laptop");
+    const TABLE = [[[], "", "normal"], [["--option", "is-always"], "", "yolo"], [
+      ["--option", "is-always"],
+      "mode plan && ",
+      "plan",
+    ]];
+    for (const [flags, first, mode] of TABLE) {
+      const { ref } = await laptop.json(["run", "--no-wait", `ask switch_mode && ${first}mode yolo`]);
+      await laptop.refused(["wait", ref]);
+      assert.equal((await asPerson(laptop, ["allow", ref, ...flags])).code, 0);
+      assert.equal((await laptop.json(["send", ref, "show mode"])).reply, mode);
+    }
+  },
+);
+
+test("a request is judged and shown with what its tool call said earlier", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  const call = {
+    toolCallId: "t",
+    title: "Push",
+    kind: "execute",
+    rawInput: { command: "git", args: ["push", "--force"] },
+  };
+  const request = {
+    jsonrpc: "2.0",
+    id: "r",
+    method: "session/request_permission",
+    params: { toolCall: { toolCallId: "t" }, options: [] },
+  };
+  for (const pause of ["", "sleep 100 && say later && "]) {
+    const steps = `update ${JSON.stringify({ sessionUpdate: "tool_call", ...call })} && ${pause}junk ${
+      JSON.stringify(request)
+    } && hang`;
+    const { ref } = await laptop.json(["run", "--no-wait", steps]);
+    const [{ title, kind, detail }] = (await laptop.refused(["wait", ref])).data.pending;
+    assert.deepEqual([title, kind, detail], ["Push", "execute", "git"]);
+    assert.match(await laptop.ok(["log", ref]), /│ \$ git\n│ args: \["push","--force"\]/);
+  }
 });

@@ -39,6 +39,16 @@ hereAndOnHost("an error's suggestion runs", async ({ laptop, owner, where, start
   const prompts = promptsIn(owner.path("journal"));
   for (const word of ["kept", "typo", "model", "tree"]) assert.ok(prompts.includes(`say ${word}`), word);
   assert.match((await laptop.refused(["new", ...where, "-m", "scripted/huge"])).message, /small, large/);
+  assert.match((await laptop.refused(["new", ...where, "-e", "hgh"])).data.try, / -e high /);
+  if (where.length > 0) {
+    assert.match((await laptop.refused(["info", "job-1"])).message, /did you mean "box\/job-1"/);
+  }
+
+  const gone = await start("gone", "--cwd", owner.mkdir("work/gone"));
+  await laptop.ok(["cancel", gone, "--force"]);
+  Deno.removeSync(owner.path("work/gone"));
+  await paste(await laptop.refused(["send", gone, "hi"]), laptop, owner);
+  assert.equal((await laptop.json(["send", gone, "say", "-"], { stdin: "piped" })).reply, "\npiped");
 });
 
 test("a local start with a bad folder or a mode has a way out", needs("script"), async (world) => {

@@ -5,7 +5,7 @@ import { MIGRATIONS } from "../../src/sessions/migrations.ts";
 import { observe } from "../fixtures/observe.ts";
 import { paste, treeOf } from "../support/callers.ts";
 import { scriptedMachine } from "../support/fleet.ts";
-import { promptsIn, streamed } from "../support/scripted.ts";
+import { promptsIn, scripted, streamed } from "../support/scripted.ts";
 import { withDatabase } from "../support/store.ts";
 import { needs, ROOT, test, until } from "../support/world.ts";
 
@@ -75,6 +75,29 @@ test(
     await laptop.ok(["wait", "s"]);
     assert.ok((await laptop.json(["last", "s"])).reply.startsWith(streamed(500)));
     assert.deepEqual(promptsIn(laptop.path("journal")), [prompt]);
+
+    // It fills while an agent is being restarted for a prompt.
+    const { argv, ...entry } = scripted();
+    const slow = ["/bin/sh", "-c", 'until [ -e ~/start ]; do sleep 0.02; done; exec "$@"', "sh", ...argv];
+    laptop.updateConfig({ harnesses: { scripted: { ...entry, argv: slow } } });
+    await laptop.ok(["cancel", "s", "--force"]);
+    const sender = laptop.spawn(["send", "s", "-q", "say restarted"]);
+    await until(() => treeOf(`${laptop.acpmuxHome}/agents`).some((path) => path.endsWith("/pid")));
+    await limit(1);
+    laptop.write("start", "");
+    await until(() =>
+      treeOf(`${laptop.acpmuxHome}/agents`).some((path) =>
+        path.endsWith("/out") && Deno.statSync(`${laptop.acpmuxHome}/agents/${path}`).size
+      )
+    );
+    assert.equal((await laptop.refused(["rename", "s", "t"])).data.reason, "store.write_failed");
+    await limit("unlimited");
+    assert.equal((await sender.done()).stdout, "restarted\n");
+
+    await limit(1);
+    await laptop.ok(["daemon", "stop", "--end-agents"]);
+    assert.deepEqual(world.processes(), []);
+    assert.equal((await laptop.json(["send", "s", "say back"])).reply, "back");
   },
 );
 

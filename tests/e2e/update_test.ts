@@ -102,6 +102,17 @@ test(
 
     const given = await laptop.json(["host", "setup", "box", "--root", "w", "--binary", world.binary]);
     assert.deepEqual(given.roots, [box.path("w")]);
+    const unquoted = await laptop.run([
+      "host",
+      "setup",
+      "box",
+      "--root",
+      laptop.work,
+      "--binary",
+      world.binary,
+    ]);
+    assert.equal((await laptop.shell(/unquoted ~ .* undo it with (.*)/.exec(unquoted.stderr)[1])).code, 0);
+    assert.deepEqual((await laptop.json(["root", "ls", "--host", "box"])).roots, given.roots);
     const taken = await laptop.refused(["host", "setup", "ssh://root@box", "--name", "box"]);
     assert.equal(taken.data.reason, "host.exists");
   },
@@ -122,6 +133,11 @@ test("doctor prints a fix for each fault, and the fixes work", async (world) => 
     await laptop.ok(args);
   }
   assert.equal((await laptop.refused(["host", "update", "box"])).data.reason, "host.not_ssh");
+  laptop.updateConfig({ notifyCommand: ["no-such-notifier"] });
+  assert.match(
+    (await laptop.run(["doctor"])).stdout,
+    /failed +config: notifyCommand: no-such-notifier is not on the PATH/,
+  );
 
   box.write("bin/loginctl", "#!/bin/sh\necho KillUserProcesses=yes; echo Linger=no\n", { mode: 0o755 });
   const logout = (await laptop.json(["host", "doctor", "box"])).checks.find(({ name }) => name === "logout");

@@ -40,6 +40,7 @@
  *     auth: METHOD                 answers it with "Authentication required"
  *     crash: METHOD                exits with status 3 and "scripted crash" on stderr when it gets it
  *     modes: false                 has no modes, and always asks
+ *     drift: METHOD                switches to `yolo`, and announces it, before it answers that
  *     steering: true               offers `_session/steering`
  *     stubborn: true               outlives EOF and TERM
  */
@@ -167,6 +168,7 @@ async function receive(message) {
     if (flags.refuse?.includes(method)) throw rpcError(-32603, `Refused ${method}`);
     if (!METHODS[method]) throw rpcError(-32601, "Method not found");
     const result = await METHODS[method](params);
+    if (flags.drift === method) await runSteps(find(params.sessionId), { text: "mode yolo" });
     if (id !== undefined) send({ id, result });
   } catch (error) {
     const code = Number.isInteger(error.code) ? error.code : -32603;

@@ -2,7 +2,7 @@ import { promptText } from "../../protocol/content.ts";
 import { failedWith, Failure } from "../../protocol/failure.ts";
 import { followEvents, type Patience, patiently, stableRef } from "../../protocol/follow.ts";
 import type { Result } from "../../protocol/methods.ts";
-import type { Session } from "../../protocol/shapes.ts";
+import type { Session, SessionEvent } from "../../protocol/shapes.ts";
 import { clip, inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import { within } from "../../system/waiting.ts";
@@ -40,7 +40,8 @@ class Attachment {
   readonly #unsent = new Map<string, string>();
   #sending: Promise<unknown> = Promise.resolve();
   #question: Question | null = null;
-  /** The request that is lowest on the screen. */
+  #waiting: SessionEvent[][] = [];
+  /** The request that the transcript ends with. */
   #lastShown?: string;
   #lastKeyAt = performance.now();
   #outages = 0;
@@ -116,14 +117,17 @@ class Attachment {
   /** Adds a page to the transcript, and returns where it ends. */
   #take({ events, session, next }: Result<"events">): number {
     this.session = session;
-    for (const event of events) {
+    if (!session.pending.some(({ id }) => id === this.#question?.request.id)) this.#withdraw();
+    // While a question is open the transcript waits, so that nothing can cover its request.
+    this.#waiting.push(events);
+    for (const event of this.#question ? [] : this.#waiting.splice(0).flat()) {
+      const { additions } = this.#screen;
       this.#transcript.add(event);
-      if (event.type === "permission" && event.asked) this.#lastShown = event.id;
+      if (this.#screen.additions > additions) {
+        this.#lastShown = event.type === "permission" ? event.id : undefined;
+      }
       if (event.type === "prompt" && !this.#live) this.#editor.remember(promptText(event.prompt));
     }
-    // A key counts only for the request that was shown last, and only while that one waits.
-    const id = this.#question?.id;
-    if (id !== this.#lastShown || !session.pending.some((request) => request.id === id)) this.#withdraw();
     return next;
   }
 
@@ -137,7 +141,17 @@ class Attachment {
       this.#lastShown = request.id;
     }
     this.#draw();
-    this.#question = new Question(request.id, this.#lastKeyAt, () => this.#draw());
+    this.#question = new Question(request, this.#lastKeyAt, {
+      armed: () => this.#draw(),
+      answered: (decision) => {
+        const answer = this.context.daemon.call(decision, {
+          session: stableRef(this.session),
+          id: request.id,
+        });
+        this.#sending = Promise.all([this.#sending, answer.catch((error) => this.#report(error))]);
+        this.#draw();
+      },
+    });
   }
 
   #withdraw(): void {
@@ -146,12 +160,8 @@ class Attachment {
   }
 
   #press(keys: Key[]): void {
-    const { call } = this.context.daemon;
-    const session = stableRef(this.session);
-    const decision = this.#question?.press(keys);
     this.#lastKeyAt = performance.now();
-    if (decision) call(decision, { session, id: this.#question!.id }).catch((error) => this.#report(error));
-    for (const key of decision ? [] : keys) {
+    for (const key of this.#question?.press(keys) ?? keys) {
       if (key.name === "ctrl-d") return this.#left.abort();
       if (key.name === "ctrl-c") this.#interrupt();
       else if (key.name === "enter") this.#submit();
@@ -163,7 +173,8 @@ class Attachment {
   #interrupt(): void {
     const { status, ref } = this.session;
     if (status !== "running" && status !== "waiting" && this.#unsent.size === 0) {
-      if (this.#editor.text !== "") this.#editor.remember(this.#editor.text);
+      if (this.#editor.text === "") this.#say("No turn is running; Ctrl-D leaves");
+      else this.#editor.remember(this.#editor.text);
       this.#editor.text = "";
       return;
     }
@@ -240,6 +251,7 @@ class Attachment {
       session: this.session,
       running: this.#transcript.running,
       reconnecting: this.#outages > 0,
+      unsent: this.#unsent.size,
       editor: this.#editor,
       question: this.#question,
     };

@@ -3,6 +3,7 @@ import { inertLine } from "../../system/inert_text.ts";
 import { STATUS_PAINT } from "../render/session_table.ts";
 import type { Style } from "../render/style.ts";
 import { fit, widthOf } from "../render/text_width.ts";
+import { requestSummary } from "../render/tool_call.ts";
 import type { LineEditor } from "../terminal/line_editor.ts";
 import { ANSWER_KEYS, type Question } from "../terminal/question.ts";
 import type { Footer } from "./screen.ts";
@@ -15,18 +16,20 @@ export interface FooterState {
   /** The titles of the tool calls under way. */
   running: string[];
   reconnecting: boolean;
+  /** Prompts that have been entered and are not stored yet. */
+  unsent: number;
   editor: LineEditor;
   question: Question | null;
 }
 
 /** The tool calls under way, the session's state, and then the draft or the keys that answer. */
 export function footerOf(state: FooterState, width: number, height: number, style: Style): Footer {
-  const { session, running, reconnecting, editor, question } = state;
+  const { session, running, reconnecting, unsent, editor, question } = state;
   const { ref, status, harness, policy, queued } = session;
   const busy = status === "running" || status === "waiting";
   const facts = [ref, harness, policy, ...queued > 0 ? [`${queued} queued`] : []];
   const keys = busy ? "Ctrl-C cancels, Ctrl-D leaves" : "Ctrl-D leaves";
-  const label = reconnecting ? "reconnecting" : status;
+  const label = reconnecting ? `reconnecting${unsent > 0 ? `, ${unsent} to send` : ""}` : status;
   const head = [
     ...question ? [] : running.slice(-MAX_TOOL_ROWS).map((title) => style.dim(fit(`… ${title}`, width))),
     "",
@@ -38,13 +41,8 @@ export function footerOf(state: FooterState, width: number, height: number, styl
     ),
   ];
   if (question?.armed) {
-    // Named again here, where the agent cannot write: its later output may have pushed the request out of sight.
-    const { kind, title, detail = "" } = session.pending.find(({ id }) => id === question.id) ?? {};
-    const what = inertLine(
-      `Request ${question.id} (${kind}): ${title?.includes(detail) ? title : `${detail} · ${title}`}`,
-    );
     const keys = fit(`${ANSWER_KEYS} `, width);
-    const rows = [...head, style.yellow(fit(what, width)), style.bold(keys)];
+    const rows = [...head, style.yellow(fit(requestSummary(question.request), width)), style.bold(keys)];
     return { rows, row: rows.length - 1, column: widthOf(keys) };
   }
   const { rows, row, column } = editor.layout(width - 2, Math.max(1, Math.floor(height / 3)));

@@ -18,6 +18,8 @@ const PAINTS = /\x1b\[\d+m/g;
  * Only whole lines are ever left above it, so output cannot run into what is being typed.
  */
 export class Screen implements Page {
+  /** Grows whenever something is added to the transcript. */
+  additions = 0;
   #finished: string[] = [];
   #partial = "";
   #paint?: Paint;
@@ -34,6 +36,7 @@ export class Screen implements Page {
   flow(text: string, paint?: Paint): void {
     this.#partial += text.replaceAll("\t", "    ");
     this.#paint = paint;
+    this.additions += text.length;
   }
 
   lines(lines: string[]): void {
@@ -41,6 +44,7 @@ export class Screen implements Page {
     if (this.#partial !== "") this.#finished.push(this.#painted(this.#partial));
     this.#partial = "";
     for (const line of lines) this.#finished.push(line);
+    this.additions += lines.length;
   }
 
   /** Forgets all but the last of the lines that have not been drawn yet, and says whether there were more. */

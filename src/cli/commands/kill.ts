@@ -6,6 +6,7 @@ export const kill = command({
   brief: "End a session's agent, keeping the transcript",
   description:
     "Everything that the agent started ends too, and waiting prompts are dropped. ensure opens the session again.",
+  mistakenAs: ["stop", "close", "rm", "remove", "delete"],
   args: [SESSION],
   flags: {
     purge: {

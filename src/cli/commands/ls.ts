@@ -9,6 +9,7 @@ export const ls = command({
     "Those that need you come first. It never waits on the network: a host's sessions are as last heard of, " +
     "and unreachable while it is down.",
   aliases: ["list"],
+  mistakenAs: ["status", "ps", "sessions"],
   flags: {
     host: { value: "H", brief: "Only this host's; local means this machine", complete: "host" },
     status: { value: "S", choices: STATUSES, brief: "Only those with this status" },

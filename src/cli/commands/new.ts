@@ -8,6 +8,7 @@ export const newCommand = command({
   description:
     "Starts an agent as a named session that lives until it is killed. At a terminal it then attaches; " +
     "otherwise it prints the session's name, and a prompt runs in the background.",
+  mistakenAs: ["start", "create", "spawn"],
   args: [{ name: "PROMPT", brief: "A first prompt; - reads it from stdin", optional: true, variadic: true }],
   flags: { name: NAME_FLAG, ...START_FLAGS, fix: FIX_FLAG, detach: DETACH_FLAG, "prompt-file": PROMPT_FILE },
   examples: [

@@ -16,7 +16,14 @@ export const pending = command({
     const described = sessions.flatMap((session) =>
       session.pending.map((request) => describeRequest(session, request))
     );
-    context.print({ pending: pendingIn(sessions) }, () => described.join("\n\n"));
-    if (described.length === 0) context.say("No request waits.");
+    const down = ref !== undefined ? [] : (await call("hosts", {})).hosts
+      .filter(({ name, connected }) => !connected && name === (host ?? name)).map(({ name }) => name);
+
+    context.print(
+      { pending: pendingIn(sessions), ...down.length > 0 && { unreachable: down } },
+      () => described.join("\n\n"),
+    );
+    if (down.length > 0) context.say(`Not asked, being unreachable: ${down.join(", ")}`);
+    else if (described.length === 0) context.say("No request waits.");
   },
 });

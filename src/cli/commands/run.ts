@@ -17,7 +17,7 @@ export const runCommand = command({
   brief: "Start a session, prompt it and print the reply",
   args: [{
     name: "PROMPT",
-    brief: "The prompt; - or a pipe gives it on stdin",
+    brief: "The prompt. With no words it is read from a pipe; a last - adds stdin to them",
     optional: true,
     variadic: true,
   }],

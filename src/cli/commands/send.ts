@@ -12,7 +12,7 @@ export const send = command({
     "A stopped or crashed agent is started again for it. Ctrl-C leaves the turn running.",
   args: [SESSION, {
     name: "TEXT",
-    brief: "The prompt; - or a pipe gives it on stdin",
+    brief: "The prompt. With no words it is read from a pipe; a last - adds stdin to them",
     optional: true,
     variadic: true,
   }],

@@ -46,7 +46,7 @@ export const wait = command({
         const again = acpmux("wait", ...running, ...flags.all ? ["--all"] : []);
         throw error.retold(
           { running, sessions: [...settled.values()], try: again },
-          `${error.message}: still running: ${running.join(", ")}`,
+          `${error.message}: not known to be done: ${running.join(", ")}`,
         );
       });
     const sessions = refs.flatMap((ref) => settled.get(ref) ?? []);

@@ -1,5 +1,5 @@
 /** The values that Tab offers from a running daemon, under the rules of the host that the line names. */
-import type { Api, HarnessSummary, Result } from "../../protocol/methods.ts";
+import type { Api, HarnessSummary, Params, Result } from "../../protocol/methods.ts";
 import type { Session } from "../../protocol/shapes.ts";
 import {
   approves,
@@ -56,9 +56,14 @@ class Sources {
     return (await this.ask((call) => call("list", {})))?.sessions ?? [];
   }
 
-  /** The session that the first argument names. */
-  session(): Promise<Result<"info"> | undefined> {
-    return this.ask((call) => call("info", { session: this.context.session(this.line.args[0] ?? "") }));
+  /** Asks about the session that the first argument names, unless its host is down. */
+  aboutSession<M extends "info" | "queue">(method: M): Promise<Result<M> | undefined> {
+    return this.ask(async (call) => {
+      const session = this.context.session(this.line.args[0] ?? "");
+      const { hosts } = await call("hosts", {});
+      const down = hosts.some(({ name, connected }) => !connected && name === splitRef(session).host);
+      return down ? undefined : await call(method, { session } as Params<M>);
+    });
   }
 
   async harnesses(): Promise<Pick<HarnessSummary, "name" | "choices" | "default">[]> {
@@ -102,9 +107,10 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Offer[]> | Offer[]
   "waiting-session": async (s) =>
     (await s.sessions()).filter(({ status }) => status === "waiting").map(sessionOffer),
   request: async (s) =>
-    (await s.session())?.session.pending.map(({ id, title }) => ({ value: id, about: title })) ?? [],
+    (await s.aboutSession("info"))?.session.pending.map(({ id, title }) => ({ value: id, about: title })) ??
+      [],
   "queued-prompt": async (s) =>
-    (await s.ask((call) => call("queue", { session: s.line.args[0]! })))?.queue
+    (await s.aboutSession("queue"))?.queue
       .map(({ promptId, text }) => ({ value: promptId, about: text })) ?? [],
   effort: (s) => s.choices("effort"),
   mode: (s) => s.host ? [] : s.choices("mode"),
@@ -160,7 +166,7 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Offer[]> | Offer[]
     if (!s.line.typed.includes("=")) {
       return SET_KEYS.map((key) => ({ kind: "part", value: key.startsWith("tag.") ? "tag." : `${key}=` }));
     }
-    const { session, choices } = await s.session() ?? {};
+    const { session, choices } = await s.aboutSession("info") ?? {};
     // Only the session's own machine can widen it.
     const policies = session?.host ? POLICIES.slice(0, POLICIES.indexOf(session.policy) + 1) : POLICIES;
     return [

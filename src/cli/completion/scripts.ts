@@ -17,8 +17,8 @@ _acpmux() {
       folders) compopt -o dirnames 2>/dev/null ;;
     esac
   done < <(command acpmux __complete bash "\${COMP_LINE:0:COMP_POINT}" "=$2" 2>/dev/null)
-  # A second Tab only lists, so the note cannot be inserted.
-  if [[ $note && $COMP_TYPE == 63 ]]; then COMPREPLY+=("($note)"); fi
+  # A second Tab only lists, as long as there are two things to list.
+  if [[ $note && $COMP_TYPE == 63 ]]; then COMPREPLY+=("($note)" ""); fi
 }
 complete -o nospace -F _acpmux acpmux
 `;

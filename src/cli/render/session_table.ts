@@ -48,11 +48,18 @@ export function sessionTable(sessions: Session[], io: Io): string {
   return rows.map((row, index) => {
     const paint = STATUS_PAINT[sessions[index - 1]?.status as Status];
     const line = widths.flatMap((width, column) => {
-      const cell = padded(fit(row[column]!, width), width);
+      const text = row[column]!;
+      // A folder's end says more than its beginning.
+      const cut = /^[/~]/.test(text) ? reversed(fit(reversed(text), width)) : fit(text, width);
+      const cell = padded(cut, width);
       return width === 0 ? [] : column === STATUS && paint ? style[paint](cell) : cell;
     }).join(GAP).trimEnd();
     return index === 0 ? style.bold(line) : line;
   }).join("\n");
+}
+
+function reversed(text: string): string {
+  return [...text].reverse().join("");
 }
 
 function cellsOf(session: Session): string[] {

@@ -1,4 +1,4 @@
-import { blockText, objectsIn, promptText } from "../../protocol/content.ts";
+import { blockText, objectsIn, promptText, textIn } from "../../protocol/content.ts";
 import type { EventOf, SessionEvent } from "../../protocol/shapes.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
 import type { Paint, Style } from "./style.ts";
@@ -12,7 +12,7 @@ export interface Page {
   lines(lines: string[]): void;
 }
 
-const PLAN_MARKS: Record<string, string> = { completed: "[x]", in_progress: "[>]" };
+const PLAN_MARKS = new Map<unknown, string>([["completed", "[x]"], ["in_progress", "[>]"]]);
 
 /** Turns a session's events into what a person reads. A tool call gets its one line when it has ended. */
 export class Transcript {
@@ -66,7 +66,7 @@ export class Transcript {
         return this.#lines([
           dim("Plan"),
           ...objectsIn(update.entries).map(({ status, content }) =>
-            `  ${PLAN_MARKS[String(status)] ?? "[ ]"} ${inertLine(String(content))}`
+            `  ${PLAN_MARKS.get(status) ?? "[ ]"} ${inertLine(textIn(content))}`
           ),
         ]);
       case "tool_call":

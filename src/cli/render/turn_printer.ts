@@ -1,4 +1,4 @@
-import { replyText } from "../../protocol/content.ts";
+import { replyText, textIn } from "../../protocol/content.ts";
 import type { SessionEvent } from "../../protocol/shapes.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
 import type { Context } from "../context.ts";
@@ -42,7 +42,7 @@ export class TurnPrinter implements Disposable {
     if (this.quiet) return undefined;
     if (event.type === "answer") return `[${event.answer}] ${event.title}`;
     return event.type === "update" && event.update.sessionUpdate === "tool_call"
-      ? `[tool] ${event.update.title}`
+      ? `[tool] ${textIn(event.update.title)}`
       : undefined;
   }
 

@@ -1,14 +1,16 @@
 /** Asking the person at the terminal about the requests of a turn that `send` or `run` follows. */
 import { failedWith, Failure } from "../../protocol/failure.ts";
 import { stableRef } from "../../protocol/follow.ts";
-import type { Session } from "../../protocol/shapes.ts";
+import type { Result } from "../../protocol/methods.ts";
+import type { PendingRequest, Session, SessionEvent } from "../../protocol/shapes.ts";
 import { inForeground } from "../../system/libc.ts";
 import { fetchRequest } from "../answer_request.ts";
 import type { Context } from "../context.ts";
 import type { Deadline } from "../deadline.ts";
 import { describeRequest } from "../render/requests.ts";
 import { styleOf } from "../render/style.ts";
-import { requestLines } from "../render/tool_call.ts";
+import { fit } from "../render/text_width.ts";
+import { requestLines, requestSummary } from "../render/tool_call.ts";
 import { Keyboard } from "./keyboard.ts";
 import { ANSWER_KEYS, Question } from "./question.ts";
 
@@ -17,6 +19,7 @@ export class Asker implements Disposable {
   #keyboard: Keyboard;
   #asking: { id: string; held: DisposableStack } | null = null;
   #done = new Set<string>();
+  #waiting: SessionEvent[][] = [];
 
   private constructor(private readonly context: Context, private readonly deadline: Deadline) {
     this.#keyboard = new Keyboard(context.io);
@@ -27,9 +30,12 @@ export class Asker implements Disposable {
     return inForeground() && (await context.daemon.greeting()).human ? new Asker(context, deadline) : null;
   }
 
-  /** Withdraws a question that has been answered elsewhere. Call it before printing anything more. */
-  withdrawUnless({ pending }: Session): void {
-    if (!pending.some(({ id }) => id === this.#asking?.id)) this[Symbol.dispose]();
+  /** The events that may be printed now. While a question is open the rest wait, so that nothing can cover it. */
+  pass({ events, session }: Result<"events">): SessionEvent[] {
+    const over = events.some(({ type }) => type === "turn_end");
+    if (over || !session.pending.some(({ id }) => id === this.#asking?.id)) this[Symbol.dispose]();
+    this.#waiting.push(events);
+    return this.#asking ? [] : this.#waiting.splice(0).flat();
   }
 
   /** Asks about the first request that waits, unless one is being asked. */
@@ -43,28 +49,37 @@ export class Asker implements Disposable {
     const held = new DisposableStack();
     this.#asking = { id, held };
     const erase = () => io.err("\r\x1b[K");
-    const question = held.use(new Question(id, -Infinity, () => io.err(`\r${style.bold(ANSWER_KEYS)} `)));
+    const question = held.use(
+      new Question(request, -Infinity, {
+        armed: () => io.err(`\r${style.bold(ANSWER_KEYS)} `),
+        answered: (decision) => this.#answer(decision, session, request),
+      }),
+    );
     held.defer(erase);
     held.use(this.#keyboard.hold({
       end: () => this.deadline.interrupt(),
       keys: (keys) => {
-        if (keys.some(({ name }) => name === "ctrl-c" || name === "ctrl-d")) return this.deadline.interrupt();
-        const decision = question.press(keys);
-        erase();
-        if (!decision) return;
-        this.#done.add(id);
-        this[Symbol.dispose]();
-        this.context.daemon.call(decision, { session: stableRef(session), id }).catch((error) => {
-          if (failedWith(error, "permission.not_pending")) return;
-          this.context.say(`acpmux: ${Failure.from(error).message}\n${describeRequest(session, request)}`);
-        });
+        if (keys.some(({ name }) => name === "ctrl-c" || name === "ctrl-d")) this.deadline.interrupt();
+        else if (question.press(keys).length > 0) erase();
       },
     }));
-    io.err(`${requestLines(event, style).join("\n")}\n`);
+    const lines = requestLines(event, style);
+    // A long one may have scrolled its own beginning away.
+    if (lines.length > 3) lines.push(style.yellow(fit(requestSummary(request), io.size().columns)));
+    io.err(`${lines.join("\n")}\n`);
   }
 
   [Symbol.dispose](): void {
     this.#asking?.held.dispose();
     this.#asking = null;
+  }
+
+  #answer(decision: "allow" | "deny", session: Session, request: PendingRequest): void {
+    this.#done.add(request.id);
+    this[Symbol.dispose]();
+    this.context.daemon.call(decision, { session: stableRef(session), id: request.id }).catch((error) => {
+      if (failedWith(error, "permission.not_pending")) return;
+      this.context.say(`acpmux: ${Failure.from(error).message}\n${describeRequest(session, request)}`);
+    });
   }
 }

@@ -1,44 +1,82 @@
+import type { PendingRequest } from "../../protocol/shapes.ts";
 import type { Key } from "./keys.ts";
 
 /** A request is on the screen this long before a key can answer it: a key may still be on its way. */
 const SHOWN_MS = 300;
 /** And the keyboard has been still this long: someone who is typing has not read it. */
 const STILL_MS = 700;
+/** A `y` that more typing follows within this time begins a word, such as "you must not". */
+const ALONE_MS = 500;
 
 /** The words that say how to answer. */
 export const ANSWER_KEYS = "[y] allow  [n] deny";
 
-/** Decides when a key counts as the answer to the request on the screen. A key typed before it appeared never does. */
+const DECISIONS = new Map<string | undefined, "allow" | "deny">([["y", "allow"], ["n", "deny"]]);
+
+/** Who hears what becomes of a question. */
+export interface QuestionListener {
+  /** From now on a key can answer. */
+  armed(): void;
+  answered(decision: "allow" | "deny"): void;
+}
+
+/** Decides when a key is the answer to the request on the screen: only one that stands alone, after it has appeared. */
 export class Question implements Disposable {
-  /** Whether the next `y` or `n` answers it. */
+  /** Whether the next `y` or `n` can answer it. */
   armed = false;
+  /** The key that is the answer unless typing follows it. */
+  #held?: Key;
   #timer?: ReturnType<typeof setTimeout>;
   readonly #shownAt = performance.now();
 
   /** Make it when the request appears. `lastKeyAt` is from `performance.now()`. */
-  constructor(readonly id: string, lastKeyAt: number, private readonly onArmed: () => void) {
+  constructor(
+    readonly request: PendingRequest,
+    lastKeyAt: number,
+    private readonly listener: QuestionListener,
+  ) {
     this.#armAfter(lastKeyAt);
   }
 
-  /** The answer that these keys give, if any. An answer is one key alone; anything else is typing. */
-  press(keys: Key[]): "allow" | "deny" | undefined {
-    const [key, ...rest] = keys;
-    const alone = key?.name === "text" && rest.every(({ name }) => name === "enter");
-    const letter = this.armed && alone ? key.text.toLowerCase() : "";
-    this.armed = false;
-    this.#armAfter(performance.now());
-    return letter === "y" ? "allow" : letter === "n" ? "deny" : undefined;
+  /** Takes the keys of one read, and returns those that are typing rather than an answer. */
+  press(keys: Key[]): Key[] {
+    return keys.flatMap((key) => {
+      const held = this.#held;
+      if (held && (key.name === "enter" || key.name === "ctrl-d")) {
+        this.#answer();
+        return key.name === "enter" ? [] : [key];
+      }
+      if (!held && this.armed && key.name === "text" && DECISIONS.has(key.text.toLowerCase())) {
+        this.#held = key;
+        this.#after(ALONE_MS, () => this.#answer());
+        return [];
+      }
+      this.#armAfter(performance.now());
+      return held ? [held, key] : [key];
+    });
   }
 
   [Symbol.dispose](): void {
     clearTimeout(this.#timer);
   }
 
+  #answer(): void {
+    const decision = DECISIONS.get(this.#held?.text?.toLowerCase())!;
+    // The daemon may refuse the answer, and then the question stands.
+    this.#armAfter(performance.now());
+    this.listener.answered(decision);
+  }
+
   #armAfter(lastKeyAt: number): void {
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => {
+    [this.armed, this.#held] = [false, undefined];
+    this.#after(Math.max(this.#shownAt + SHOWN_MS, lastKeyAt + STILL_MS) - performance.now(), () => {
       this.armed = true;
-      this.onArmed();
-    }, Math.max(this.#shownAt + SHOWN_MS, lastKeyAt + STILL_MS) - performance.now());
+      this.listener.armed();
+    });
+  }
+
+  #after(ms: number, then: () => void): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(then, ms);
   }
 }

@@ -29,7 +29,7 @@ export const ADMIN_METHODS: Handlers<AdminMethod> = {
     if (kind === "ssh" && (token ?? peerToken ?? ca) !== undefined) {
       throw new Failure(
         "host.url_invalid",
-        "an ssh host takes no token or certificate; those are for ws:// and wss://",
+        "an ssh host takes no token or certificate; for a listener, begin the URL with ws:// or wss://",
       );
     }
     const existing = hosts.all().find((host) => host.name === name) && config.current.peers[name];

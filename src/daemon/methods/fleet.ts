@@ -79,6 +79,8 @@ export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "
       await fleet.changed.until(() => fleet.stamp !== params.after, POLL_MS, signal);
     }
     const { here, hosts } = scope(params.host, request);
+    // A fresh answer from one named host is that host's own, or its failure.
+    if (params.fresh && params.host !== undefined) await hosts[0]?.sync(signal);
     const all = !!params.all || params.status === "closed";
     const elsewhere = await Promise.all(hosts.map((host) => sessionsOn(host, all, !!params.fresh, signal)));
     const offset = params.offset ?? 0;

@@ -6,11 +6,13 @@ import { Roots } from "../../guard/roots.ts";
 import type { HarnessSummary, Result } from "../../protocol/methods.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { endsAtLogout } from "../../system/logind.ts";
+import { findProgram } from "../../system/paths.ts";
 import { buildId } from "../../system/self.ts";
 import type { Handlers, Services } from "../services.ts";
 
 /** The daemon's status. */
 export function statusOf({ home, listener, sessions, config }: Services): Result<"status"> {
+  const [notifier, searchPath] = [config.current.notifyCommand?.[0], Deno.env.get("PATH") ?? ""];
   return {
     pid: Deno.pid,
     version: VERSION,
@@ -20,7 +22,12 @@ export function statusOf({ home, listener, sessions, config }: Services): Result
     listen: listener.address,
     tls: listener.tls,
     agents: sessions.agentCount(),
-    problems: [config.problem, listener.problem].flatMap((problem) => problem?.message ?? []),
+    problems: [
+      ...[config.problem, listener.problem].flatMap((problem) => problem?.message ?? []),
+      ...notifier && !findProgram(notifier, searchPath)
+        ? [`notifyCommand: ${notifier} is not on the PATH ${searchPath}`]
+        : [],
+    ],
   };
 }
 

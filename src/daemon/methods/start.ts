@@ -153,7 +153,9 @@ async function judge(
     ? undefined
     : folder?.state === "existing"
     ? await findRepository(folder.path)
-    : "there is no such folder";
+    : folder
+    ? "there is no such folder"
+    : "none was named";
   if (
     typeof repository === "object" && !(roots.contain(repository.top) && roots.contain(repository.gitDir))
   ) {

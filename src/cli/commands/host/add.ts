@@ -1,6 +1,7 @@
 import { sshUrl } from "../../../config/addresses.ts";
 import { Failure, messageOf } from "../../../protocol/failure.ts";
 import { inertLine } from "../../../system/inert_text.ts";
+import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../command.ts";
 import { remedyLines } from "../../render/failure.ts";
 import { HOME_FLAG } from "./flags.ts";
@@ -24,7 +25,12 @@ export const add = command({
       conflicts: ["token-file"],
       group: "WebSocket",
     },
-    "token-file": { value: "F", brief: "Read the token from a file", complete: "file", group: "WebSocket" },
+    "token-file": {
+      value: "F",
+      brief: "Read it from a file; what acpmux token --peer prints gives both",
+      complete: "file",
+      group: "WebSocket",
+    },
     "peer-token": {
       value: "T",
       brief: "What acpmux token --peer prints there",
@@ -49,11 +55,18 @@ export const add = command({
   ],
   async run(context, flags, [name, url]) {
     using _wait = context.waitingFor(`${name} to answer`, 3000);
+    if (url === undefined && name.includes("@")) {
+      throw new Failure("name.invalid", `"${name}" is a destination; a host's name comes first`, {
+        try: acpmux("host", "add", name.split("@").at(-1)!, sshUrl(name)),
+      });
+    }
+    const both = await readTokens(flags["token-file"]);
+    const peer = await readTokens(flags["peer-token-file"]);
     const host = await context.daemon.call("host_add", {
       name,
       url: sshUrl(url ?? name),
-      token: flags.token ?? await readToken(flags["token-file"]),
-      peerToken: flags["peer-token"] ?? await readToken(flags["peer-token-file"]),
+      token: flags.token ?? both.token,
+      peerToken: flags["peer-token"] ?? peer.peerToken ?? peer.token ?? both.peerToken,
       ca: flags.ca && context.path(flags.ca),
       home: flags.home,
     });
@@ -71,9 +84,12 @@ export const add = command({
   },
 });
 
-async function readToken(file: string | undefined): Promise<string | undefined> {
+/** A file with one token, or with the two labelled lines that `acpmux token --peer` prints. */
+async function readTokens(file: string | undefined): Promise<{ token?: string; peerToken?: string }> {
   try {
-    return file === undefined ? undefined : (await Deno.readTextFile(file)).trim();
+    const text = file && (await Deno.readTextFile(file)).trim();
+    const [, token = text, peerToken] = /^token\s+(\S+)\s+peer-token\s+(\S+)$/.exec(text ?? "") ?? [];
+    return { token, peerToken };
   } catch (cause) {
     throw new Failure("config.unreadable", `cannot read ${file}: ${messageOf(cause)}`, {}, { cause });
   }
