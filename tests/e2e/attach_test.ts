@@ -137,10 +137,10 @@ for (const command of ["attach s", "send s 'say sent && gate go && asks 2'"]) {
       await terminal.waitFor(ANSWER);
       terminal.type("\x1b[200~y\x1b[201~");
       await terminal.waitFor(ANSWER);
-      for (const key of "you must not") {
-        await terminal.type(key).then(() => laptop.json(["daemon", "status"]));
-      }
-      await terminal.waitFor(/\[y\] allow {2}\[n\] deny $/);
+      terminal.type("y");
+      setTimeout(() => terminal.type("ou must not"), 50);
+      if (command === "attach s") await terminal.waitFor("you must not");
+      await terminal.waitFor(ANSWER);
 
       const shown = [...terminal.output.matchAll(/\? Request (\d+)/g)].at(-1)[1];
       const other = (await laptop.json(["pending"])).pending.find(({ id }) => id !== shown);

@@ -1,5 +1,6 @@
 /** The binary as a stranger gets it: alone, or installed from a clone. These run on either form. */
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { bundle } from "../../scripts/build/bundle.ts";
@@ -120,7 +121,9 @@ test("the compile step embeds every chunk", { ignore: Deno.build.os !== "linux" 
   assert.equal(built.code, 0, built.stderr);
 
   const { files } = await bundle();
-  const compiled = readFileSync(output);
+  const compiled = readFileSync(output, "latin1");
   assert.ok(files.size > 2, "the bundle is split");
-  for (const [name, text] of files) assert.ok(compiled.includes(text), `${name} is missing`);
+  for (const [name, text] of files) {
+    assert.ok(compiled.includes(Buffer.from(text).toString("latin1")), `${name} is missing`);
+  }
 });

@@ -6,6 +6,7 @@ import { WebSocketServer } from "ws";
 import { METHODS } from "../../src/protocol/methods.ts";
 import { callersOf, treeOf } from "../support/callers.ts";
 import { scriptedMachine } from "../support/fleet.ts";
+import { scripted } from "../support/scripted.ts";
 import { overSocket } from "../support/wire.ts";
 import { test } from "../support/world.ts";
 
@@ -145,7 +146,8 @@ test("no frame from another machine harms the daemon or passes the access table"
 });
 
 test("no line from an agent harms the daemon or its readers", async (world) => {
-  const laptop = scriptedMachine(world, "laptop");
+  // With no asking mode to hold it to, or it would be ended at the first few announcements.
+  const laptop = scriptedMachine(world, "laptop", { harnesses: { scripted: scripted({ modes: false }) } });
   const { pid } = await laptop.json(["daemon", "start"]);
   const loose = (fields) =>
     mostly(

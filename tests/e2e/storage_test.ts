@@ -101,6 +101,15 @@ test(
   },
 );
 
+test("the daemon's log is bounded", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  const log = laptop.write(".acpmux/daemon.log", "x".repeat(4 << 20));
+  laptop.write(".acpmux/daemon.log.1", "older");
+  await laptop.ok(["run", `junk ${"y".repeat(100_000)}`]);
+  assert.ok(Deno.statSync(log).size < 10_000);
+  assert.equal(Deno.statSync(`${log}.1`).size, 4 << 20);
+});
+
 test("purge and prune give the disk space back", async (world) => {
   const laptop = scriptedMachine(world, "laptop");
   const used = async () => parseInt((await laptop.exec(["du", "-sm", laptop.acpmuxHome])).stdout);

@@ -41,7 +41,7 @@ Deno.test("every example in the help and the manual parses", async () => {
   // In running text a command may go without its arguments, and a usage line is not one.
   const inText = texts.flatMap((text) =>
     [...text.matchAll(/`(acpmux [a-z][^`[…]*)`/g)].flatMap((match) =>
-      commandsIn(match[1].replace(/\s+/g, " "))
+      commandsIn(match[1].replace(/\s+/g, " ").replaceAll("\\|", "|"))
     )
   );
   assert.ok(whole.length > 150 && inText.length > 20);
