@@ -21,7 +21,7 @@ const ATOMIC_BYTES = 512;
 const END_OF_INPUT = "999999999 .\n";
 const FULL_FIFO_RETRY_MS = 20;
 /** Output is taken in bursts this small so that a flood leaves other sessions their turn. */
-const BURST_BYTES = 128 << 10;
+const BURST_BYTES = 96 << 10;
 const KEPT_STDERR_BYTES = 256 << 10;
 const SHOWN_STDERR_BYTES = 2000;
 
@@ -50,6 +50,7 @@ export class KeeperFolder {
   #out: Deno.FsFile;
   #fifo: number;
   #position = 0;
+  #lastRead: number | null = null;
   #splitter = new LineSplitter(MAX_MESSAGE_BYTES);
   #backlog: [number, string][] = [];
   #spooled: number[] = [];
@@ -85,10 +86,15 @@ export class KeeperFolder {
    * @throws {LineTooLong}
    */
   read(): string[] | null {
-    const size = this.#out.readSync(burst);
+    const size = this.#lastRead = this.#out.readSync(burst);
     if (!size) return null;
     this.#position += size;
     return this.#splitter.push(burst.subarray(0, size));
+  }
+
+  /** Whether the last `read` took all that there was. */
+  caughtUp(): boolean {
+    return this.#lastRead !== BURST_BYTES;
   }
 
   /** Where the last whole line that `read` returned ends. */

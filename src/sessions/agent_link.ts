@@ -118,13 +118,14 @@ export class AgentLink implements AgentCalls {
   pump(): void {
     if (this.#closed || this.#scheduled) return;
     try {
-      if (this.#storeBurst()) {
+      if (this.#storeBurst() && !this.folder.caughtUp()) {
         this.#scheduled = true;
-        setImmediate(() => {
+        // A timer, because between immediates Deno looks at its sockets only about every sixtieth time.
+        setTimeout(() => {
           this.#scheduled = false;
           this.pump();
         });
-      } else if (this.#ending) this.listener.ended(this.#ending);
+      } else if (this.#ending && !this.#closed) this.listener.ended(this.#ending);
     } catch (error) {
       this.#recover(error);
     }

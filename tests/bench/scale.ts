@@ -69,10 +69,12 @@ async function turnsDuringFlood(machine) {
   await machine.ok(["new", "-n", "quiet"]);
   const client = await toDaemon(machine);
   await client.prompt("quiet", "say warm");
-  const flood = machine.start(["sh", "-c", "exec acpmux send long -q 'stream 1000000 100' >/dev/null"]);
-  await until(async () => (await machine.json(["info", "long"])).status === "running");
+  machine.start(["sh", "-c", "exec acpmux send long -q 'stream 1000000 100' >/dev/null"]);
+  const flooding = async () =>
+    (await client.call("_acpmux/info", { session: "long" })).session.status === "running";
+  await until(flooding);
   const samples = [];
-  while (!flood.feed.ended) samples.push(await timed(() => client.prompt("quiet", "say hi")));
+  while (await flooding()) samples.push(await timed(() => client.prompt("quiet", "say hi")));
   return samples.sort((a, b) => a - b);
 }
 

@@ -22,6 +22,8 @@ type SessionMethod =
   | "rename"
   | "set";
 
+const FIRST_WORDS_MS = 2;
+
 function find({ session }: { session: string }, { sessions, caller }: Request): LiveSession {
   return sessions.resolve(session, seesSharedOnly(caller));
 }
@@ -82,6 +84,11 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
     if (params.wait && ledger.summary.lastSeq <= since) {
       const { revision = ledger.summary.revision } = params;
       await awaitState(session, request, () => ledger.summary.revision !== revision);
+    }
+    // A turn that has only just begun may have its first words in a moment, and one page then carries both.
+    if (params.wait && ledger.record.turn?.since === since && ledger.summary.lastSeq === since + 1) {
+      await ledger.changed.wait(FIRST_WORDS_MS, request.signal);
+      find({ session: session.record.id }, request);
     }
     const { json, next } = readEvents(request.db, ledger.key, {
       since,
