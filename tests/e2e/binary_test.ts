@@ -5,7 +5,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { bundle } from "../../scripts/build/bundle.ts";
 import { BareMachine, needsToDropRoot } from "../support/bare_machine.ts";
-import { needs, ROOT, test } from "../support/world.ts";
+import { copyProgram, needs, ROOT, test } from "../support/world.ts";
 
 /** A refused start on a peer, the command that it prints, and a prompt to the session that this starts. */
 async function mainJob(world, binary) {
@@ -43,7 +43,7 @@ test(
   async (world) => {
     const alone = join(world.root, "empty", "acpmux");
     Deno.mkdirSync(join(alone, ".."), { mode: 0o755 });
-    Deno.copyFileSync(world.binary, alone);
+    copyProgram(world.binary, alone);
     await mainJob(world, alone);
   },
 );

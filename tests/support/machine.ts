@@ -7,7 +7,7 @@
 import assert from "node:assert/strict";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { isRunning, signal } from "./processes.ts";
+import { copyProgram, isRunning, signal } from "./processes.ts";
 import { Program } from "./program.ts";
 import { until } from "./until.ts";
 
@@ -104,7 +104,9 @@ export class Machine {
   /** Writes a file under the home folder, and returns its path. */
   write(path, text, options) {
     this.mkdir(dirname(this.path(path)));
-    Deno.writeTextFileSync(this.path(path), text, options);
+    const draft = options?.mode & 0o100 ? join(this.world.root, ".draft") : this.path(path);
+    Deno.writeTextFileSync(draft, text, options);
+    if (draft !== this.path(path)) copyProgram(draft, this.path(path));
     return this.path(path);
   }
 
@@ -129,7 +131,7 @@ export class Machine {
   /** Puts its own copy of the binary in `~/.local/bin`, and returns that path. */
   install() {
     const path = join(this.mkdir(".local/bin"), "acpmux");
-    Deno.copyFileSync(this.world.binary, path);
+    copyProgram(this.world.binary, path);
     return path;
   }
 

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { bundle } from "../../scripts/build/bundle.ts";
 import { buildBinary } from "../../scripts/build/binary.ts";
 import { findTarget } from "../../scripts/build/targets.ts";
+import { copyProgram } from "./processes.ts";
 
 /** A real binary of the same source that calls itself the build `id`. Returns its path. */
 export async function otherBuild(world, id = "0000000000000002") {
@@ -14,5 +15,6 @@ export async function otherBuild(world, id = "0000000000000002") {
     form: "packed",
     skipTry: true,
   });
-  return output;
+  copyProgram(output, `${output}-copy`);
+  return `${output}-copy`;
 }

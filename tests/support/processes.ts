@@ -10,6 +10,15 @@ export function isRunning(pid) {
   return /^\s*[^Z\s]/.test(new TextDecoder().decode(stdout));
 }
 
+/**
+ * Copies a file that is about to be run, in another process. If this one wrote it, a child that a parallel test
+ * forked meanwhile would hold it open for writing, and running it would fail with "Text file busy".
+ */
+export function copyProgram(from, to) {
+  const { success } = new Deno.Command("cp", { args: ["-p", from, to], stderr: "inherit" }).outputSync();
+  if (!success) throw new Error(`Cannot copy ${from} to ${to}`);
+}
+
 /** Signals `pid`, unless it has already ended. */
 export function signal(pid, name = "SIGKILL") {
   try {

@@ -18,10 +18,10 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Machine } from "./machine.ts";
-import { processesAtHomeIn, signal } from "./processes.ts";
+import { copyProgram, processesAtHomeIn, signal } from "./processes.ts";
 import { until } from "./until.ts";
 
-export { isRunning, signal } from "./processes.ts";
+export { copyProgram, isRunning, signal } from "./processes.ts";
 export { shellLine } from "./program.ts";
 export { until, within } from "./until.ts";
 
@@ -40,7 +40,7 @@ export class World {
     this.root = Deno.realPathSync(Deno.makeTempDirSync({ dir: "/tmp", prefix: "acpmux-" }));
     // A copy, so that a build during the test changes nothing and the test cannot harm the build.
     this.binary = join(this.root, ".acpmux-binary");
-    Deno.copyFileSync(BINARY, this.binary);
+    copyProgram(BINARY, this.binary);
   }
 
   /** A new machine. Options: `config`, and `env` to add to its environment. */
