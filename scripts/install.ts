@@ -2,6 +2,7 @@
 
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { shellQuote } from "../src/system/shell_words.ts";
 import { buildBinary } from "./build/binary.ts";
 import { bundle } from "./build/bundle.ts";
 import { capture, replaceFile, ROOT, runScript, ScriptError } from "./build/project.ts";
@@ -26,10 +27,6 @@ function includesFolder(searchPath: string, folder: string): boolean {
   return searchPath.split(":").some((entry) => entry.startsWith("/") && resolve(entry) === folder);
 }
 
-function quote(word: string): string {
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-
 /** The `fpath` of the user's interactive zsh, or null if they use another shell. */
 async function zshFunctionPath(): Promise<string | null> {
   const shell = Deno.env.get("SHELL");
@@ -42,14 +39,14 @@ async function advise(prefix: string): Promise<void> {
   const bin = join(prefix, "bin");
   if (!includesFolder(Deno.env.get("PATH") ?? "", bin)) {
     const line = Deno.env.get("SHELL")?.endsWith("/fish")
-      ? `fish_add_path ${quote(bin)}`
-      : `export PATH=${quote(bin)}:"$PATH"`;
+      ? `fish_add_path ${shellQuote(bin)}`
+      : `export PATH=${shellQuote(bin)}:"$PATH"`;
     console.error(`\n${bin} is not on your PATH. Add this to your shell's start-up file:\n  ${line}`);
   }
   const functions = dirname(join(prefix, COMPLETIONS._acpmux));
   const fpath = await zshFunctionPath();
   if (fpath !== null && !includesFolder(fpath, functions)) {
-    const line = `fpath=(${quote(functions)} $fpath)`;
+    const line = `fpath=(${shellQuote(functions)} $fpath)`;
     console.error(`\nzsh will not find the completions. Add this to ~/.zshrc, before compinit:\n  ${line}`);
   }
 }

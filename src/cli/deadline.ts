@@ -30,11 +30,7 @@ export class Deadline implements Disposable {
 
   /** Waits out outages until the deadline, saying so. */
   get patience(): Patience {
-    const { context, signal } = this;
-    return {
-      signal,
-      onOutage: ({ message }) => context.waitingFor(`the connection to come back: ${message}`, 1000),
-    };
+    return { signal: this.signal, onOutage: this.context.onOutage };
   }
 
   /** The work's result, unless the deadline comes first. For work that cannot take the signal everywhere. */

@@ -41,10 +41,8 @@ export async function followTurn(
     const from = { session: stableRef(session), since, promptId: turnId, wait: true };
     for await (const page of followEvents(call, from, deadline.patience)) {
       session = page.session;
-
-      if (context.json) {
-        reply += page.events.map((event) => event.type === "update" ? replyText(event.update) : "").join("");
-      } else printer.show(asker?.pass(page) ?? page.events);
+      if (context.json) reply += page.events.map(replyText).join("");
+      else printer.show(asker?.pass(page) ?? page.events);
       const end = page.events.find((event) => event.type === "turn_end");
       if (end) return { reply, end };
       if (page.next < session.lastSeq) continue;
@@ -64,9 +62,9 @@ export async function followTurn(
     waits.update(asker && session.pending.length > 0 ? { ...session, pending: [], promptId: null } : session);
   }
 
-  async function meet({ id, promptId: asker }: PendingRequest): Promise<void> {
+  async function meet({ id, promptId: askedIn }: PendingRequest): Promise<void> {
     if (flags["on-permission"] === "fail") throw approvalNeeded([session], { ref: session.ref, promptId });
-    if (flags["on-permission"] !== "deny" || asker !== turnId) return;
+    if (flags["on-permission"] !== "deny" || askedIn !== turnId) return;
     const deny = () => call("deny", { session: stableRef(session), id }, deadline.signal);
     await patiently(deny, deadline.patience).catch((error) => {
       if (!failedWith(error, "permission.not_pending")) throw error;

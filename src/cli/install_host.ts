@@ -3,6 +3,7 @@ import { parseHostUrl, sshUrl } from "../config/addresses.ts";
 import { flag, onHost } from "../hint/commands.ts";
 import { HostShell } from "../hosts/host_shell.ts";
 import { type Installed, installOn } from "../hosts/install.ts";
+import { routeTo } from "../hosts/route.ts";
 import { remoteAcpmux } from "../hosts/ssh_command.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
 import type { HostSummary } from "../protocol/methods.ts";
@@ -11,7 +12,6 @@ import { NAME_PATTERN, NAME_RULE } from "../protocol/vocabulary.ts";
 import { isInside } from "../system/paths.ts";
 import { acpmux } from "../system/shell_words.ts";
 import type { Context } from "./context.ts";
-import { routeTo } from "./doctor/checks.ts";
 
 /** The flags of `host setup`. */
 interface SetupFlags {

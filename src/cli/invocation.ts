@@ -47,6 +47,10 @@ export class Invocation {
     this.#speak(`${this.json ? inertJson({ notice: { message } }) : `acpmux: ${inert(message)}`}\n`);
   }
 
+  /** Says that the command waits out a broken connection. Dispose when that is back. */
+  readonly onOutage = ({ message }: Error): Disposable =>
+    this.waitingFor(`the connection to come back: ${message}`, 1000);
+
   /** Says what the command is waiting for, if it still is after `ms`. Dispose when the wait is over. */
   waitingFor(what: string, ms: number): Disposable {
     return alarm(

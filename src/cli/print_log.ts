@@ -14,10 +14,7 @@ export async function printLog(context: Context, from: Params<"events">): Promis
   const page = new TextPage();
   const transcript = new Transcript(page, style);
   let announced: string[] = [];
-  const patience = {
-    onOutage: ({ message }: Error) => context.waitingFor(`the connection to come back: ${message}`, 1000),
-    giveUpMs: from.wait ? undefined : OUTAGE_MS,
-  };
+  const patience = { onOutage: context.onOutage, giveUpMs: from.wait ? undefined : OUTAGE_MS };
   for await (const { events, session, next } of followEvents(daemon.call, from, patience)) {
     if (json) page.lines(events.map(inertJson));
     else for (const event of events) transcript.add(event);

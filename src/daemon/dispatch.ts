@@ -63,10 +63,9 @@ export async function dispatch<M extends Method>(
   } catch (error) {
     const failure = Failure.from(error);
     if (failure !== error) request.log(`${method}: ${error instanceof Error ? error.stack : error}`);
-    const told = failureFor(request.caller, withSessionElsewhere(failure, ref, request));
-    if (told !== failure && request.caller.class === "remote") {
-      request.log(`${method} by a remote caller: ${failure.message}`);
-    }
-    throw withRemedy(told, { method, params, route: host?.route, relayed: request.caller.class !== "local" });
+    const told = failureFor(request.caller, failure);
+    if (told !== failure) request.log(`${method} by a remote caller: ${failure.message}`);
+    const attempt = { method, params, route: host?.route, relayed: request.caller.class !== "local" };
+    throw withRemedy(withSessionElsewhere(told, ref, request), attempt);
   }
 }

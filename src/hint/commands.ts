@@ -34,13 +34,14 @@ export function andThen(first: Script, second: Script): Script {
 /**
  * Commands for a host's own shell: through ssh where the host is reached that way, and otherwise to be
  * typed there. `acpmux` is spelled as that shell finds it. The word `folder` keeps a leading `~` for it.
- * With `login`, ssh runs them with the `PATH` that agents get there.
+ * With `login`, ssh runs them with the `PATH` that agents get there. With no route, the machine is this one.
  */
 export function onHost(
-  route: HostRoute,
+  route: HostRoute | undefined,
   commands: string[][],
   options: { folder?: string; terminal?: boolean; login?: boolean } = {},
 ): Script {
+  if (!route) return here(...commands);
   const spelled = commands.map((argv) => argv[0] === "acpmux" ? [...route.program, ...argv.slice(1)] : argv);
   const expands = (word: string) => word === options.folder && /^~(\/|$)/.test(word);
   const quote = (argv: string[]) =>

@@ -50,7 +50,7 @@ const run = (...args: string[]): Remedy => ({ script: here(["acpmux", ...args]) 
 /** A command for the machine where the failure happened. An agent's own tools need a login's `PATH`. */
 function there({ route }: Attempt, command: string[], terminal = false): Script {
   const login = command[0] !== "acpmux";
-  return route ? onHost(route, [command], { terminal: terminal || login, login }) : here(command);
+  return onHost(route, [command], { terminal: terminal || login, login });
 }
 
 const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefined>> = {
@@ -74,7 +74,7 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
   "cwd.unusable": (s) => {
     const folder = hostPath.safeParse(s.failure.facts.cwd).data;
     if (s.start || !folder) return localStart(s);
-    return { script: s.route ? onHost(s.route, [["mkdir", "-p", folder]]) : here(["mkdir", "-p", folder]) };
+    return { script: onHost(s.route, [["mkdir", "-p", folder]]) };
   },
   "harness.not_installed": (s) => {
     return {
@@ -142,8 +142,8 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
   const carried = remedy?.then ||
     remedy?.script?.steps.some(({ argv }) => argv.at(-1) === start?.command?.prompt?.at(-1));
   const again = start?.command?.promptFromStdin && !carried ? here(typedArgs(start)) : undefined;
-  const { script = failure.facts.try ? undefined : again, then = script === again ? undefined : again } =
-    remedy ?? {};
+  const suggested = remedy?.script !== undefined || !!failure.facts.try;
+  const [script, then] = suggested ? [remedy?.script, remedy?.then ?? again] : [again];
   const worded = !attempt.relayed || failure.reason === "permission.person_required";
   const message = worded && remedy?.message || failure.message;
   const said = route && failure.facts.host === undefined ? `on ${route.name}: ${message}` : message;

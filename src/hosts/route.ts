@@ -1,3 +1,5 @@
+import type { HostSummary } from "../protocol/methods.ts";
+
 /** How a person here gets a command to run on a host. */
 export interface HostRoute {
   name: string;
@@ -7,4 +9,9 @@ export interface HostRoute {
   program: string[];
   /** As of the last handshake. A refusal's own `servedAs` counts before it. */
   servedAs: "peer" | "remote" | null;
+}
+
+/** The route of a host as a client has heard of it. */
+export function routeTo({ name, route, servedAs }: HostSummary): HostRoute {
+  return { name, servedAs, ...route };
 }

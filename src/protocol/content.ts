@@ -1,4 +1,5 @@
 /** Reads text out of ACP's content, updates and tool calls, whose shape is the agent's to choose. */
+import type { SessionEvent } from "./shapes.ts";
 import { isObject } from "./vocabulary.ts";
 
 /** A value that should be text; empty when it is not. */
@@ -16,9 +17,10 @@ export function promptText(prompt: readonly { type: string }[]): string {
   return prompt.map((block) => block.type === "text" ? blockText(block) : `[${block.type}]`).join("\n");
 }
 
-/** The piece of the agent's reply that an update carries; empty for other updates. */
-export function replyText(update: Record<string, unknown>): string {
-  return update.sessionUpdate === "agent_message_chunk" ? blockText(update.content) : "";
+/** The piece of the agent's reply that an event carries; empty for other events. */
+export function replyText(event: SessionEvent): string {
+  const chunk = event.type === "update" && event.update.sessionUpdate === "agent_message_chunk";
+  return chunk ? blockText(event.update.content) : "";
 }
 
 /** The objects in a value that should be a list of them. */

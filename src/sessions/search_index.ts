@@ -61,7 +61,7 @@ export class SearchIndex {
       const page = readEvents(this.db, key, { since, lastSeq: start.lastSeq });
       const finished: Message[] = [];
       for (const event of JSON.parse(page.json) as SessionEvent[]) {
-        const chunk = event.type === "update" ? replyText(event.update) : "";
+        const chunk = replyText(event);
         const other = chunk === "" ? wholeMessage(event) : null;
         if (chunk !== "") (reply ??= { seq: event.seq, role: "agent", text: "" }).text += chunk;
         const long = reply !== null && reply.text.length >= PIECE_LENGTH * (/\s$/.test(chunk) ? 1 : 2);

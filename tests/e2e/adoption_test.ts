@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { otherBuild } from "../support/other_build.ts";
 import { asPerson } from "../support/pty.ts";
-import { promptsIn, streamed } from "../support/scripted.ts";
+import { promptsIn, scriptedAfter, streamed } from "../support/scripted.ts";
 import { eventsOf, withDatabase } from "../support/store.ts";
 import { isRunning, signal, test, until } from "../support/world.ts";
 
@@ -46,13 +46,7 @@ for (const [how, end] of Object.entries(ENDINGS)) {
 
 test("an agent works on with no daemon, and holds nothing of one", async (world) => {
   const laptop = scriptedMachine(world, "laptop");
-  const { argv, ...entry } =
-    JSON.parse(Deno.readTextFileSync(`${laptop.acpmuxHome}/config.json`)).harnesses.scripted;
-  laptop.updateConfig({
-    harnesses: {
-      scripted: { ...entry, argv: ["/bin/sh", "-c", 'ls /dev/fd >~/fds; exec "$@"', "sh", ...argv] },
-    },
-  });
+  laptop.updateConfig({ harnesses: { scripted: scriptedAfter("ls /dev/fd >~/fds") } });
   await laptop.listen();
   await laptop.ok(["run", "-n", "s", "--no-wait", "gate go && stream 1000 && sh touch done"]);
   // The fourth is the one that ls reads the folder with.

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { paste } from "../support/callers.ts";
 import { scriptedMachine } from "../support/fleet.ts";
 import { proxy } from "../support/proxy.ts";
-import { promptsIn, streamed } from "../support/scripted.ts";
+import { promptsIn, scriptedAfter, streamed } from "../support/scripted.ts";
 import { sshd } from "../support/sshd.ts";
 import { needs, test, until } from "../support/world.ts";
 
@@ -71,16 +71,9 @@ overBoth("a host that is down stays listed, and the next command tries at once",
 
 overBoth("a request in flight when the link drops may have run, and has a safe retry", async (setting) => {
   const { laptop, box, network } = setting;
-  const { argv, ...entry } =
-    JSON.parse(Deno.readTextFileSync(`${box.acpmuxHome}/config.json`)).harnesses.scripted;
-  const slow = [
-    "/bin/sh",
-    "-c",
-    'touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; exec "$@"',
-    "sh",
-    ...argv,
-  ];
-  box.updateConfig({ harnesses: { slow: { ...entry, argv: slow } } });
+  box.updateConfig({
+    harnesses: { slow: scriptedAfter("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done") },
+  });
   const starting = laptop.refused(["run", "--host", "box", "-m", "slow", "-n", "job"], {
     stdin: "say precious",
   });

@@ -5,7 +5,7 @@ import { MIGRATIONS } from "../../src/sessions/migrations.ts";
 import { observe } from "../fixtures/observe.ts";
 import { paste, treeOf } from "../support/callers.ts";
 import { scriptedMachine } from "../support/fleet.ts";
-import { promptsIn, scripted, streamed } from "../support/scripted.ts";
+import { promptsIn, scriptedAfter, streamed } from "../support/scripted.ts";
 import { withDatabase } from "../support/store.ts";
 import { needs, ROOT, test, until } from "../support/world.ts";
 
@@ -77,9 +77,9 @@ test(
     assert.deepEqual(promptsIn(laptop.path("journal")), [prompt]);
 
     // It fills while an agent is being restarted for a prompt.
-    const { argv, ...entry } = scripted();
-    const slow = ["/bin/sh", "-c", 'until [ -e ~/start ]; do sleep 0.02; done; exec "$@"', "sh", ...argv];
-    laptop.updateConfig({ harnesses: { scripted: { ...entry, argv: slow } } });
+    laptop.updateConfig({
+      harnesses: { scripted: scriptedAfter("until [ -e ~/start ]; do sleep 0.02; done") },
+    });
     await laptop.ok(["cancel", "s", "--force"]);
     const sender = laptop.spawn(["send", "s", "-q", "say restarted"]);
     await until(() => treeOf(`${laptop.acpmuxHome}/agents`).some((path) => path.endsWith("/pid")));

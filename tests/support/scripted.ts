@@ -25,6 +25,12 @@ export function scripted(flags = {}) {
   };
 }
 
+/** The same, started by a shell once that has run `script`. */
+export function scriptedAfter(script, flags) {
+  const { argv, ...entry } = scripted(flags);
+  return { ...entry, argv: ["/bin/sh", "-c", `${script}; exec "$@"`, "sh", ...argv] };
+}
+
 /** Every message that the agents with this journal have received, each with the agent's `pid`. */
 export function readJournal(path) {
   if (!existsSync(path)) return [];

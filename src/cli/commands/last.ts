@@ -26,9 +26,8 @@ export const last = command({
         giveUpMs: 10_000,
       })
     ) {
-      if (context.json) {
-        reply += events.map((event) => event.type === "update" ? replyText(event.update) : "").join("");
-      } else printer.show(events);
+      if (context.json) reply += events.map(replyText).join("");
+      else printer.show(events);
       const end = events.find((event) => event.type === "turn_end");
       if (!end) continue;
       const error = end.error && { reason: end.error.data.reason, message: end.error.message };

@@ -1,7 +1,7 @@
 /** What `doctor` and `host doctor` conclude from the facts. Pure. */
 import { builtInHarness } from "../../agents/harnesses.ts";
-import { here, onHost } from "../../hint/commands.ts";
-import type { HostRoute } from "../../hosts/route.ts";
+import { onHost } from "../../hint/commands.ts";
+import { type HostRoute, routeTo } from "../../hosts/route.ts";
 import type { HostSummary, Result } from "../../protocol/methods.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { buildId } from "../../system/self.ts";
@@ -20,13 +20,8 @@ export interface Check {
 const ok = (name: string, message: string): Check => ({ name, status: "ok", message });
 
 function commands(route: HostRoute | undefined, ...argvs: string[][]): Pick<Check, "try" | "runOn"> {
-  const { line, runOn } = route ? onHost(route, argvs, { folder: argvs[0]?.at(-1) }) : here(...argvs);
+  const { line, runOn } = onHost(route, argvs, { folder: argvs[0]?.at(-1) });
   return { try: line, runOn };
-}
-
-/** How commands get to a host. */
-export function routeTo({ name, route, servedAs }: HostSummary): HostRoute {
-  return { name, servedAs, ...route };
 }
 
 /** Whether the link is up, and how it is served. */
@@ -100,7 +95,7 @@ export function checkHealth(health: Result<"health">, route?: HostRoute): Check[
 const editConfig = (home: string) => ["vi", `${home}/config.json`];
 
 function inTerminal(route: HostRoute | undefined, argv: string[]): Pick<Check, "try" | "runOn"> {
-  const { line, runOn } = route ? onHost(route, [argv], { terminal: true, login: true }) : here(argv);
+  const { line, runOn } = onHost(route, [argv], { terminal: true, login: true });
   return { try: line, runOn };
 }
 

@@ -1,4 +1,5 @@
 /** Gathers the facts for `doctor` and `host doctor`, and prints the checks. */
+import { routeTo } from "../../hosts/route.ts";
 import { failedWith, Failure } from "../../protocol/failure.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
 import { findProgram, parentOf } from "../../system/paths.ts";
@@ -7,7 +8,7 @@ import { shellQuote } from "../../system/shell_words.ts";
 import type { Context } from "../context.ts";
 import { remedyLines } from "../render/failure.ts";
 import { styleOf } from "../render/style.ts";
-import { type Check, checkBuild, checkHealth, checkLink, routeTo } from "./checks.ts";
+import { type Check, checkBuild, checkHealth, checkLink } from "./checks.ts";
 
 /** Checks this machine, its daemon and its links. */
 export async function examineHere(context: Context): Promise<void> {

@@ -17,7 +17,7 @@ export class TurnPrinter implements Disposable {
   show(events: SessionEvent[]): void {
     let text = "";
     for (const event of events) {
-      if (event.type === "update") text += replyText(event.update);
+      text += replyText(event);
       const aside = this.#aside(event);
       if (aside === undefined) continue;
       this.#write(text);

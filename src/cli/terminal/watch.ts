@@ -18,12 +18,10 @@ const OWN_SCREEN = { on: "\x1b[?1049h\x1b[?25l", off: "\x1b[?25h\x1b[?1049l" };
 export async function watchSessions(context: Context, filter: Params<"list">): Promise<void> {
   const { io } = context;
   const stop = new AbortController();
-  let sessions: Session[] = [];
   let outage = false;
   let show = printOnChange(context);
   using held = new DisposableStack();
-  const { stamp, ...first } = await listSessions(context.daemon.call, filter);
-  sessions = first.sessions;
+  let { sessions, stamp: after } = await listSessions(context.daemon.call, filter);
 
   if (context.interactive && io.isTerminal("stdout")) {
     const redraw = show = () => io.out(screenOf(sessions, outage, context));
@@ -40,15 +38,13 @@ export async function watchSessions(context: Context, filter: Params<"list">): P
     return { [Symbol.dispose]: () => outage = false };
   };
   try {
-    for (let after = stamp;; await delay(PAUSE_MS)) {
+    for (;; await delay(PAUSE_MS)) {
       show(sessions);
       const list = () => listSessions(context.daemon.call, { ...filter, after }, stop.signal);
       ({ sessions, stamp: after } = await patiently(list, { signal: stop.signal, onOutage }));
     }
   } catch (error) {
     if (!stop.signal.aborted) throw error;
-  } finally {
-    held.dispose();
   }
 }
 
