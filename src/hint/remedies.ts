@@ -73,8 +73,9 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
   },
   "cwd.unusable": (s) => {
     const folder = hostPath.safeParse(s.failure.facts.cwd).data;
-    if (s.start || !folder) return localStart(s);
-    return { script: onHost(s.route, [["mkdir", "-p", folder]]) };
+    // The guard names fields. Otherwise it is the stored folder of a session that exists.
+    if (s.failure.facts.fields || !folder) return localStart(s);
+    return { script: onHost(s.route, [["mkdir", "-p", folder]]), then: s.start && here(typedArgs(s.start)) };
   },
   "harness.not_installed": (s) => {
     return {

@@ -59,6 +59,12 @@ test("a local start with a bad folder or a mode has a way out", needs("script"),
     assert.match(await paste(error, laptop), /"reply":"\//);
   }
   assert.ok(existsSync(laptop.path("fresh")) && !existsSync(`${laptop.work}/~`));
+  await laptop.ok(["new", "-n", "old", "--cwd", laptop.mkdir("gone")]);
+  await laptop.ok(["kill", "old"]);
+  Deno.removeSync(laptop.path("gone"));
+  await paste(await laptop.refused(["ensure", "old"]), laptop);
+  assert.equal((await laptop.json(["send", "old", "show cwd"])).reply, laptop.path("gone"));
+
   const scripted = await laptop.refused(["run", "--mode", "plan", "show mode"]);
   assert.equal(scripted.data.reason, "mode.person_required");
   assert.match(await paste(scripted, laptop), /"reply":"plan"/);
