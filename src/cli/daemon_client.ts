@@ -1,5 +1,6 @@
 import { denoStream, lineChannel } from "../protocol/channel.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
+import { featuresUsed, withoutUnannounced } from "../protocol/features.ts";
 import { MAX_REPLY_BYTES } from "../protocol/limits.ts";
 import type { Api } from "../protocol/methods.ts";
 import { Rpc } from "../protocol/rpc.ts";
@@ -16,6 +17,8 @@ const SLOW_DAEMON_MS = 5000;
 export interface Greeting {
   version: string;
   build: string;
+  /** Absent from the first release. */
+  features?: string[];
   /** Set when it has confirmed the caller as a person or an editor. */
   human?: "person" | "editor";
   /** Why its config file is not in force. */
@@ -69,8 +72,12 @@ export class DaemonClient {
   /** Calls a method. The daemon is this same program, so its answers are taken as typed. */
   call: Api = async (method, params, signal) => {
     const { rpc, greeting } = await this.#connect();
+    // Only a call with a newer parameter waits for the greeting.
+    const sent = featuresUsed(method, params).length === 0
+      ? params
+      : withoutUnannounced(method, params, (await greeting).features);
     try {
-      return await rpc.call(`_acpmux/${method}`, params, signal) as never;
+      return await rpc.call(`_acpmux/${method}`, sent, signal) as never;
     } catch (error) {
       if (!failedWith(error, "rpc.method_not_found", "rpc.invalid_params")) throw error;
       const { build, version } = await greeting;

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { type Caller, linkCaller, localCaller } from "../guard/caller.ts";
 import type { Channel } from "../protocol/channel.ts";
 import { Failure } from "../protocol/failure.ts";
+import { FEATURES } from "../protocol/features.ts";
 import { type Api, methodNamed, METHODS } from "../protocol/methods.ts";
 import { Encoded, Rpc } from "../protocol/rpc.ts";
 import { parseParams } from "../protocol/shapes.ts";
@@ -67,6 +68,7 @@ export function serveConnection(channel: Channel, proof: Proof, services: Servic
       servedAs,
       human,
       capabilities: Object.keys(METHODS),
+      features: FEATURES,
       problem,
     };
     return { ...ACP_GREETING, _meta: { acpmux } };

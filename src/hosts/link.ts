@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { failedWith, Failure } from "../protocol/failure.ts";
+import { withoutUnannounced } from "../protocol/features.ts";
 import { type Method, METHODS, type Params, type Result, type Start } from "../protocol/methods.ts";
 import { Rpc } from "../protocol/rpc.ts";
 import { describeIssue } from "../protocol/shapes.ts";
@@ -19,6 +20,7 @@ const short = z.string().regex(/^[!-~]{1,80}$/).nullable().catch(null);
 const greeting = z.object({
   version: short,
   build: short,
+  features: z.array(z.string()).catch([]),
   servedAs: z.enum(["peer", "remote"]).catch("remote"),
 });
 
@@ -68,9 +70,10 @@ export class Link {
 
   /** Calls a method on the host. */
   async call<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Result<M>> {
+    const sent = withoutUnannounced(method, params, this.greeting.features);
     const answer = method === "start"
-      ? await this.#start(params as Start, signal)
-      : await this.#raw(`_acpmux/${method}`, params, signal);
+      ? await this.#start(sent as Start, signal)
+      : await this.#raw(`_acpmux/${method}`, sent, signal);
     const parsed = METHODS[method].result.safeParse(answer);
     if (parsed.success) return parsed.data as Result<M>;
     throw new Failure(

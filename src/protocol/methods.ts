@@ -51,6 +51,10 @@ export const startFields = {
   /** Passed to the agent as `_meta`. */
   meta: s.jsonObject.optional(),
   command: typedCommand.optional(),
+  /** Gives the session the id `sessionIdFor(startId)`, so that it can be found if the answer is lost. */
+  startId: z.uuid().optional(),
+  /** Remove the session when the calling process ends: `always`, or only if it ends while the start is `unanswered`. */
+  lease: z.enum(["always", "unanswered"]).optional(),
   relay,
 };
 
@@ -154,7 +158,13 @@ export const METHODS = {
   ),
   info: method(target, z.object({ ...about, choices: s.choices })),
   send: method(
-    { ...target, prompt: s.content, promptId: s.word.optional(), steer: flag },
+    {
+      ...target,
+      prompt: s.content,
+      promptId: s.word.optional(),
+      steer: flag,
+      onPermission: z.literal("deny").optional(),
+    },
     z.object({
       ...about,
       promptId: z.string(),
@@ -193,7 +203,8 @@ export const METHODS = {
     z.object({ ...about, id: z.string(), title: z.string() }),
   ),
   cancel: method(
-    { ...target, force: flag },
+    /** With `promptId`, only that prompt is cancelled, whether it runs or waits. */
+    { ...target, force: flag, promptId: s.word.optional() },
     z.object({ ...about, cancelled: z.boolean(), ended: z.boolean() }),
   ),
   kill: method(

@@ -39,6 +39,8 @@ const pendingRequest = z.object({
   kind: z.string(),
   /** The command or the paths, cut short. */
   detail: z.string(),
+  /** When the agent offers no "allow once": the option that `allow` has to name. */
+  allowOption: z.string().optional(),
   promptId: z.string().nullable(),
   createdAt: z.string(),
 });
@@ -93,6 +95,8 @@ const outcome = {
   error: wireError.optional(),
   /** The turn asked, and everything it asked was denied. */
   denied: z.boolean().optional(),
+  /** The agent was ended with `cancel --force`. */
+  forced: z.boolean().optional(),
   /** The agent began this turn without its earlier conversation. */
   contextLost: z.boolean().optional(),
 };

@@ -3,6 +3,7 @@ import { type Environment, loginEnvironment, outsideAgents } from "../agents/env
 import { openConversation } from "../agents/handshake.ts";
 import { commandOf, type Harness, harnessNamed } from "../agents/harnesses.ts";
 import { KeeperFolder, startKeeper } from "../agents/keeper.ts";
+import { variablesToStore, withStorageVariables } from "../agents/storage_variables.ts";
 import type { ConfigFile } from "../config/config_file.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
 import type { Log } from "../system/daemon_log.ts";
@@ -53,10 +54,20 @@ export class AgentRunner {
     return true;
   }
 
+  /** The caller's environment while this daemon has it, and otherwise a login's; the agent's storage stays where it is. */
+  async environment(): Promise<Environment> {
+    const stored = this.ledger.record.environment;
+    const env = this.env ?? await loginEnvironment();
+    if (!stored) return env;
+    const paths = [this.env || !stored.fromCaller ? undefined : stored.variables.PATH, env.PATH];
+    const PATH = [...new Set(paths.flatMap((path) => path?.split(":") ?? []))].join(":");
+    return { ...withStorageVariables(env, stored.variables), PATH };
+  }
+
   /** Starts the agent, restores its conversation and applies its settings. The caller ends one that fails. */
   async start(signal: AbortSignal): Promise<void> {
     const { ledger } = this;
-    const base = this.env ?? await loginEnvironment();
+    const base = await this.environment();
     await this.end();
     signal.throwIfAborted();
     const harness = harnessNamed(ledger.record.harness, this.around.config.current);
@@ -134,6 +145,8 @@ export class AgentRunner {
     const folder = new KeeperFolder(this.#dir, 0);
     try {
       this.ledger.commit((record) => {
+        const fromCaller = this.env !== null || !!record.environment?.fromCaller;
+        record.environment = { variables: variablesToStore(base), fromCaller };
         record.askingModes = harness.askingModes ?? null;
         record.run = {
           boot: bootId(),

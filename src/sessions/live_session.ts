@@ -101,9 +101,20 @@ export class LiveSession implements SessionParts {
     return row;
   }
 
-  /** Cancels the running turn, or the prompt that the agent is being started for. The queue goes on. */
-  async cancel(force: boolean, by: string): Promise<{ cancelled: boolean; ended: boolean }> {
+  /**
+   * Cancels the prompt `promptId`, or else the running turn or the prompt that the agent is being started for.
+   * The queue goes on.
+   */
+  async cancel(
+    { force, promptId }: { force?: boolean; promptId?: string },
+    by: string,
+  ): Promise<{ cancelled: boolean; ended: boolean }> {
     const { turn, pending } = this.record;
+    if (promptId !== undefined && (!turn || this.turns.find(promptId)?.turnId !== turn.promptId)) {
+      const waits = this.turns.find(promptId)?.state === "queued";
+      if (waits) this.ledger.commit(() => this.turns.drop(promptId, cancelledTurn()), "synced");
+      return { cancelled: waits, ended: true };
+    }
     const starting = turn ? undefined : this.turns.waiting(1)[0];
     const cancelled = turn !== null || starting !== undefined || pending.length > 0;
     this.ledger.commit(() => {

@@ -3,10 +3,9 @@ import { toolCommand, toolPaths } from "../protocol/content.ts";
 import { Failure } from "../protocol/failure.ts";
 import { MAX_PENDING_REQUESTS } from "../protocol/limits.ts";
 import { clip } from "../system/inert_text.ts";
-import { absolute, isInside, landingPlace } from "../system/paths.ts";
 import type { AgentLink } from "./agent_link.ts";
 import type { Ledger } from "./ledger.ts";
-import { decide } from "./policy.ts";
+import { decide, isOrdinaryEdit } from "./policy.ts";
 import type { StoredRequest } from "./record.ts";
 
 /** A request with more files, or longer paths, than these is never approved for where they are. */
@@ -44,6 +43,9 @@ export class Permissions {
       title: typeof toolCall.title === "string" ? clip(toolCall.title, 300) : "an unnamed tool call",
       kind: typeof toolCall.kind === "string" ? clip(toolCall.kind, 40) : "other",
       detail: clip(toolCommand(toolCall) || paths.join(", "), 1000),
+      allowOption: options.some(({ kind }) => kind === "allow_once")
+        ? undefined
+        : options.find(({ kind }) => kind === "allow_always")?.optionId,
       promptId: record.turn?.promptId ?? null,
       createdAt: record.updatedAt,
       call,
@@ -138,16 +140,7 @@ export class Permissions {
 
   #byPolicy(request: StoredRequest): Answer | undefined {
     const { policy, cwd } = this.ledger.record;
-    const inside = (path: string) => {
-      // Some agents expand a leading `~` themselves.
-      const place = path.startsWith("~") ? null : landingPlace(absolute(path, cwd));
-      return place !== null && isInside(place, cwd);
-    };
-    const decision = decide(
-      policy,
-      request.kind,
-      () => request.paths.length > 0 && request.paths.every(inside),
-    );
+    const decision = decide(policy, request.kind, () => isOrdinaryEdit(request.paths, cwd));
     if (decision === "deny") return { answer: "denied", optionId: optionOf(request, "reject_once") };
     // Never `allow_always`: it takes later decisions away from the policy.
     const optionId = decision === "allow" ? optionOf(request, "allow_once") : undefined;

@@ -1,4 +1,5 @@
 import type { Policy } from "../protocol/vocabulary.ts";
+import { absolute, isInside, landingPlace } from "../system/paths.ts";
 
 const READING_KINDS = ["read", "search", "think"];
 
@@ -11,4 +12,13 @@ export function decide(policy: Policy, kind: string, editsInside: () => boolean)
   if (policy === "ask") return "ask";
   if (policy === "approve-all" || READING_KINDS.includes(kind)) return "allow";
   return policy === "approve-edits" && kind === "edit" && editsInside() ? "allow" : "ask";
+}
+
+/** Whether an edit names files, and all of them are inside the session's folder. */
+export function isOrdinaryEdit(paths: string[], cwd: string): boolean {
+  return paths.length > 0 && paths.every((path) => {
+    // Some agents expand a leading `~` themselves.
+    const place = path.startsWith("~") ? null : landingPlace(absolute(path, cwd));
+    return place !== null && isInside(place, cwd);
+  });
 }

@@ -76,6 +76,8 @@ export interface SessionRecord extends SessionSpec {
   closedAt: string | null;
   lastSeq: number;
   askingModes: string[] | null;
+  /** `PATH` and the storage variables of its latest start, and whether a caller gave that environment. */
+  environment?: { variables: Record<string, string>; fromCaller: boolean };
   /** The agent's own id for the conversation, and whether there is anything in it to restore. */
   conversation: { id: string; prompted: boolean } | null;
   /** Why the conversation was lost, until the next turn has said so. */

@@ -5,15 +5,14 @@ import { Failure } from "../protocol/failure.ts";
 import { LISTED_CLOSED_SESSIONS } from "../protocol/limits.ts";
 import type { Session } from "../protocol/shapes.ts";
 import { closest } from "../system/closest.ts";
-import { removeIfEmpty } from "../system/files.ts";
 import type { Surroundings } from "./agent_runner.ts";
 import { watchAgents } from "./agent_watch.ts";
 import type { Database } from "./database.ts";
 import { Ledger, nextRevision, type SessionRow } from "./ledger.ts";
 import { LiveSession } from "./live_session.ts";
+import { removeOwnFolder } from "./own_folder.ts";
 import { newRecord, type SessionSpec, summarize } from "./record.ts";
 import { SearchIndex } from "./search_index.ts";
-import { removeWorktree } from "./worktree.ts";
 
 /** Turns are indexed for search this long after they end, together. */
 const INDEX_DELAY_MS = 3000;
@@ -155,12 +154,10 @@ export class Sessions {
 
   /** Deletes a closed session. Returns its own folder if that was kept because it holds work. */
   async purge(session: LiveSession): Promise<string | null> {
-    const { worktree, scratch, cwd, life } = session.record;
-    if (life !== "closed" || !this.has(session)) return null;
+    if (session.record.life !== "closed" || !this.has(session)) return null;
     this.#erase(session);
     this.#announce(session.ledger.summary, undefined);
-    if (worktree) return await removeWorktree(worktree) ? null : worktree.path;
-    return !scratch || removeIfEmpty(cwd) ? null : cwd;
+    return await this.#removeFolder(session);
   }
 
   /** What the latest session of a harness offered. */
@@ -241,11 +238,18 @@ export class Sessions {
   }
 
   async #discard(session: LiveSession): Promise<void> {
-    const { id, worktree, scratch, cwd } = session.record;
+    const { id } = session.record;
     this.#erase(session);
     await endAgent(`${this.around.home.agents}/${id}`, id);
-    if (worktree) await removeWorktree(worktree);
-    else if (scratch) removeIfEmpty(cwd);
+    await this.#removeFolder(session);
+  }
+
+  #removeFolder({ record, runner }: LiveSession): Promise<string | null> {
+    return removeOwnFolder(record, {
+      openSessions: () =>
+        [...this.#loaded.values()].map((other) => other.record).filter(({ life }) => life !== "closed"),
+      environment: () => runner.environment(),
+    });
   }
 
   #erase(session: LiveSession): void {

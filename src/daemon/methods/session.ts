@@ -128,7 +128,7 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
 
   async cancel(params, request) {
     const session = find(params, request);
-    const outcome = await session.cancel(!!params.force, request.caller.human ?? request.caller.class);
+    const outcome = await session.cancel(params, request.caller.human ?? request.caller.class);
     return { session: session.ledger.summary, ...outcome };
   },
 

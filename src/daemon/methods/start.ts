@@ -12,6 +12,7 @@ import type { Result, Start } from "../../protocol/methods.ts";
 import { generateName, type Policy } from "../../protocol/vocabulary.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { SessionRecord, SessionSpec, Worktree } from "../../sessions/record.ts";
+import { sessionIdFor } from "../../sessions/session_id.ts";
 import {
   addWorktree,
   findRepository,
@@ -97,7 +98,7 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
     throw new Failure("name.taken", `the name "${params.name}" is in use`, { hidden: true });
   }
 
-  const id = crypto.randomUUID();
+  const id = params.startId === undefined ? crypto.randomUUID() : sessionIdFor(params.startId);
   let name = params.name;
   while (name === undefined || params.name === undefined && sessions.named(name)) {
     name = generateName(accepted.harness);
