@@ -22,10 +22,17 @@ export const permissionRequest = z.object({
 });
 export type PermissionRequest = z.infer<typeof permissionRequest>;
 
+const RESPONSE_FIELDS = ["jsonrpc", "id", "result", "error"];
 const AUTH_REQUIRED = -32000;
+const ASKS_FOR_LOGIN = /auth|log(ged)?.?in|sign(ed)?.?in|api.?key|credential/i;
 
-/** Sorts a line of an agent's output; null when it is not JSON-RPC. Written out because every chunk passes here. */
-export function parseAgentLine(line: string): AgentMessage | null {
+/**
+ * Sorts a line of an agent's output; null when it is not JSON-RPC. Written out because every chunk passes here.
+ *
+ * Agents also log JSON to stdout, which may look like a response. `dialect.strict` is set once the agent has put
+ * `jsonrpc` in a message. From then on a response must have it, and until then it must have no other field.
+ */
+export function parseAgentLine(line: string, dialect: { strict?: boolean }): AgentMessage | null {
   if (nestsDeeperThan(line, MAX_AGENT_DEPTH)) return null;
   let message: unknown;
   try {
@@ -35,10 +42,14 @@ export function parseAgentLine(line: string): AgentMessage | null {
   }
   if (!isObject(message)) return null;
   const { id, method, params, result, error } = message;
+  const marked = message.jsonrpc === "2.0";
+  dialect.strict ||= marked;
   if (typeof method !== "string") {
-    const answers = typeof id === "number" && ("result" in message || "error" in message);
+    const answers = typeof id === "number" && ("result" in message || "error" in message) &&
+      (marked || !dialect.strict && Object.keys(message).every((key) => RESPONSE_FIELDS.includes(key)));
     return answers ? { kind: "response", id, result, error } : null;
   }
+  if (!marked && dialect.strict && !method.includes("/")) return null;
   if (typeof id === "string" || typeof id === "number") return { kind: "request", id, method, params };
   if (method !== "session/update") return { kind: "notification", method, params };
   return isObject(params) && isObject(params.update)
@@ -46,15 +57,25 @@ export function parseAgentLine(line: string): AgentMessage | null {
     : null;
 }
 
-/** The failure that an agent's JSON-RPC error means. */
-export function agentFailure(error: unknown, harness: string): Failure {
+/** The failure that an agent's JSON-RPC error means. `loginHelp` is what it has said of how to log in. */
+export function agentFailure(error: unknown, harness: string, loginHelp?: string): Failure {
   const { code, message, data } = isObject(error) ? error : { code: 0, message: error, data: undefined };
   const said = inertQuote(
     clip(typeof message === "string" ? message : JSON.stringify(message ?? error), 1000),
   );
-  if (code === AUTH_REQUIRED && /auth|log.?in|api.?key|credential/i.test(said)) {
-    return new Failure("agent.auth_required", `${harness} is not logged in: ${said}`, { harness });
-  }
   const detail = data === undefined ? "" : ` (${clip(JSON.stringify(data), 1000)})`;
-  return new Failure("agent.error", `${harness} answered: ${said}${detail}`, { harness });
+  // ACP gives this code to "authentication required", but JSON-RPC lets a server use it for any error.
+  if (code !== AUTH_REQUIRED || !ASKS_FOR_LOGIN.test(said + detail)) {
+    return new Failure("agent.error", `${harness} answered: ${said}${detail}`, { harness });
+  }
+  const help = loginHelp ? inertQuote(`. To log in: ${loginHelp}`) : "";
+  return new Failure("agent.auth_required", `${harness} is not logged in: ${said}${detail}${help}`, {
+    harness,
+  });
+}
+
+/** Whether an agent's words, under whatever error code, say that it wants a login. */
+export function soundsLoggedOut(message: string): boolean {
+  return /unauthori[sz]ed|unauthenticated|authenticat|\blog(ged)?.?in\b|\bsign(ed)?.?in\b|api.?key|credential/i
+    .test(message);
 }

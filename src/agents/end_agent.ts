@@ -1,8 +1,8 @@
 import { removeIfPresent } from "../system/files.ts";
 import { entryAt } from "../system/paths.ts";
-import { allProcesses, type ProcessInfo, signalProcess, startOf } from "../system/processes.ts";
+import { allProcesses, isAlive, type ProcessInfo, signalProcess } from "../system/processes.ts";
 import { delay } from "../system/waiting.ts";
-import { endInput } from "./keeper.ts";
+import { endInput, markStopped } from "./keeper.ts";
 
 /** Codex, the slowest of the real agents, leaves 2 s after its input ends. */
 const EXIT_GRACE_MS = 2500;
@@ -29,8 +29,6 @@ function scan(): Promise<Table> {
   });
 }
 
-const isAlive = (process: ProcessInfo) => startOf(process.pid) === process.started;
-
 /** Everything inside the agent. Those already `known` stay in, though their parents have died. */
 async function inside(sessionId: string, known: ProcessInfo[]): Promise<ProcessInfo[]> {
   const { bySession, byParent } = await scan();
@@ -42,16 +40,18 @@ async function inside(sessionId: string, known: ProcessInfo[]): Promise<ProcessI
 }
 
 async function pollUntil(done: () => boolean, ms: number): Promise<void> {
-  for (const deadline = Date.now() + ms; !done() && Date.now() < deadline;) await delay(POLL_MS);
+  for (const deadline = performance.now() + ms; !done() && performance.now() < deadline;) {
+    await delay(POLL_MS);
+  }
 }
 
 /**
- * Ends the agent in `dir` and everything inside it, then deletes the folder. Agents put their
- * commands in other process groups, so members are found by descent and by `ACPMUX_SESSION`.
+ * Ends the agent in `dir` and everything inside it, and says whether anything ran. Agents put their commands in
+ * other process groups, so members are found by descent and by `ACPMUX_SESSION`. The folder need not be there.
  */
-export async function endAgent(dir: string, sessionId: string): Promise<void> {
-  if (!entryAt(dir)) return;
+export async function endProcesses(dir: string, sessionId: string): Promise<boolean> {
   let members = await inside(sessionId, []);
+  if (members.length === 0) return false;
   endInput(dir);
   await pollUntil(() => entryAt(`${dir}/exit`) !== null || !members.some(isAlive), EXIT_GRACE_MS);
   for (let round = 0; round <= KILL_ROUNDS; round++) {
@@ -60,5 +60,17 @@ export async function endAgent(dir: string, sessionId: string): Promise<void> {
     for (const member of members) signalProcess(member, round === 0 ? "SIGTERM" : "SIGKILL");
     await pollUntil(() => !members.some(isAlive), round === 0 ? TERM_GRACE_MS : 100);
   }
+  return true;
+}
+
+/** Ends the agent in `dir`, and deletes the folder. */
+export async function endAgent(dir: string, sessionId: string): Promise<void> {
+  await endProcesses(dir, sessionId);
   removeIfPresent(dir);
+}
+
+/** Ends an agent whose end cannot be stored now. Its folder stays, so that the next daemon stores its last output. */
+export function endAgentKeepingOutput(dir: string, sessionId: string): Promise<boolean> {
+  markStopped(dir);
+  return endProcesses(dir, sessionId);
 }

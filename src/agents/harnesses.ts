@@ -16,11 +16,16 @@ export interface Harness {
   askingMeta?(remote: boolean): Record<string, unknown>;
   /** It reads any file on the host without asking. */
   readsAnywhere?: boolean;
+  /** A longer message ends it. */
+  maxMessageBytes?: number;
   /** The command that installs a tested version. */
   install?: string[];
   /** The command that logs it in. */
   login?: string[];
 }
+
+/** The limit of the ACP SDK that the Claude Code and Codex adapters are built on. */
+const SDK_MESSAGE_BYTES = 32 << 20;
 
 /** In the order in which a default is looked for. */
 const BUILT_IN: Harness[] = [
@@ -28,6 +33,7 @@ const BUILT_IN: Harness[] = [
     name: "claude",
     argv: ["claude-agent-acp"],
     askingModes: ["default", "plan"],
+    maxMessageBytes: SDK_MESSAGE_BYTES,
     askingMeta: (remote) => ({
       claudeCode: {
         options: {
@@ -46,6 +52,7 @@ const BUILT_IN: Harness[] = [
     name: "codex",
     argv: ["codex-acp"],
     askingModes: ["read-only"],
+    maxMessageBytes: SDK_MESSAGE_BYTES,
     askingEnv: () => ({ INITIAL_AGENT_MODE: "read-only" }),
     readsAnywhere: true,
     install: ["npm", "install", "-g", "@agentclientprotocol/codex-acp@2.13.0"],

@@ -1,25 +1,37 @@
 import { readIfPresent, readTail } from "../system/files.ts";
-import { closeDescriptor, makeFifo, openFifo, releaseFileHead, writeFifo } from "../system/libc.ts";
+import {
+  closeDescriptor,
+  makeFifo,
+  openFifo,
+  releaseFileHead,
+  setFileSize,
+  writeFifo,
+} from "../system/libc.ts";
 import { LineSplitter } from "../system/line_splitter.ts";
-import { entryAt } from "../system/paths.ts";
+import { entryAt, isNotFound, statIfPresent } from "../system/paths.ts";
 import { MAX_MESSAGE_BYTES } from "../protocol/limits.ts";
 import type { Environment } from "./environment.ts";
 
 /**
  * The keeper holds the agent's input open while no daemon does, and drops numbered messages that it
  * has seen. A line is `N json`, `N @` for a message in the file `N`, or `N .` for the end of input.
+ *
+ * Output reaches `out` through `cat`, because an agent would pass over a failed write and leave a gap. `cat` stops
+ * at the first, and then `intact` is emptied, which takes no room on a full disk. `eof` says that all has arrived.
+ * The first release's keeper, which may still hold an agent, has neither file.
  */
 const KEEPER = `_dir=$1; shift; _last=0
 while read -r _n _m; do [ "$_n" -gt "$_last" ] || continue; _last=$_n
   case $_m in .) break;; @) command -p cat "$_dir/$_n";; *) printf '%s\\n' "$_m";; esac
 done <>"$_dir/in" | {
-  /bin/sh -c 'echo $$ >"$0"; exec "$@"' "$_dir/pid" "$@" >>"$_dir/out" 2>>"$_dir/err"
-  echo $? >"$_dir/exit"; echo 999999999 . 1<>"$_dir/in"; }`;
+  /bin/sh -c 'echo $$ >"$0"; exec "$@"' "$_dir/pid" "$@" 2>>"$_dir/err"
+  echo $? >"$_dir/exit"; echo 999999999 . 1<>"$_dir/in"
+} | if command -p cat >>"$_dir/out"; then : >"$_dir/eof"; else : >"$_dir/intact"; fi`;
 
 /** The largest pipe write that POSIX makes atomic. */
 const ATOMIC_BYTES = 512;
 const END_OF_INPUT = "999999999 .\n";
-const FULL_FIFO_RETRY_MS = 20;
+const POST_RETRY_MS = 20;
 /** Output is taken in bursts this small so that a flood leaves other sessions their turn. */
 const BURST_BYTES = 96 << 10;
 const KEPT_STDERR_BYTES = 256 << 10;
@@ -32,7 +44,8 @@ const burst = new Uint8Array(BURST_BYTES);
 export function startKeeper(dir: string, argv: string[], cwd: string, env: Environment): void {
   Deno.mkdirSync(dir, { mode: 0o700, recursive: true });
   makeFifo(`${dir}/in`);
-  Deno.writeTextFileSync(`${dir}/out`, "");
+  for (const file of ["out", "sent", "intact"]) Deno.writeTextFileSync(`${dir}/${file}`, "");
+  setFileSize(`${dir}/intact`, 1);
   new Deno.Command("/bin/sh", {
     args: ["-c", KEEPER, "acpmux-keeper", dir, ...argv],
     cwd,
@@ -45,10 +58,13 @@ export function startKeeper(dir: string, argv: string[], cwd: string, env: Envir
   }).spawn().unref();
 }
 
-/** The daemon's side of a keeper's folder. Any daemon can open it. */
+/**
+ * The daemon's side of a keeper's folder. Any daemon can open it. Its files are open only while they are used, so
+ * that the limit on descriptors is no limit on agents.
+ */
 export class KeeperFolder {
-  #out: Deno.FsFile;
-  #fifo: number;
+  /** Held until a new agent has answered: a FIFO that nobody has open forgets what was written to it. */
+  #startingFifo: number | null;
   #position = 0;
   #lastRead: number | null = null;
   #splitter = new LineSplitter(MAX_MESSAGE_BYTES);
@@ -56,16 +72,10 @@ export class KeeperFolder {
   #spooled: number[] = [];
   #retry?: ReturnType<typeof setTimeout>;
 
-  /** Opens the folder, to read output from `offset` on. */
+  /** Reads output from `offset` on. */
   constructor(readonly dir: string, offset: number) {
-    this.#out = Deno.openSync(`${dir}/out`);
-    try {
-      this.#fifo = openFifo(`${dir}/in`);
-    } catch (error) {
-      this.#out.close();
-      throw error;
-    }
-    this.rewind(offset);
+    this.#startingFifo = offset === 0 ? openFifo(`${dir}/in`) : null;
+    this.#position = offset;
   }
 
   /** Hands the keeper message number `n`. Order is kept, since the keeper drops a lower number. */
@@ -86,8 +96,9 @@ export class KeeperFolder {
    * @throws {LineTooLong}
    */
   read(): string[] | null {
-    const size = this.#lastRead = this.#out.readSync(burst);
+    const size = this.#lastRead = this.#readBurst();
     if (!size) return null;
+    this.#closeStartingFifo();
     this.#position += size;
     return this.#splitter.push(burst.subarray(0, size));
   }
@@ -104,14 +115,33 @@ export class KeeperFolder {
 
   /** Makes `read` go on from `offset`. */
   rewind(offset: number): void {
-    this.#position = this.#out.seekSync(offset, Deno.SeekMode.Start);
+    this.#position = offset;
     this.#splitter = new LineSplitter(MAX_MESSAGE_BYTES);
   }
 
   /** Whether output that was read has vanished, as after a power cut. */
   truncated(): boolean {
-    const { size, nlink } = this.#out.statSync();
-    return size < this.#position || nlink === 0;
+    return (statIfPresent(`${this.dir}/out`)?.size ?? -1) < this.#position;
+  }
+
+  /** Whether some of the agent's output could not be written. What came before that is whole. */
+  lostOutput(): boolean {
+    return statIfPresent(`${this.dir}/intact`)?.size === 0;
+  }
+
+  /** Whether no more output is on its way from an agent that has exited. */
+  drained(): boolean {
+    return statIfPresent(`${this.dir}/eof`) !== null || !statIfPresent(`${this.dir}/intact`)?.size;
+  }
+
+  /** Whether the agent was ended on purpose, by something that could not store that. */
+  stopped(): boolean {
+    return statIfPresent(`${this.dir}/stopped`) !== null;
+  }
+
+  /** The number of the last message that any daemon has posted. It is kept as a file's size, which needs no room. */
+  lastPosted(): number {
+    return statIfPresent(`${this.dir}/sent`)?.size ?? 0;
   }
 
   /** The agent's pid, once the keeper has written it. */
@@ -143,8 +173,23 @@ export class KeeperFolder {
   /** Lets go of the folder. The agent is not affected. */
   close(): void {
     clearTimeout(this.#retry);
-    this.#out.close();
-    closeDescriptor(this.#fifo);
+    this.#closeStartingFifo();
+  }
+
+  #closeStartingFifo(): void {
+    if (this.#startingFifo !== null) closeDescriptor(this.#startingFifo);
+    this.#startingFifo = null;
+  }
+
+  #readBurst(): number | null {
+    try {
+      using out = Deno.openSync(`${this.dir}/out`);
+      out.seekSync(this.#position, Deno.SeekMode.Start);
+      return out.readSync(burst);
+    } catch (error) {
+      if (isNotFound(error)) return null;
+      throw error;
+    }
   }
 
   #number(file: string): number | null {
@@ -154,29 +199,52 @@ export class KeeperFolder {
 
   #flush(): void {
     while (this.#backlog.length > 0 && this.#write(...this.#backlog[0]!)) this.#backlog.shift();
-    if (this.#backlog.length > 0) this.#retry = setTimeout(() => this.#flush(), FULL_FIFO_RETRY_MS);
+    if (this.#backlog.length > 0) this.#retry = setTimeout(() => this.#flush(), POST_RETRY_MS);
   }
 
   #write(n: number, message: string): boolean {
     const line = message.length < ATOMIC_BYTES ? encoder.encode(`${n} ${message}\n`) : null;
-    if (line && line.length <= ATOMIC_BYTES) return writeFifo(this.#fifo, line);
-    if (!this.#spooled.includes(n)) {
-      try {
+    try {
+      this.#notePosted(n);
+      if (line && line.length <= ATOMIC_BYTES) return writeInput(this.dir, line);
+      if (!this.#spooled.includes(n)) {
         Deno.writeTextFileSync(`${this.dir}/next`, `${message}\n`);
         Deno.renameSync(`${this.dir}/next`, `${this.dir}/${n}`);
-      } catch {
-        return false; // The disk is full. The message is stored, so it can wait for room.
+        this.#spooled.push(n);
       }
-      this.#spooled.push(n);
+      return writeInput(this.dir, encoder.encode(`${n} @\n`));
+    } catch {
+      return false; // The disk is full, or no descriptor is free. The message is stored, so it can wait.
     }
-    return writeFifo(this.#fifo, encoder.encode(`${n} @\n`));
+  }
+
+  #notePosted(n: number): void {
+    const path = `${this.dir}/sent`;
+    const posted = statIfPresent(path)?.size;
+    if (posted === undefined) Deno.writeTextFileSync(path, "");
+    if (n > (posted ?? 0)) setFileSize(path, n);
+  }
+}
+
+function writeInput(dir: string, line: Uint8Array<ArrayBuffer>): boolean {
+  const fifo = openFifo(`${dir}/in`);
+  try {
+    return writeFifo(fifo, line);
+  } finally {
+    closeDescriptor(fifo);
   }
 }
 
 /** Ends the input of the agent in `dir`, if its keeper still reads. */
 export function endInput(dir: string): void {
-  if (!entryAt(`${dir}/in`)) return;
-  const fifo = openFifo(`${dir}/in`);
-  writeFifo(fifo, encoder.encode(END_OF_INPUT));
-  closeDescriptor(fifo);
+  if (statIfPresent(`${dir}/in`)) writeInput(dir, encoder.encode(END_OF_INPUT));
+}
+
+/** Leaves word for the next daemon that the agent in `dir` did not crash. */
+export function markStopped(dir: string): void {
+  try {
+    Deno.writeTextFileSync(`${dir}/stopped`, "");
+  } catch {
+    // The disk is full, so it will be reported as a crash.
+  }
 }

@@ -64,7 +64,7 @@ export async function ifRunning<T>(
 /** The client's connection to its own daemon. A call after the connection has dropped makes a new one. */
 export class DaemonClient {
   #connection?: Promise<Connection>;
-  #stoppedAt = 0;
+  #stoppedAt = -Infinity;
   #warned = false;
 
   constructor(private readonly context: Invocation, private readonly options: ClientOptions) {}
@@ -104,7 +104,7 @@ export class DaemonClient {
     const socket = await this.#reach();
     const rpc = new Rpc(lineChannel(denoStream(socket, socket, () => socket.close()), MAX_REPLY_BYTES), {
       role: "client",
-      handle: (method) => void (method === "_acpmux/stopping" && (this.#stoppedAt = Date.now())),
+      handle: (method) => void (method === "_acpmux/stopping" && (this.#stoppedAt = performance.now())),
       lost: () =>
         new Failure(
           "daemon.disconnected",
@@ -134,7 +134,7 @@ export class DaemonClient {
 
   async #reach(): Promise<Deno.UnixConn> {
     const { home } = this.context;
-    while (Date.now() - this.#stoppedAt < RESTART_GRACE_MS) {
+    while (performance.now() - this.#stoppedAt < RESTART_GRACE_MS) {
       await delay(50);
       const socket = await connectToDaemon(home);
       if (socket) return socket;

@@ -21,6 +21,8 @@ export interface Io {
   stdin: { read(buffer: Uint8Array): Promise<number | null> };
   /** Calls `listener` on a signal instead of its usual effect, until disposed. */
   onSignal(signal: Deno.Signal, listener: () => void): Disposable;
+  /** Ends this process with the exit status that a shell gives for the signal. */
+  raise(signal: "SIGTERM" | "SIGHUP"): never;
   /** Stops this job as Ctrl-Z does, and returns when it is continued. */
   suspend(): void;
 }
@@ -57,6 +59,7 @@ export function systemIo(): Io {
       return { columns: columns || 80, rows: rows || 24 };
     },
     setRaw: (raw) => Deno.stdin.setRaw(raw),
+    raise: (signal) => Deno.exit(signal === "SIGHUP" ? 129 : 143),
     suspend: () => Deno.kill(0, "SIGTSTP"),
     get stdin() {
       return Deno.stdin;

@@ -2,8 +2,9 @@
 import { Failure, messageOf } from "../protocol/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../protocol/limits.ts";
 import { tooLarge } from "../protocol/rpc.ts";
+import { removeIfPresent } from "../system/files.ts";
 import { hasControls } from "../system/inert_text.ts";
-import { absolute, entryAt, expandHome, realPath } from "../system/paths.ts";
+import { absolute, entryAt, expandHome, parentOf, realPath } from "../system/paths.ts";
 import { badArgument, type Flag } from "./command.ts";
 import type { Context } from "./context.ts";
 import type { Io } from "./io.ts";
@@ -26,6 +27,8 @@ export interface PromptInput {
   args: string[];
   /** Makes `args` work, if they name a file that is yet to be written. Call it before they are shown. */
   preserve(): void;
+  /** Deletes the file that an earlier command preserved it in, which no purge would find. Call it once it has served. */
+  discard(): void;
 }
 
 /** Reads the prompt. Where one is `required` and none is named, a piped stdin is it. */
@@ -71,7 +74,8 @@ export async function readPrompt(
   if (path.startsWith("/dev/") || !entryAt(realPath(path) ?? path)?.isFile) {
     return quotePrompt(context, text, true);
   }
-  return { text, fromStdin: false, args: ["--prompt-file", path], preserve() {} };
+  const discard = () => parentOf(path) === home.prompts && removeIfPresent(path);
+  return { text, fromStdin: false, args: ["--prompt-file", path], preserve() {}, discard };
 }
 
 function checked(text: string): string {
@@ -82,14 +86,20 @@ function checked(text: string): string {
 /** A prompt that is held in memory. */
 export function quotePrompt({ home }: Context, text: string, fromStdin: boolean): PromptInput {
   if (checked(text).length <= MAX_QUOTED_LENGTH && !hasControls(text) && text !== "-") {
-    return { text, fromStdin, args: text.startsWith("-") ? ["--", text] : [text], preserve() {} };
+    return {
+      text,
+      fromStdin,
+      args: text.startsWith("-") ? ["--", text] : [text],
+      preserve() {},
+      discard() {},
+    };
   }
   const file = `${home.prompts}/${crypto.randomUUID()}.txt`;
   const preserve = () => {
     Deno.mkdirSync(home.prompts, { recursive: true, mode: 0o700 });
     Deno.writeTextFileSync(file, text);
   };
-  return { text, fromStdin, args: ["--prompt-file", file], preserve };
+  return { text, fromStdin, args: ["--prompt-file", file], preserve, discard() {} };
 }
 
 async function readText(source: Io["stdin"], name: string): Promise<string> {

@@ -26,6 +26,7 @@ export async function submitPrompt(
     promptId,
     prompt: [{ type: "text", text: prompt.text }],
     steer: flags.steer || undefined,
+    onPermission: flags["on-permission"] === "deny" ? "deny" as const : undefined,
   };
   try {
     const send = () => context.daemon.call("send", params, deadline.signal);
@@ -63,9 +64,18 @@ export async function runTurn(
   if (steered === false && !sent.repeated && sent.session.promptId !== promptId && sent.session.queued > 0) {
     context.say(`acpmux: ${ref} cannot take the prompt into a running turn, so it is queued`);
   }
-  if (flags["no-wait"]) return () => context.print({ ref, promptId, steered }, () => promptId);
+  if (flags["no-wait"]) {
+    if (flags["on-permission"] === "deny" && !sent.denies) {
+      context.notice(
+        `the daemon of ${ref} is too old to store --on-permission deny, so its requests will wait`,
+      );
+    }
+    prompt.discard();
+    return () => context.print({ ref, promptId, steered }, () => promptId);
+  }
   const { reply, end }: TurnResult = await followTurn(context, sent, flags, deadline);
-  const result = { ref, promptId, reply, stopReason: end.stopReason, contextLost: end.contextLost, steered };
+  const { stopReason, contextLost, forced } = end;
+  const result = { ref, promptId, reply, stopReason, contextLost, forced, steered };
   if (end.error) {
     // Stored without a command, because that depends on where it is read from.
     const { error } = await context.daemon.call("explain", { session: ref, error: end.error }).catch(() => ({
@@ -78,10 +88,15 @@ export async function runTurn(
     throw new Failure("permission.denied", `everything that ${ref} asked for was denied`, result);
   }
   if (end.stopReason === "cancelled") {
-    throw new Failure("turn.cancelled", `the turn in ${ref} was cancelled`, result);
+    throw new Failure(
+      "turn.cancelled",
+      `the turn in ${ref} was cancelled${forced ? ", and its agent ended" : ""}`,
+      result,
+    );
   }
   if (end.stopReason !== "end_turn") {
     throw new Failure("turn.incomplete", `${ref} stopped early: ${end.stopReason}`, result);
   }
+  prompt.discard();
   return () => context.print(result, () => "");
 }

@@ -29,8 +29,8 @@ export async function startDaemon(context: Invocation): Promise<Deno.UnixConn> {
   // One client at a time, or twenty would start twenty daemons for nineteen to give up. One that is
   // stuck holding this lock only slows the others: the daemon's own lock keeps it to one.
   for (
-    const deadline = Date.now() + START_TIMEOUT_MS;
-    !lock.tryLockSync(true) && Date.now() < deadline;
+    const deadline = performance.now() + START_TIMEOUT_MS;
+    !lock.tryLockSync(true) && performance.now() < deadline;
     await delay(20)
   ) {
     const socket = await connectToDaemon(home);
@@ -61,8 +61,8 @@ async function startService({ home, io }: Invocation): Promise<boolean> {
   const started = await runProgram(service.start, { env: io.environment(), timeoutMs: SERVICE_TIMEOUT_MS })
     .catch(() => undefined);
   for (
-    const end = Date.now() + SERVICE_TIMEOUT_MS;
-    started?.code === 0 && Date.now() < end;
+    const end = performance.now() + SERVICE_TIMEOUT_MS;
+    started?.code === 0 && performance.now() < end;
     await delay(20)
   ) {
     const socket = await connectToDaemon(home);

@@ -32,14 +32,15 @@ export async function startSession(
       start.host ? `${start.host} to start the agent` : "the agent to start",
       SLOW_START_MS,
     );
-    return (await context.daemon.call("start", { ...start, command: typed })).session;
+    const lease = command.remove ? "always" : start.ensure ? undefined : "unanswered";
+    return (await context.daemon.call("start", { ...start, lease, command: typed })).session;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     if (error.facts.try) prompt?.preserve();
     const remedy = error.facts.fix as Fix | undefined;
     if (!remedy || !fix && !context.interactive) throw error;
     const { fixStart } = await import("./fix_start.ts");
-    return await fixStart(context, error, remedy, fix).catch((failure) => {
+    const session = await fixStart(context, error, remedy, fix).catch((failure) => {
       if (!(failure instanceof Failure) || failure.reason === error.reason || !failure.facts.try) {
         throw failure;
       }
@@ -49,6 +50,13 @@ export async function startSession(
         then: [error.facts.try, error.facts.then].filter(Boolean).join(" && "),
       });
     });
+    if (command.remove && "ssh" in remedy.action && session.host) {
+      // A daemon of the first release has no leases, and the command still removes the session when it can.
+      await context.daemon.call("lease", { host: session.host, sessionId: session.sessionId }).catch(
+        () => {},
+      );
+    }
+    return session;
   }
 }
 
@@ -64,6 +72,7 @@ export async function enterSession(
     const deadline = new Deadline(context);
     const sent = submitPrompt(context, stableRef(session), prompt, {}, deadline);
     ({ session } = await sent.finally(() => deadline[Symbol.dispose]()));
+    prompt.discard();
   }
   if (context.interactive && !detach && context.io.isTerminal("stdout")) {
     return await (await import("./attach/attach.ts")).attachTo(context, session);

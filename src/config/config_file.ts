@@ -41,6 +41,8 @@ export class ConfigFile {
       this.#problem = null;
     } catch (error) {
       this.#problem = Failure.from(error);
+      // The cause may pass with no change to the file, as when no descriptor is free.
+      if (this.#problem.reason === "config.unreadable") this.#stamp = "unread";
       return;
     }
     this.onChange();

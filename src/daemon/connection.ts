@@ -32,6 +32,14 @@ const hello = z.object({
 /** A listener's proof of who has connected: a class, or on the unix socket a process. */
 export type Proof = Caller | { pid: number | null };
 
+/** The daemon's methods for a caller in its own process. `left` is the signal of calls that give none. */
+export function apiFor(services: Services, caller: Caller, left: AbortSignal): Api {
+  return async (method, params, signal = left) => {
+    const answer = await dispatch(method, params, { ...services, caller, signal });
+    return answer instanceof Encoded ? answer.decode() : answer;
+  };
+}
+
 /** Serves one connection until it ends. */
 export function serveConnection(channel: Channel, proof: Proof, services: Services): Rpc {
   let caller: Caller | Failure | undefined = "class" in proof ? proof : undefined;
@@ -42,7 +50,7 @@ export function serveConnection(channel: Channel, proof: Proof, services: Servic
 
   /** The first message on the unix socket settles the class for good. */
   function classify(method: string, params: unknown): Caller | Failure {
-    const pid = "pid" in proof ? proof.pid : null;
+    const pid = proof.pid ?? null;
     try {
       if (method === "_acpmux/link") return linkCaller(pid);
     } catch (error) {
@@ -83,13 +91,17 @@ export function serveConnection(channel: Channel, proof: Proof, services: Servic
       if (wireName === "initialize") return initialize(params, who);
       if (wireName === "_acpmux/ping" || wireName === "_acpmux/link" && who.class === "peer") return {};
       const method = methodNamed(wireName);
+      if (method === "start" && who.class === "local") {
+        return services.leases.start(
+          parseParams(METHODS.start.params, params),
+          who.pid ?? null,
+          signal,
+          (start, signal) => apiFor(services, who, signal)("start", start),
+        );
+      }
       if (method) return dispatch(method, params, { ...services, caller: who, signal });
 
-      const api: Api = async (method, params, signal = left.signal) => {
-        const answer = await dispatch(method, params, { ...services, caller: who, signal });
-        return answer instanceof Encoded ? answer.decode() : answer;
-      };
-      face ??= new AcpFace(rpc, api, { signal: left.signal, cursors });
+      face ??= new AcpFace(rpc, apiFor(services, who, left.signal), { signal: left.signal, cursors });
       return face.handle(wireName, params, signal);
     },
   });

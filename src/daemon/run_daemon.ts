@@ -12,9 +12,10 @@ import { type Log, openLog } from "../system/daemon_log.ts";
 import { recordDaemon } from "../system/daemon_process.ts";
 import { connectToDaemon, type Home, lockFile, makeHome } from "../system/home.ts";
 import { withholdDescriptors } from "../system/libc.ts";
-import { entryAt } from "../system/paths.ts";
+import { entryAt, statIfPresent } from "../system/paths.ts";
 import { Bell, delay } from "../system/waiting.ts";
-import { serveConnection } from "./connection.ts";
+import { apiFor, serveConnection } from "./connection.ts";
+import { Leases } from "./leases.ts";
 import { Listener } from "./listener.ts";
 import { createNotifier } from "./notifier.ts";
 import type { Services } from "./services.ts";
@@ -33,7 +34,8 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
   const lock = await takeLock(home);
   const log = openLog(home.log);
   const stopped = Promise.withResolvers<void>();
-  const services = assemble(home, log, () => void setTimeout(stopped.resolve));
+  const ownsHome = () => statIfPresent(`${home.path}/daemon.lock`)?.ino === lock.statSync().ino;
+  const services = assemble(home, log, () => void setTimeout(stopped.resolve), ownsHome);
   const { config, hosts, listener, sessions, db } = services;
   surviveFaults(log);
   // Handled rather than ignored, so that agents do not inherit an ignored signal.
@@ -55,7 +57,9 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
 
   const upkeep = setInterval(async () => {
     // Without its lock file a second daemon could start, and without its home there is nothing to serve.
-    if (lock.statSync().nlink === 0) return services.stop();
+    if (!ownsHome()) return services.stop();
+    db.maintain();
+    services.leases.sweep();
     config.refresh();
     if (entryAt(home.socket)) return;
     closeSocket();
@@ -67,15 +71,22 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
   closeSocket();
   for (const rpc of connections) rpc.notify("_acpmux/stopping", {});
   await Promise.all([...[...connections].map((rpc) => rpc.close()), listener.close(), hosts.close()]);
+  // No later daemon can reach an agent whose folder has been deleted.
+  if (lock.statSync().nlink === 0 && !statIfPresent(home.agents)) await sessions.endAgents();
   sessions.close();
   log("stopped");
   db.close();
 }
 
-function assemble(home: Home, log: Log, stop: () => void): Services {
+function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolean): Services {
   const around = { home, log, config: new ConfigFile(home.config) };
   const tokens = new Tokens(home.tokens);
-  const db = new Database(home.database);
+  const db = new Database(home.database, {
+    log,
+    ownsHome,
+    lost: stop,
+    damaged: () => void setTimeout(() => services.sessions.wakeAll()),
+  });
   const fleet = { changed: new Bell(), stamp: nextRevision() };
   const notify = createNotifier(around);
   const watcher: SessionWatcher = (before, after) => {
@@ -88,6 +99,11 @@ function assemble(home: Home, log: Log, stop: () => void): Services {
     db,
     tokens,
     fleet,
+    leases: new Leases(db, {
+      api: (...call) => apiFor(services, { class: "local" }, new AbortController().signal)(...call),
+      isDown: (name) => services.hosts.all().some((host) => host.name === name && !host.connected),
+      log,
+    }),
     stop,
     sessions: new Sessions(db, around, watcher),
     hosts: new Hosts(db, tokens, around, watcher),
@@ -99,10 +115,10 @@ function assemble(home: Home, log: Log, stop: () => void): Services {
 /** Takes the home's lock, waiting for a daemon that is on its way out. */
 async function takeLock(home: Home): Promise<Deno.FsFile> {
   const lock = lockFile(home, "daemon");
-  for (const deadline = Date.now() + LOCK_WAIT_MS; !lock.tryLockSync(true); await delay(10)) {
+  for (const deadline = performance.now() + LOCK_WAIT_MS; !lock.tryLockSync(true); await delay(10)) {
     const other = await connectToDaemon(home);
     other?.close();
-    if (other || Date.now() > deadline) {
+    if (other || performance.now() > deadline) {
       const state = other ? "already runs" : "holds the lock but does not answer";
       throw new Failure("daemon.already_running", `a daemon for ${home.path} ${state}`, {
         try: "acpmux daemon status",

@@ -7,6 +7,7 @@ import type { Surroundings } from "../sessions/agent_runner.ts";
 import type { Database } from "../sessions/database.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Bell } from "../system/waiting.ts";
+import type { Leases } from "./leases.ts";
 import type { Listener } from "./listener.ts";
 
 /** The parts of a running daemon. */
@@ -16,6 +17,7 @@ export interface Services extends Surroundings {
   sessions: Sessions;
   hosts: Hosts;
   listener: Listener;
+  leases: Leases;
   /** Any session or link, here or elsewhere, has changed; `stamp` then has a new value. */
   fleet: { changed: Bell; stamp: number };
   /** Stops the daemon once the present answers are out. */

@@ -7,6 +7,8 @@ export interface Caller {
   class: CallerClass;
   /** A local caller confirmed to be a person at a terminal, or an editor on `acpmux stdio`. */
   human?: Human;
+  /** The process of a local caller, where the system tells. */
+  pid?: number | null;
 }
 
 /** Who can approve: a person always, an editor in the sessions that an editor started. */
@@ -16,7 +18,7 @@ export type Human = "person" | "editor";
 export function localCaller(pid: number | null, claim: Human | undefined): Caller {
   const process = claim && pid !== null ? processInfo(pid) : null;
   const confirmed = process && (claim === "editor" || process.hasTerminal) && !isInsideAgent(process);
-  return { class: "local", human: confirmed ? claim : undefined };
+  return { class: "local", human: confirmed ? claim : undefined, pid };
 }
 
 /** Classifies `acpmux link`. A peer may relay a person, so an agent must not be able to pose as one. */

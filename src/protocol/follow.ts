@@ -39,10 +39,10 @@ export async function patiently<T>(call: () => Promise<T>, patience: Patience): 
       );
       if (!dropped && (!down || !outage && patience.failIfUnsent)) throw error;
       if (!outage) {
-        outage = { failure: error as Failure, since: Date.now() };
+        outage = { failure: error as Failure, since: performance.now() };
         told.use(patience.onOutage?.(outage.failure) ?? null);
       }
-      if (Date.now() - outage.since > (patience.giveUpMs ?? Infinity)) throw outage.failure;
+      if (performance.now() - outage.since > (patience.giveUpMs ?? Infinity)) throw outage.failure;
     }
     await delay(backoff(attempt, 50, 3000), patience.signal);
     patience.signal?.throwIfAborted();

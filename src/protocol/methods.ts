@@ -114,6 +114,8 @@ const status = z.object({
   agents: s.count,
   /** A config file or a listener that is not in force, and why. */
   problems: z.array(z.string()),
+  /** What is wrong with the database, as far as the daemon knows. `health` looks, unless it is `quick`. */
+  damage: z.string().optional(),
 });
 
 const hit = z.object({
@@ -173,19 +175,30 @@ export const METHODS = {
       /** The turn's events come after this sequence number. */
       since: s.count,
       repeated: z.boolean(),
+      /** `onPermission` was understood. */
+      denies: flag,
     }),
   ),
-  events: method({
-    ...target,
-    since: s.count.optional(),
-    /** Start this many events from the end, instead of after `since`. */
-    tail: s.count.optional(),
-    promptId: s.word.optional(),
-    limit: s.count.min(1).optional(),
-    wait: flag,
-    /** The session's revision as last seen: a wait also ends when that has changed. */
-    revision: z.number().optional(),
-  }, z.object({ ...about, events: z.array(s.event), next: s.count })),
+  events: method(
+    {
+      ...target,
+      since: s.count.optional(),
+      /** Start this many events from the end, instead of after `since`. */
+      tail: s.count.optional(),
+      promptId: s.word.optional(),
+      limit: s.count.min(1).optional(),
+      wait: flag,
+      /** The session's revision as last seen: a wait also ends when that has changed. */
+      revision: z.number().optional(),
+    },
+    z.object({
+      ...about,
+      events: z.array(s.event),
+      next: s.count,
+      /** The agent's output is waiting in its file, as when the disk is full. */
+      stalled: flag,
+    }),
+  ),
   wait: method(target, z.object(about)),
   queue: method(
     { ...target, remove: s.word.optional() },
@@ -205,7 +218,7 @@ export const METHODS = {
   cancel: method(
     /** With `promptId`, only that prompt is cancelled, whether it runs or waits. */
     { ...target, force: flag, promptId: s.word.optional() },
-    z.object({ ...about, cancelled: z.boolean(), ended: z.boolean() }),
+    z.object({ ...about, cancelled: z.boolean(), ended: z.boolean(), agentEnded: flag }),
   ),
   kill: method(
     { ...target, purge: flag },
@@ -232,6 +245,8 @@ export const METHODS = {
   ),
   /** Adds the command that helps to the error that a turn ended with. */
   explain: method({ ...target, error: s.wireError }, z.object({ error: s.wireError })),
+  /** Removes the session with this id when the calling process ends. */
+  lease: method({ host: s.name, sessionId: s.name }, z.object({})),
   roots: method(elsewhere, roots),
   /** The roots that start with `prefix`, or the folders in a root that do. */
   folders: method({ ...elsewhere, prefix: s.path }, z.object({ folders: z.array(z.string()) })),

@@ -72,6 +72,8 @@ export const session = z.object({
   promptId: z.string().nullable(),
   /** The last finished turn. Its events come after `since`. */
   lastTurn: z.object({ promptId: z.string(), stopReason: z.string(), since: count }).nullable(),
+  /** The agent's own ids of the conversations that could not be restored. */
+  lostConversations: z.array(z.string()).optional(),
   pending: z.array(pendingRequest),
   /** Grows with every change, so that a newer copy can be told from an older. */
   revision: z.number(),

@@ -1,13 +1,14 @@
 import { agentFailure, type AgentMessage, type CallId, parseAgentLine } from "../agents/agent_messages.ts";
 import type { KeeperFolder } from "../agents/keeper.ts";
 import type { AgentCalls } from "../agents/settings.ts";
-import { failedWith, Failure } from "../protocol/failure.ts";
+import { failedWith, Failure, messageOf } from "../protocol/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../protocol/limits.ts";
 import { exceeds } from "../protocol/rpc.ts";
 import type { Log } from "../system/daemon_log.ts";
-import { inertQuote } from "../system/inert_text.ts";
 import { LineTooLong } from "../system/line_splitter.ts";
-import { bootId, startOf } from "../system/processes.ts";
+import { bootId, identify, isAlive, type ProcessId } from "../system/processes.ts";
+import { EXIT_GRACE_MS, findEnding, processFailure } from "./agent_ending.ts";
+import type { AgentWatch, Watched } from "./agent_watch.ts";
 import type { Ledger } from "./ledger.ts";
 import { IN_SESSION, PLACE, SEQ_MASK } from "./migrations.ts";
 
@@ -25,32 +26,43 @@ export const SETUP_TIMEOUT_MS = 30_000;
 const LOAD_TIMEOUT_MS = 120_000;
 /** Read output is given back to the disk in steps of this size. */
 const RELEASE_BYTES = 8 << 20;
-/** How long the keeper gets to write the exit status of an agent that is gone. */
-const EXIT_STATUS_MS = 250;
 /** Lines that are not JSON-RPC, logged from one burst. */
 const LOGGED_JUNK_LINES = 20;
 
 /** Carries messages between a session's ledger and its kept agent, each exactly once in both directions. */
-export class AgentLink implements AgentCalls {
+export class AgentLink implements AgentCalls, Watched {
+  /** Why its output is not being stored, while it is not. */
+  stalled: string | null = null;
   #calls = new Map<number, PromiseWithResolvers<unknown>>();
   #ending: Failure | null = null;
   #goneSince: number | null = null;
   #released = 0;
   #scheduled = false;
   #closed = false;
+  readonly #watched: Disposable;
 
   /** Takes over a keeper's folder, and sends again what the agent may not have had. */
   constructor(
     private readonly ledger: Ledger,
     private readonly folder: KeeperFolder,
     private readonly listener: AgentListener,
+    private readonly watch: AgentWatch,
     private readonly log: Log,
   ) {
     const sql =
       `SELECT place & ${SEQ_MASK} AS n, message FROM outbox WHERE place ${IN_SESSION} ORDER BY place`;
-    for (const { n, message } of ledger.db.all<{ n: number; message: string }>(sql, ledger.key)) {
-      folder.post(n, message);
-    }
+    const unconfirmed = ledger.db.all<{ n: number; message: string }>(sql, ledger.key);
+    this.#watched = watch.add(this);
+    for (const { n, message } of unconfirmed) folder.post(n, message);
+  }
+
+  get dir(): string {
+    return this.folder.dir;
+  }
+
+  get busy(): boolean {
+    const { turn, pending } = this.ledger.record;
+    return this.#calls.size > 0 || turn !== null && pending.length === 0;
   }
 
   get harness(): string {
@@ -79,37 +91,38 @@ export class AgentLink implements AgentCalls {
     const id = this.ledger.commit(() => this.request(method, params));
     const ms = method === "session/load" ? LOAD_TIMEOUT_MS : SETUP_TIMEOUT_MS;
     const timer = setTimeout(() => {
-      call.reject(this.#failure("agent.timeout", `did not answer ${method} within ${ms / 1000} s`));
+      const what = `did not answer ${method} within ${ms / 1000} s`;
+      call.reject(processFailure(this.folder, this.harness, "agent.timeout", what));
     }, ms);
-    // The watch on a new folder begins a moment late, so the first answers are also polled for.
-    const poll = setInterval(() => this.check(), 20);
     this.#calls.set(id, call);
     try {
       return await call.promise;
     } finally {
       this.#calls.delete(id);
       clearTimeout(timer);
-      clearInterval(poll);
     }
   }
 
   /** The agent's process, or null when it has none. */
-  findProcess(): { pid: number; started: string } | null {
+  findProcess(): ProcessId | null {
     const pid = this.folder.pid();
-    const started = pid === null ? null : startOf(pid);
-    return pid === null || started === null ? null : { pid, started };
+    return pid === null ? null : identify(pid);
   }
 
   /** Whether the process that was set up is still there. */
   isRunning(): boolean {
     const { process, boot } = this.ledger.record.run!;
-    return !this.#ending && process !== null && boot === bootId() && startOf(process.pid) === process.started;
+    return !this.#ending && process !== null && boot === bootId() && isAlive(process);
   }
 
   /** Looks for the agent's end, and for output. */
   check(): void {
     if (this.#closed) return;
-    this.#ending ??= this.#findEnding();
+    try {
+      this.#ending ??= this.#findEnding();
+    } catch (error) {
+      return this.#stall(error);
+    }
     this.folder.releaseStderr();
     this.pump();
   }
@@ -118,7 +131,9 @@ export class AgentLink implements AgentCalls {
   pump(): void {
     if (this.#closed || this.#scheduled) return;
     try {
-      if (this.#storeBurst() && !this.folder.caughtUp()) {
+      const more = this.#storeBurst() && !this.folder.caughtUp();
+      this.stalled = null;
+      if (more) {
         this.#scheduled = true;
         // A timer, because between immediates Deno looks at its sockets only about every sixtieth time.
         setTimeout(() => {
@@ -135,6 +150,7 @@ export class AgentLink implements AgentCalls {
   close(why: Failure): void {
     this.#closed = true;
     this.#ending = why;
+    this.#watched[Symbol.dispose]();
     this.folder.close();
     for (const call of this.#calls.values()) call.reject(why);
   }
@@ -143,7 +159,11 @@ export class AgentLink implements AgentCalls {
     const n = ++this.ledger.record.run!.sent;
     const message = JSON.stringify({ jsonrpc: "2.0", ...body });
     this.ledger.db.run(`INSERT INTO outbox VALUES (${PLACE}, ?)`, this.ledger.key, n, message);
-    this.ledger.afterCommit(() => this.#closed || this.folder.post(n, message));
+    this.ledger.afterCommit(() => {
+      if (this.#ending) return;
+      this.folder.post(n, message);
+      this.watch.expectOutput(this);
+    });
     return n;
   }
 
@@ -158,10 +178,10 @@ export class AgentLink implements AgentCalls {
       record.run!.offset = offset;
       let junk = 0;
       for (const line of lines) {
-        const message = parseAgentLine(line);
+        const message = parseAgentLine(line, record.run!);
         if (message) this.#deliver(message, line);
         else if (line.trim() !== "" && junk++ < LOGGED_JUNK_LINES) {
-          this.log(`${record.name}: not JSON-RPC: ${line}`);
+          this.log(`not JSON-RPC: ${line}`);
         }
       }
     }, release ? "synced" : undefined);
@@ -183,64 +203,60 @@ export class AgentLink implements AgentCalls {
     const call = this.#calls.get(id);
     this.ledger.afterCommit(() => {
       this.folder.confirm(id);
-      if (error) call?.reject(agentFailure(error, this.harness));
+      if (error) call?.reject(agentFailure(error, this.harness, record.run?.loginHelp));
       else call?.resolve(result);
     });
     if (!call) this.listener.message(message);
   }
 
-  /** While the store cannot be written, output waits in its file. Any other fault ends the agent. */
+  /** While the store or the system fails, output waits in its file. Any other fault ends the agent. */
   #recover(error: unknown): void {
-    if (this.#closed) return this.log(`${this.ledger.record.name}: ${error}`);
-    this.folder.rewind(this.ledger.record.run!.offset);
-    if (failedWith(error, "store.write_failed", "store.damaged")) {
-      for (const call of this.#calls.values()) call.reject(error);
-      return this.log(error.message);
+    if (this.#closed) return this.log(String(error));
+    const { offset } = this.ledger.record.run!;
+    this.folder.rewind(offset);
+    const storeFailed: boolean = failedWith(error, "store.write_failed", "store.damaged");
+    if (storeFailed) { for (const call of this.#calls.values()) call.reject(error); }
+    // A turn that has lost output fails whatever else is stored, so its followers are not kept waiting for room.
+    if (storeFailed && this.#ending?.reason === "agent.output_lost") return this.#end(this.#ending);
+    if (failedWith(error, "store.write_failed") && offset > this.#released && this.ledger.db.sync()) {
+      this.folder.releaseOutput(this.#released = offset);
+      return void setTimeout(() => this.pump());
     }
-    const limit = `wrote a line longer than ${MAX_MESSAGE_BYTES >> 20} MiB`;
+    if (storeFailed || isSystemError(error)) return this.#stall(error);
     if (!(error instanceof LineTooLong)) {
       this.log(error instanceof Error ? String(error.stack) : String(error));
+      return this.#end(Failure.from(error));
     }
-    this.listener.ended(
-      error instanceof LineTooLong ? this.#failure("agent.message_too_large", limit) : Failure.from(error),
-    );
+    const what = `wrote a line longer than ${MAX_MESSAGE_BYTES >> 20} MiB`;
+    this.#end(processFailure(this.folder, this.harness, "agent.message_too_large", what));
+  }
+
+  #end(why: Failure): void {
+    try {
+      this.listener.ended(why);
+    } catch (error) {
+      this.#stall(error);
+    }
+  }
+
+  /** Leaves things as they are until the next look. */
+  #stall(error: unknown): void {
+    const problem = messageOf(error);
+    if (problem === this.stalled) return;
+    this.log(this.stalled = problem);
+    this.ledger.changed.ring();
   }
 
   #findEnding(): Failure | null {
-    const { process, boot } = this.ledger.record.run!;
-    if (boot !== bootId()) return interrupted("the machine restarted");
-    const running = this.isRunning();
-    const status = running ? null : this.folder.exitStatus();
-    if (status !== null) {
-      const signal = status > 128 ? ` (signal ${status - 128})` : "";
-      return this.#failure("agent.crashed", `exited with status ${status}${signal}`, { exitStatus: status });
-    }
-    if (this.folder.truncated()) return this.#failure("agent.crashed", "lost its output file");
-    if (process === null || running) return null;
-    if (this.#goneSince === null) setTimeout(() => this.check(), EXIT_STATUS_MS + 10);
-    this.#goneSince ??= Date.now();
-    return Date.now() - this.#goneSince < EXIT_STATUS_MS
-      ? null
-      : this.#failure("agent.crashed", "was killed");
-  }
-
-  #failure(
-    reason: "agent.crashed" | "agent.timeout" | "agent.message_too_large",
-    what: string,
-    facts = {},
-  ): Failure {
-    const stderr = this.folder.stderrTail();
-    const message = `${this.harness} ${what}${
-      stderr ? inertQuote(`. The end of its stderr:\n${stderr}`) : ""
-    }`;
-    return new Failure(reason, message, { harness: this.harness, stderr, ...facts });
+    const ending = findEnding(this.folder, this.harness, this.ledger.record.run!);
+    if (!ending || ending.settled) return ending?.failure ?? null;
+    if (this.#goneSince === null) setTimeout(() => this.check(), EXIT_GRACE_MS + 10);
+    this.#goneSince ??= performance.now();
+    return performance.now() - this.#goneSince < EXIT_GRACE_MS ? null : ending.failure;
   }
 }
 
-/** The failure of a turn whose outcome cannot be known. */
-export function interrupted(cause: string): Failure {
-  return new Failure(
-    "turn.interrupted",
-    `the turn was interrupted because ${cause}; it will not be sent again`,
-  );
+/** An error from a system call, such as EMFILE or EIO. It says nothing of the agent. */
+function isSystemError(error: unknown): boolean {
+  return /\(os error \d+\)/.test(String(error));
 }

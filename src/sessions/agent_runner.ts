@@ -1,6 +1,6 @@
-import { endAgent } from "../agents/end_agent.ts";
+import { endAgent, endAgentKeepingOutput } from "../agents/end_agent.ts";
 import { type Environment, loginEnvironment, outsideAgents } from "../agents/environment.ts";
-import { openConversation } from "../agents/handshake.ts";
+import { initializeAgent, openConversation } from "../agents/handshake.ts";
 import { commandOf, type Harness, harnessNamed } from "../agents/harnesses.ts";
 import { KeeperFolder, startKeeper } from "../agents/keeper.ts";
 import { variablesToStore, withStorageVariables } from "../agents/storage_variables.ts";
@@ -8,11 +8,13 @@ import type { ConfigFile } from "../config/config_file.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
 import type { Log } from "../system/daemon_log.ts";
 import type { Home } from "../system/home.ts";
-import { isFolder, realPath } from "../system/paths.ts";
+import { realPath, statIfPresent } from "../system/paths.ts";
 import { bootId } from "../system/processes.ts";
 import { AgentLink, type AgentListener } from "./agent_link.ts";
+import type { AgentWatch } from "./agent_watch.ts";
 import type { Ledger } from "./ledger.ts";
 import { IN_SESSION } from "./migrations.ts";
+import { saveRecordCopy } from "./record_copy.ts";
 import type { Tuning } from "./tuning.ts";
 
 /** What sessions need of the daemon around them. */
@@ -29,28 +31,31 @@ export class AgentRunner {
   /** The starting shell's environment, which only this daemon's memory holds. */
   env: Environment | null = null;
   readonly #dir: string;
+  /** An agent has been let go of, and its processes have yet to be ended. Its folder may have been deleted. */
+  #released = false;
 
   constructor(
     private readonly ledger: Ledger,
     private readonly tuning: Tuning,
     private readonly listener: AgentListener,
     private readonly around: Surroundings,
+    private readonly watch: AgentWatch,
+    private readonly log: Log,
   ) {
     this.#dir = `${around.home.agents}/${ledger.record.id}`;
   }
 
-  /** Takes over the agent that an earlier daemon set up. False when there is nothing to take over. */
+  /**
+   * Takes over the agent that an earlier daemon set up. False when there is nothing to take over.
+   * @throws When the system cannot tell.
+   */
   adopt(): boolean {
     const { run } = this.ledger.record;
-    if (!run?.process) return false;
-    let folder: KeeperFolder;
-    try {
-      folder = new KeeperFolder(this.#dir, run.offset);
-    } catch (error) {
-      this.around.log(`${this.ledger.record.name}: cannot adopt its agent: ${messageOf(error)}`);
-      return false;
-    }
-    this.link = new AgentLink(this.ledger, folder, this.listener, this.around.log);
+    if (!run?.process || !statIfPresent(`${this.#dir}/out`)) return false;
+    const folder = new KeeperFolder(this.#dir, run.offset);
+    // A database that was restored from a backup may know only an earlier process.
+    if (folder.pid() !== run.process.pid) return false;
+    this.link = new AgentLink(this.ledger, folder, this.listener, this.watch, this.log);
     return true;
   }
 
@@ -75,19 +80,33 @@ export class AgentRunner {
 
     const { cwd, mcpServers, additionalDirectories, meta, conversation, startedBy } = ledger.record;
     const _meta = { ...meta, ...harness.askingMeta?.(startedBy === "remote") };
-    const opened = await openConversation(link, {
-      cwd,
-      mcpServers,
-      ...additionalDirectories.length > 0 && { additionalDirectories },
-      ...Object.keys(_meta).length > 0 && { _meta },
-    }, conversation?.prompted ? conversation.id : null);
+    const abilities = await initializeAgent(link);
+    signal.throwIfAborted();
+    ledger.commit(({ run }) => {
+      run!.steering = abilities.steering;
+      run!.loginHelp = abilities.loginHelp;
+    });
+    const opened = await openConversation(
+      link,
+      abilities,
+      {
+        cwd,
+        mcpServers,
+        ...additionalDirectories.length > 0 && { additionalDirectories },
+        ...Object.keys(_meta).length > 0 && { _meta },
+      },
+      conversation?.prompted ? conversation.id : null,
+      signal,
+    );
     signal.throwIfAborted();
     ledger.commit((record) => {
       if (opened.lost || !conversation?.prompted) {
         record.conversation = { id: opened.sessionId, prompted: false };
       }
-      record.lostContext = opened.lost ?? record.lostContext;
-      record.run!.steering = opened.steering;
+      if (opened.lost && conversation) {
+        record.lostContext = `${opened.lost}. That conversation's id is ${conversation.id}`;
+        record.lostConversations = [...record.lostConversations ?? [], conversation.id];
+      }
       // A restore need not list the settings again. Then none is taken to be as it was.
       const earlier = Object.entries(ledger.offers).map((
         [setting, offer],
@@ -101,33 +120,46 @@ export class AgentRunner {
     ledger.commit((record) => {
       record.run!.process = process;
       record.life = "open";
+      record.closedAt = null;
+      record.lostEnvironment = record.environment?.fromCaller && this.env === null;
     }, "synced");
+    saveRecordCopy(this.#dir, ledger.key, ledger.record);
   }
 
   /** Inside a commit: forgets the run. Follow it with `end`, which any later daemon also does. */
   release(why: Failure): void {
     const { db, key, record } = this.ledger;
+    const hadRun = record.run !== null;
     record.run = null;
     db.run(`DELETE FROM outbox WHERE place ${IN_SESSION}`, key);
-    this.ledger.afterCommit(() => this.letGo(why));
+    if (hadRun) this.ledger.afterCommit(() => this.letGo(why));
   }
 
   /** Stops listening to the agent. */
   letGo(why: Failure): void {
     this.link?.close(why);
     this.link = null;
+    this.#released = true;
   }
 
   /** Ends whatever is left of a released agent, and deletes its folder. */
   async end(): Promise<void> {
-    if (!this.link) await endAgent(this.#dir, this.ledger.record.id);
+    if (this.link || !this.#released && !statIfPresent(this.#dir)) return;
+    await endAgent(this.#dir, this.ledger.record.id);
+    this.#released = false;
+  }
+
+  /** Ends the agent although that cannot be stored. The next daemon finds it ended, and stores its last output. */
+  async endUnrecorded(why: Failure): Promise<void> {
+    this.letGo(why);
+    await endAgentKeepingOutput(this.#dir, this.ledger.record.id);
   }
 
   #spawn(harness: Harness, base: Environment): AgentLink {
     const { id, cwd, startedBy } = this.ledger.record;
     const argv = commandOf(harness, base.PATH ?? "");
     // The folder was judged by its canonical path; a link put there since could lead out of the roots.
-    if (!isFolder(cwd) || startedBy !== "local" && realPath(cwd) !== cwd) {
+    if (!statIfPresent(cwd)?.isDirectory || startedBy !== "local" && realPath(cwd) !== cwd) {
       throw new Failure("cwd.unusable", `the session's folder ${cwd} is gone`, { cwd });
     }
     try {
@@ -162,6 +194,6 @@ export class AgentRunner {
       folder.close();
       throw error;
     }
-    return this.link = new AgentLink(this.ledger, folder, this.listener, this.around.log);
+    return this.link = new AgentLink(this.ledger, folder, this.listener, this.watch, this.log);
   }
 }

@@ -20,6 +20,8 @@ export interface EventQuery {
 /** Rows that one page looks at, so that skipping other turns' events takes no long step either. */
 const MAX_PAGE_ROWS = 2000;
 
+const MISSING = "events are missing";
+
 /** Appends a batch to the log of the session with this key. */
 export function writeBatch(db: Database, key: number, { firstSeq, promptId, lines }: Batch): void {
   const lastSeq = firstSeq + lines.length - 1;
@@ -34,7 +36,7 @@ export function* latestRows(db: Database, key: number, lastSeq: number): Generat
     last > 0 && rows < MAX_PAGE_ROWS && size < 4 * PAGE_BYTES;
     rows++
   ) {
-    const { first, lines } = db.get<{ first: number; lines: string }>(sql, key, last)!;
+    const { first, lines } = db.get<{ first: number; lines: string }>(sql, key, last) ?? db.damaged(MISSING);
     yield lines;
     [last, size] = [first - 1, size + lines.length];
   }
@@ -54,7 +56,8 @@ export function readEvents(db: Database, key: number, query: EventQuery): { json
       only,
       key,
       next,
-    )!;
+    );
+    if (!row || row.first > next + 1 || row.last <= next) db.damaged(MISSING);
     if (row.lines !== null) {
       const whole = row.first > next && row.last <= end;
       const part = whole
@@ -65,5 +68,10 @@ export function readEvents(db: Database, key: number, query: EventQuery): { json
     }
     next = Math.min(row.last, end);
   }
-  return { json: `[${parts.join(",")}]`, next };
+  const json = `[${parts.join(",")}]`;
+  // SQLite does not notice damage inside a row, and a client cannot tell a page that is not JSON from a broken link.
+  if (!db.get<{ valid: number }>("SELECT json_valid(?) AS valid", json)?.valid) {
+    db.damaged("an event is not JSON");
+  }
+  return { json, next };
 }

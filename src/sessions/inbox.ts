@@ -29,13 +29,16 @@ export function receive(
       // While a conversation is being restored the agent replays it, and the log has that already.
       const { run, conversation } = ledger.record;
       if (!run!.process && conversation?.prompted && kind !== "available_commands_update") return;
-      ledger.append({ type: "update", update, _meta: meta });
+      // Between turns, what follows a steered prompt is its reply, though the agent has yet to say so.
+      const promptId = ledger.record.turn?.promptId ?? Object.values(run!.steers)[0] ?? null;
+      ledger.append({ type: "update", update, _meta: meta }, promptId);
       if (kind === "current_mode_update" || kind === "config_option_update") tuning.observe(link, update);
       return;
     }
     case "response":
       if (message.error) tuning.refused(message.id);
-      return turns.settle(message.id, message.result, message.error);
+      turns.settle(message.id, message.result, message.error);
+      return permissions.denyForTurn();
     case "request": {
       if (message.method !== "session/request_permission") {
         const failure = new Failure(

@@ -3,7 +3,6 @@ import type { Session, SessionEvent } from "../protocol/shapes.ts";
 import { Bell } from "../system/waiting.ts";
 import type { Database } from "./database.ts";
 import { type Batch, latestRows, writeBatch } from "./event_log.ts";
-import { IN_SESSION } from "./migrations.ts";
 import { type SessionRecord, summarize } from "./record.ts";
 
 type Unstamped<E> = E extends unknown ? Omit<E, "seq" | "at" | "promptId"> : never;
@@ -40,7 +39,7 @@ export class Ledger {
   constructor(readonly db: Database, row: SessionRow, private readonly onChange: (before: Session) => void) {
     this.key = row.key;
     this.#stored = row.record;
-    this.record = JSON.parse(row.record);
+    this.record = db.parse(row.record);
     this.summary = summarize(this.record, nextRevision());
   }
 
@@ -51,28 +50,18 @@ export class Ledger {
     return { key: db.run(sql, record.id, record.name, Number(record.shared), json), record: json };
   }
 
-  /** Makes a change atomically, or not at all. `synced` puts it on the disk before anyone hears of it. */
-  commit<T>(change: (record: SessionRecord) => T, synced?: "synced"): T {
+  /**
+   * Makes a change atomically, or not at all. `synced` puts it on the disk before anyone hears of it. So does
+   * `reserved`, which is for ending things, and may use the room that is kept back for that on a full disk.
+   */
+  commit<T>(change: (record: SessionRecord) => T, durability?: "synced" | "reserved"): T {
     if (this.#open) return change(this.record);
-    const open = this.#open = { batches: [] as Batch[], effects: [] as (() => void)[] };
-    let result: T;
-    try {
-      [result, this.#stored] = this.db.transaction(synced !== undefined, () => {
-        this.record.updatedAt = new Date().toISOString();
-        const result = change(this.record);
-        for (const batch of open.batches) writeBatch(this.db, this.key, batch);
-        return [result, this.#save()] as const;
-      });
-    } catch (error) {
-      this.record = JSON.parse(this.#stored);
-      throw error;
-    } finally {
-      this.#open = null;
-    }
+    const store = () => this.#store(change, durability !== undefined);
+    const { result, effects } = durability === "reserved" ? this.db.withReserve(store) : store();
     const before = this.summary;
     this.summary = summarize(this.record, nextRevision());
     this.onChange(before);
-    for (const effect of open.effects) effect();
+    for (const effect of effects) effect();
     this.changed.ring();
     return result;
   }
@@ -92,7 +81,7 @@ export class Ledger {
     const holding = (lines: string[]) => lines.filter((line) => line.includes(text)).reverse();
     for (const line of holding(this.#open!.batches.flatMap(({ lines }) => lines))) yield JSON.parse(line);
     for (const row of latestRows(this.db, this.key, this.summary.lastSeq)) {
-      for (const line of row.includes(text) ? holding(row.split("\n")) : []) yield JSON.parse(line);
+      for (const line of row.includes(text) ? holding(row.split("\n")) : []) yield this.db.parse(line);
     }
   }
 
@@ -104,7 +93,7 @@ export class Ledger {
   /** What the agent last offered. */
   get offers(): Offers {
     const row = this.db.get<{ offers: string }>("SELECT offers FROM offers WHERE session = ?", this.key);
-    return row ? JSON.parse(row.offers) : {};
+    return row ? this.db.parse(row.offers) : {};
   }
 
   set offers(offers: Offers) {
@@ -116,17 +105,23 @@ export class Ledger {
     );
   }
 
-  /** Deletes everything stored about the session. */
-  erase(): void {
-    this.db.transaction(false, () => {
-      this.db.run("DELETE FROM sessions WHERE key = ?", this.key);
-      for (const table of ["offers", "prompts"]) {
-        this.db.run(`DELETE FROM ${table} WHERE session = ?`, this.key);
-      }
-      for (const table of ["events", "outbox", "messages"]) {
-        this.db.run(`DELETE FROM ${table} WHERE rowid ${IN_SESSION}`, this.key);
-      }
-    });
+  #store<T>(change: (record: SessionRecord) => T, synced: boolean): { result: T; effects: (() => void)[] } {
+    const open = this.#open = { batches: [] as Batch[], effects: [] as (() => void)[] };
+    try {
+      const { result, json } = this.db.transaction(synced, () => {
+        this.record.updatedAt = new Date().toISOString();
+        const result = change(this.record);
+        for (const batch of open.batches) writeBatch(this.db, this.key, batch);
+        return { result, json: this.#save() };
+      });
+      this.#stored = json;
+      return { result, effects: open.effects };
+    } catch (error) {
+      this.record = JSON.parse(this.#stored);
+      throw error;
+    } finally {
+      this.#open = null;
+    }
   }
 
   #save(): string {

@@ -1,20 +1,25 @@
+import type { AgentMessage } from "../agents/agent_messages.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import type { Content } from "../protocol/shapes.ts";
+import type { Log } from "../system/daemon_log.ts";
 import { delay } from "../system/waiting.ts";
-import { interrupted } from "./agent_link.ts";
+import { interrupted } from "./agent_ending.ts";
 import { AgentRunner, type Surroundings } from "./agent_runner.ts";
+import type { AgentWatch } from "./agent_watch.ts";
 import { receive, type SessionParts } from "./inbox.ts";
 import type { Ledger } from "./ledger.ts";
 import { Permissions } from "./permissions.ts";
 import type { SessionRecord } from "./record.ts";
 import { Tuning, type Wanted } from "./tuning.ts";
-import { failed, type PromptRow, Turns } from "./turns.ts";
+import { failed, type Prompt, type PromptRow, Turns } from "./turns.ts";
 
 /** How long `cancel` waits to see the turn end. */
 const CANCEL_WAIT_MS = 3000;
 const STORE_RETRY_MS = 2000;
 
-const cancelledTurn = () => new Failure("turn.cancelled", "the turn was cancelled");
+/** A turn with no announced end is over after this much silence: briefly after reply text, and otherwise at length. */
+const QUIET_MS = { afterReply: 3000, atWork: 120_000 };
+
+const cancelledTurn = (facts = {}) => new Failure("turn.cancelled", "the turn was cancelled", facts);
 
 /** A session at work: it runs its queue, and starts and ends its agent as that needs. */
 export class LiveSession implements SessionParts {
@@ -29,17 +34,34 @@ export class LiveSession implements SessionParts {
   #attempt = new AbortController();
   #halted = false;
 
-  constructor(readonly ledger: Ledger, private readonly around: Surroundings) {
+  /** When the agent last said anything, and whether that was reply text. */
+  #lastHeard = { at: performance.now(), reply: true };
+  /** Each line carries the session's id, so that a purge can take it out of the log. */
+  readonly #log: Log = (line) => this.around.log(`${this.record.name}: [${this.record.id}] ${line}`);
+
+  constructor(
+    readonly ledger: Ledger,
+    private readonly around: Surroundings,
+    private readonly watch: AgentWatch,
+  ) {
     this.turns = new Turns(ledger);
     this.tuning = new Tuning(ledger, (why) => this.record.run && this.#agentEnded(why));
     this.permissions = new Permissions(ledger, () => this.runner.link);
-    this.runner = new AgentRunner(ledger, this.tuning, {
-      message: (message) => {
-        receive(this, this.runner.link!, message);
-        if (message.kind === "response") ledger.afterCommit(() => this.#advance());
+    this.runner = new AgentRunner(
+      ledger,
+      this.tuning,
+      {
+        message: (message) => {
+          receive(this, this.runner.link!, message);
+          if (this.record.turn?.call == null || this.record.turn.endsWhenQuiet) this.#noteHeard(message);
+          if (message.kind === "response") ledger.afterCommit(() => this.#advance());
+        },
+        ended: (failure) => this.#agentEnded(failure),
       },
-      ended: (failure) => this.#agentEnded(failure),
-    }, around);
+      around,
+      watch,
+      this.#log,
+    );
   }
 
   get record(): SessionRecord {
@@ -49,41 +71,59 @@ export class LiveSession implements SessionParts {
   /** Goes on where an earlier daemon stopped. */
   resume(): void {
     if (this.runner.adopt()) this.runner.link!.check();
-    else if (this.record.run) this.#stop(interrupted("its agent's folder is gone"));
+    else if (this.record.run) this.#agentEnded(interrupted("its agent is gone"));
     this.#advance();
+  }
+
+  /** Whether it waits for something, and so needs a look at every tick. */
+  get active(): boolean {
+    const { turn, queued, pending, run } = this.record;
+    return turn !== null || queued > 0 || pending.length > 0 || this.#choresLeft > 0 ||
+      !!run && !this.runner.link;
   }
 
   /** The slow timer's look at the agent, behind the file watch. */
   tick(): void {
     const { run } = this.record;
-    // A start or an end that the store could not take at the time has left a run that nothing looks after.
-    if (run && this.#choresLeft === 0 && !(run.process && this.runner.link)) {
-      return this.#agentEnded(interrupted("the database could not be written"));
+    const { link } = this.runner;
+    if (run && this.#choresLeft === 0 && !this.#halted) {
+      // A start that the store could not take at the time has left a run that nothing looks after.
+      if (!run.process) return this.#agentEnded(interrupted("the database could not be written"));
+      if (!link) return this.resume();
     }
-    this.runner.link?.check();
+    if (link) this.watch.audit(link);
+    link?.check();
+    this.#finishIfQuiet();
     this.#advance();
   }
 
-  /** Starts the agent now, if it is not running. A closed session opens again. */
-  start(): Promise<void> {
-    if (this.record.life === "closed") {
-      this.ledger.commit((record) => Object.assign(record, { life: "open", closedAt: null }));
-    }
+  /** Starts the agent now, if it is not running. A closed session opens again only once that has worked. */
+  async start(): Promise<void> {
     const { signal } = this.#attempt;
-    return this.#chore(async () => void (this.runner.link || await this.#prepare(signal)));
+    try {
+      await this.#chore(async () => void (this.runner.link || await this.#prepare(signal)));
+    } finally {
+      if (this.record.life === "closed") this.runner.env = null;
+    }
+  }
+
+  /** Stops a start that is under way. */
+  abortStart(): Promise<void> {
+    return this.#stop(interrupted("its start was given up"));
   }
 
   /** Stores a prompt, unless its id has been seen. It is on the disk when this returns. */
-  submit(id: string, prompt: Content, steer: boolean): { repeated: boolean } {
-    if (this.turns.find(id)) return { repeated: true };
+  submit(prompt: Prompt, steer: boolean): { repeated: boolean } {
+    if (this.turns.find(prompt.id)) return { repeated: true };
     this.checkOpen();
     this.ledger.commit(({ turn, run, queued }) => {
-      if (steer && turn && !turn.cancelled && run?.steering) {
-        return this.turns.steer(this.runner.link!, id, prompt);
+      if (steer && turn && !turn.cancelled && run?.steering && this.runner.link) {
+        this.#lastHeard = { at: performance.now(), reply: false };
+        return this.turns.steer(this.runner.link, prompt);
       }
       if (queued === 0 && this.#isFree() && this.#agentIsReady()) {
-        this.turns.beginAtOnce(this.runner.link!, id, prompt);
-      } else this.turns.enqueue(id, prompt);
+        this.turns.beginAtOnce(this.runner.link!, prompt);
+      } else this.turns.enqueue(prompt);
     }, "synced");
     this.#advance();
     return { repeated: false };
@@ -95,6 +135,7 @@ export class LiveSession implements SessionParts {
     while (row?.state === "steering") {
       await this.ledger.changed.wait(CANCEL_WAIT_MS, signal);
       signal.throwIfAborted();
+      this.ledger.db.checkUndamaged();
       row = this.turns.find(id);
     }
     if (!row) throw new Failure("session.not_found", `${this.record.name} was removed`);
@@ -108,7 +149,7 @@ export class LiveSession implements SessionParts {
   async cancel(
     { force, promptId }: { force?: boolean; promptId?: string },
     by: string,
-  ): Promise<{ cancelled: boolean; ended: boolean }> {
+  ): Promise<{ cancelled: boolean; ended: boolean; agentEnded?: boolean }> {
     const { turn, pending } = this.record;
     if (promptId !== undefined && (!turn || this.turns.find(promptId)?.turnId !== turn.promptId)) {
       const waits = this.turns.find(promptId)?.state === "queued";
@@ -120,19 +161,20 @@ export class LiveSession implements SessionParts {
     this.ledger.commit(() => {
       if (starting !== undefined) this.turns.drop(starting, cancelledTurn());
       this.#askToStop(by);
-    }, "synced");
-    if (force && this.record.run) await this.#stop(cancelledTurn());
+    }, "reserved");
+    const agentEnded = force && this.record.run !== null;
+    if (agentEnded) await this.#stop(cancelledTurn({ forced: true }));
     const ended = await this.ledger.changed.until(
       () => !turn || this.record.turn?.promptId !== turn.promptId,
       CANCEL_WAIT_MS,
     );
-    return { cancelled, ended };
+    return { cancelled, ended, agentEnded };
   }
 
   /** Ends the agent and closes the session. Returns how many waiting prompts were dropped. */
   async close(by: string): Promise<number> {
     const waiting = this.turns.waiting();
-    this.ledger.commit(() => this.#askToStop(by));
+    this.ledger.commit(() => this.#askToStop(by), "reserved");
     await this.#stop(cancelledTurn(), (record) => {
       const why = new Failure("prompt.dropped", `${record.name} was killed before the prompt ran`);
       for (const id of waiting) this.turns.drop(id, why);
@@ -155,10 +197,9 @@ export class LiveSession implements SessionParts {
       this.ledger.commit(() => this.#askToStop("daemon"));
       await this.#stop(why);
     } catch (error) {
-      // The disk may be full. The next daemon finds the folder gone, and records it then.
+      // The disk may be full, or the database damaged.
       this.#report(error);
-      this.runner.letGo(why);
-      await this.runner.end();
+      await this.runner.endUnrecorded(why);
     }
   }
 
@@ -184,6 +225,21 @@ export class LiveSession implements SessionParts {
     }
   }
 
+  #noteHeard(message: AgentMessage): void {
+    const kind = message.kind === "update" ? String(message.update.sessionUpdate) : message.kind;
+    if (!/^(agent_|tool_|request|response)/.test(kind)) return;
+    const reply = kind === "agent_message_chunk" || kind === "response" && this.#lastHeard.reply;
+    this.#lastHeard = { at: performance.now(), reply };
+  }
+
+  #finishIfQuiet(): void {
+    const { turn, pending } = this.record;
+    if (turn?.call !== null || pending.length > 0) return;
+    const { at, reply } = this.#lastHeard;
+    if (performance.now() - at < (reply || turn.cancelled ? QUIET_MS.afterReply : QUIET_MS.atWork)) return;
+    this.ledger.commit(() => this.turns.finish({ stopReason: turn.cancelled ? "cancelled" : "end_turn" }));
+  }
+
   #isFree(): boolean {
     return !this.record.turn && this.#choresLeft === 0 && !this.#halted;
   }
@@ -196,10 +252,12 @@ export class LiveSession implements SessionParts {
   #advance(): void {
     if (this.record.queued === 0 || !this.#isFree()) return;
     const { link } = this.runner;
-    if (link && !link.isRunning()) return link.check();
+    // A run that has yet to be adopted must not be replaced.
+    if (this.record.run && !link || this.ledger.db.damage) return;
     const promptId = this.turns.waiting(1)[0]!;
     const { signal } = this.#attempt;
     try {
+      if (link && !link.isRunning()) return link.check();
       if (this.#agentIsReady()) return this.ledger.commit(() => this.turns.beginNext(link!), "synced");
     } catch (error) {
       return this.#report(error); // The slow timer tries again.
@@ -231,9 +289,9 @@ export class LiveSession implements SessionParts {
   }
 
   #agentEnded(failure: Failure): void {
-    const { turn, name } = this.record;
+    const { turn } = this.record;
     const clean = failure.reason === "turn.interrupted" || !turn && failure.facts.exitStatus === 0;
-    this.around.log(`${name}: ${failure.message}`);
+    this.#log(failure.message);
     const ending = this.#stop(failure, (record) => {
       if (clean) return;
       markCrashed(record);
@@ -264,7 +322,7 @@ export class LiveSession implements SessionParts {
       this.turns.abandon(failed(why));
       this.runner.release(why);
       change?.(record);
-    }, "synced");
+    }, "reserved");
     this.#attempt.abort(why);
     this.#attempt = new AbortController();
   }
@@ -280,7 +338,7 @@ export class LiveSession implements SessionParts {
   }
 
   #report(error: unknown): void {
-    this.around.log(`${this.record.name}: ${error instanceof Error ? error.stack : error}`);
+    this.#log(`${error instanceof Error ? error.stack : error}`);
   }
 }
 

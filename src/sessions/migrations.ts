@@ -2,9 +2,10 @@
  * The database's format. Entry N takes it from `user_version` N to N + 1, and is never changed once
  * released. The JSON in `sessions.record`, `events.lines` and `mirrors.sessions` is part of the format.
  *
- * `events` and `messages` are keyed by `sessions.key << 32 | seq`, so one session is one range of one tree.
+ * `events`, `outbox` and `messages` are keyed by `sessions.key << 32 | n`, so one session is one range of one tree.
  */
-export const MIGRATIONS = [`
+export const MIGRATIONS = [
+  `
   CREATE TABLE sessions (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
@@ -42,7 +43,50 @@ export const MIGRATIONS = [`
   CREATE VIRTUAL TABLE messages USING fts5(text, role UNINDEXED, tokenize = 'unicode61 remove_diacritics 2');
 
   CREATE TABLE mirrors (host TEXT PRIMARY KEY, url TEXT NOT NULL, sessions TEXT NOT NULL);
-`];
+`,
+  `
+  -- content comes last, so that the other columns are read without it.
+  CREATE TABLE new_prompts (
+    session INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    state TEXT NOT NULL,
+    turn_id TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    created_at TEXT NOT NULL,
+    denied_by TEXT,
+    preview TEXT,
+    content TEXT,
+    UNIQUE (session, id)
+  );
+  INSERT INTO new_prompts
+  SELECT session, id, state, turn_id, since, created_at, NULL, (
+    SELECT iif(length(text) > 500, substr(text, 1, 499) || '…', text) FROM (
+      SELECT group_concat(
+        iif(value ->> 'type' = 'text', coalesce(value ->> 'text', ''), '[' || (value ->> 'type') || ']'), char(10)
+      ) AS text FROM json_each(content)
+    )
+  ), content FROM prompts ORDER BY rowid;
+  DROP TABLE prompts;
+  ALTER TABLE new_prompts RENAME TO prompts;
+  CREATE INDEX queued_prompts ON prompts (session) WHERE state = 'queued';
+
+  -- Rebuilt from the events. A row is a message or a piece of one, numbered within its session.
+  DROP TABLE messages;
+  CREATE VIRTUAL TABLE messages
+  USING fts5(text, role UNINDEXED, seq UNINDEXED, tokenize = 'unicode61 remove_diacritics 2');
+  INSERT INTO messages (messages, rank) VALUES ('secure-delete', 1);
+  UPDATE sessions SET indexed_seq = 0;
+
+  -- The keys of deleted sessions whose other rows have yet to go, and whether any are in the search index.
+  CREATE TABLE purges (session INTEGER PRIMARY KEY, indexed INTEGER NOT NULL);
+
+  -- The names that sessions have had, as hashes, so that a purge leaves no name to read.
+  CREATE TABLE former_names (hash INTEGER PRIMARY KEY);
+
+  -- Sessions, here or on a host, that are removed when a process on this machine ends.
+  CREATE TABLE leases (id TEXT PRIMARY KEY, lease TEXT NOT NULL);
+`,
+];
 
 /** SQL for the key of a sequence number in a session, from two parameters. */
 export const PLACE = "((? << 32) + CAST(? AS INTEGER))";

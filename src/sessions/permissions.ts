@@ -27,6 +27,11 @@ const CANCELLED: Answer = { answer: "cancelled" };
 const optionOf = (request: StoredRequest, kind: string) =>
   request.options.find((o) => o.kind === kind)?.optionId;
 
+const denial = (request: StoredRequest): Answer => ({
+  answer: "denied",
+  optionId: optionOf(request, "reject_once"),
+});
+
 /** A session's permission requests. Every method that changes something runs inside a commit. */
 export class Permissions {
   constructor(private readonly ledger: Ledger, private readonly link: () => AgentLink | null) {}
@@ -53,13 +58,13 @@ export class Permissions {
       paths: paths.length <= MAX_PATHS && paths.every((path) => path.length <= MAX_PATH_LENGTH) ? paths : [],
     };
     const full = record.pending.length >= MAX_PENDING_REQUESTS;
-    const automatic = record.turn?.cancelled
-      ? CANCELLED
-      : this.#byPolicy(request) ?? (full ? CANCELLED : undefined);
+    const byPolicy = record.turn?.cancelled ? CANCELLED : this.#byPolicy(request);
+    const deniedBy = byPolicy ? undefined : record.turn?.deniedBy;
+    const automatic = byPolicy ?? (deniedBy ? denial(request) : full ? CANCELLED : undefined);
     const { id, title, kind } = request;
     this.ledger.append({ type: "permission", id, title, kind, toolCall, options, asked: !automatic });
     if (record.turn) record.turn.asked++;
-    if (automatic) this.#settle(request, automatic, "policy");
+    if (automatic) this.#settle(request, automatic, deniedBy ?? "policy");
     else record.pending.push(request);
   }
 
@@ -96,6 +101,16 @@ export class Permissions {
     for (const request of this.ledger.record.pending) {
       const answer = this.#byPolicy(request);
       if (answer) this.#settle(request, answer, "policy");
+    }
+  }
+
+  /** Denies what the running turn has asked, if a prompt that has joined it wants that. */
+  denyForTurn(): void {
+    const { turn, pending } = this.ledger.record;
+    for (const request of pending) {
+      if (turn?.deniedBy && request.promptId === turn.promptId) {
+        this.#settle(request, denial(request), turn.deniedBy);
+      }
     }
   }
 
@@ -141,7 +156,7 @@ export class Permissions {
   #byPolicy(request: StoredRequest): Answer | undefined {
     const { policy, cwd } = this.ledger.record;
     const decision = decide(policy, request.kind, () => isOrdinaryEdit(request.paths, cwd));
-    if (decision === "deny") return { answer: "denied", optionId: optionOf(request, "reject_once") };
+    if (decision === "deny") return denial(request);
     // Never `allow_always`: it takes later decisions away from the policy.
     const optionId = decision === "allow" ? optionOf(request, "allow_once") : undefined;
     return optionId === undefined ? undefined : { answer: "allowed", optionId };

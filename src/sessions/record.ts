@@ -21,6 +21,10 @@ export interface Run {
   /** Its settings may differ from the record's, and are applied again before the next prompt. */
   unsettled: boolean;
   steering: boolean;
+  /** Its messages have `jsonrpc`. */
+  strict?: boolean;
+  /** What it has said of how to log in. */
+  loginHelp?: string;
   /** The prompts that are being steered in, by request number. */
   steers: Record<number, string>;
 }
@@ -28,7 +32,12 @@ export interface Run {
 /** The running turn. */
 export interface Turn {
   promptId: string;
-  call: number;
+  /** The number of the request whose response ends it; null once there is none to wait for. */
+  call: number | null;
+  /** The agent runs a steered prompt as a turn of its own, whose end it does not announce. */
+  endsWhenQuiet?: boolean;
+  /** Who has asked that its requests be denied instead of waiting. */
+  deniedBy?: string;
   since: number;
   asked: number;
   denied: number;
@@ -80,6 +89,10 @@ export interface SessionRecord extends SessionSpec {
   environment?: { variables: Record<string, string>; fromCaller: boolean };
   /** The agent's own id for the conversation, and whether there is anything in it to restore. */
   conversation: { id: string; prompted: boolean } | null;
+  /** The ids of the conversations that could not be restored, oldest first. */
+  lostConversations?: string[];
+  /** It was restarted without its caller's environment, which the next turn has yet to say. */
+  lostEnvironment?: boolean;
   /** Why the conversation was lost, until the next turn has said so. */
   lostContext: string | null;
   run: Run | null;
@@ -142,6 +155,7 @@ export function summarize(record: SessionRecord, revision: number): Session {
     branch: record.worktree?.branch ?? null,
     promptId: record.turn?.promptId ?? null,
     lastTurn: record.lastTurn,
+    lostConversations: record.lostConversations?.slice(),
     pending: record.pending.map(({ call: _call, options: _options, paths: _paths, ...request }) => request),
     revision,
   };

@@ -4,10 +4,38 @@ import type { SessionEvent } from "../protocol/shapes.ts";
 import { delay } from "../system/waiting.ts";
 import type { Database } from "./database.ts";
 import { readEvents } from "./event_log.ts";
-import { PLACE, SEQ_MASK } from "./migrations.ts";
+import { IN_SESSION, PLACE, SEQ_MASK } from "./migrations.ts";
 
-/** A long reply is indexed in pieces of about this many characters. */
-const PIECE_LENGTH = 32 << 10;
+/** A long message is indexed in pieces of about this many characters, so that no step of indexing or purging is long. */
+const PIECE_LENGTH = 16 << 10;
+const STEP_LENGTH = 128 << 10;
+
+/** A letter of a script that puts no spaces between words, or none before a word's endings, with its marks. */
+const UNSPACED_LETTER = new RegExp(
+  `[ー${
+    "Han Hiragana Katakana Hangul Bopomofo Yi Thai Lao Khmer Myanmar Tibetan Javanese Balinese Tai_Le Tai_Tham Tai_Viet New_Tai_Lue"
+      .replace(/(\w+) ?/g, "\\p{sc=$1}")
+  }]\\p{M}*`,
+  "gu",
+);
+/** INVISIBLE SEPARATOR, which ends a word for the tokenizer and is taken out of snippets. */
+const WORD_BREAK = "\u2063";
+
+/** Makes each such letter a word. A search for several is then a phrase, which is found anywhere in a sentence. */
+function breakWords(text: string): string {
+  return /[^ -~\n]/.test(text)
+    ? text.normalize().replace(UNSPACED_LETTER, `${WORD_BREAK}$&${WORD_BREAK}`)
+    : text;
+}
+
+/** A text in pieces that end at white space where there is any. */
+function* piecesOf(text: string): Generator<string> {
+  for (let at = 0; at < text.length;) {
+    const tail = text.slice(at + PIECE_LENGTH, at + 2 * PIECE_LENGTH);
+    const end = at + PIECE_LENGTH + (tail.search(/[\s。、，]|$/) + 1);
+    yield text.slice(at, at = end);
+  }
+}
 
 interface Message {
   seq: number;
@@ -34,14 +62,17 @@ export class SearchIndex {
 
   /** The messages that hold every word of `text`, best first. The words are never read as query syntax. */
   async search(text: string, sharedOnly: boolean, limit: number): Promise<SearchHit[]> {
-    const words = text.split(/[\s\0]+/).filter(Boolean).map((word) => `"${word.replaceAll('"', '""')}"`);
+    const words = breakWords(text).split(/[\s\0]+/).filter(Boolean).map((word) =>
+      `"${word.replaceAll('"', '""')}"`
+    );
     if (words.length === 0) return [];
     await this.catchUp();
     return this.db.all<SearchHit>(
-      `SELECT name AS ref, messages.rowid & ${SEQ_MASK} AS seq, role, record ->> 'updatedAt' AS updatedAt,
-         substr(snippet(messages, 0, '', '', '…', 16), 1, 400) AS snippet
+      `SELECT name AS ref, seq, role, record ->> 'updatedAt' AS updatedAt,
+         substr(replace(snippet(messages, 0, '', '', '…', ?), '${WORD_BREAK}', ''), 1, 400) AS snippet
        FROM messages CROSS JOIN sessions ON key = messages.rowid >> 32
        WHERE messages MATCH ? AND shared >= ? ORDER BY rank LIMIT ?`,
+      words.join().includes(WORD_BREAK) ? 48 : 16,
       `${words.join(" ")}*`,
       Number(sharedOnly),
       limit,
@@ -76,18 +107,42 @@ export class SearchIndex {
         finished.push(reply);
         reply = null;
       }
-      this.#store(key, finished, reply ? reply.seq - 1 : since);
-      await delay(0);
+      await this.#store(key, finished, reply ? reply.seq - 1 : since);
     }
   }
 
-  #store(key: number, messages: Message[], indexed: number): void {
-    this.db.transaction(false, () => {
-      for (const { seq, role, text } of messages) {
-        this.db.run(`INSERT INTO messages (rowid, text, role) VALUES (${PLACE}, ?, ?)`, key, seq, text, role);
-      }
-      this.db.run("UPDATE sessions SET indexed_seq = ? WHERE key = ?", indexed, key);
-    });
+  /** Indexes the messages in short steps. A step that a killed daemon had taken is not taken again. */
+  async #store(key: number, messages: Message[], indexed: number): Promise<void> {
+    const { db } = this;
+    const latest = (count: number) =>
+      db.all<{ n: number; seq: number }>(
+        `SELECT rowid & ${SEQ_MASK} AS n, seq FROM messages WHERE rowid ${IN_SESSION} ORDER BY rowid DESC LIMIT ?2`,
+        key,
+        count,
+      );
+    const all = messages.flatMap((message) =>
+      [...piecesOf(message.text)].map((text) => ({ ...message, text }))
+    );
+    const firstSeq = all[0]?.seq ?? Infinity;
+    const stored = (latest(1)[0]?.seq ?? 0) < firstSeq
+      ? []
+      : latest(all.length).filter(({ seq }) => seq >= firstSeq);
+    const pieces = all.slice(stored.length);
+    do {
+      // The session may have been purged since the last step.
+      if (!db.get("SELECT 1 FROM sessions WHERE key = ?", key)) return;
+      db.transaction(false, () => {
+        let n = latest(1)[0]?.n ?? 0;
+        for (let length = 0; length < STEP_LENGTH && pieces.length > 0;) {
+          const { seq, role, text } = pieces.shift()!;
+          const sql = `INSERT INTO messages (rowid, text, role, seq) VALUES (${PLACE}, ?, ?, ?)`;
+          db.run(sql, key, ++n, breakWords(text), role, seq);
+          length += text.length + 100;
+        }
+        if (pieces.length === 0) db.run("UPDATE sessions SET indexed_seq = ? WHERE key = ?", indexed, key);
+      });
+      await delay(0);
+    } while (pieces.length > 0);
   }
 }
 

@@ -5,17 +5,26 @@ import { Failure } from "../protocol/failure.ts";
 import { LISTED_CLOSED_SESSIONS } from "../protocol/limits.ts";
 import type { Session } from "../protocol/shapes.ts";
 import { closest } from "../system/closest.ts";
+import { isFormerName, rememberName } from "../store/former_names.ts";
+import { checkTable } from "../store/integrity.ts";
+import { Purger } from "../store/purger.ts";
+import { removeLogLines } from "../system/daemon_log.ts";
 import type { Surroundings } from "./agent_runner.ts";
-import { watchAgents } from "./agent_watch.ts";
+import { AgentWatch } from "./agent_watch.ts";
 import type { Database } from "./database.ts";
 import { Ledger, nextRevision, type SessionRow } from "./ledger.ts";
 import { LiveSession } from "./live_session.ts";
 import { removeOwnFolder } from "./own_folder.ts";
+import { splitsNumber } from "./prefix.ts";
 import { newRecord, type SessionSpec, summarize } from "./record.ts";
 import { SearchIndex } from "./search_index.ts";
 
 /** Turns are indexed for search this long after they end, together. */
 const INDEX_DELAY_MS = 3000;
+/** The timer behind the file watch, to which a killed keeper reports nothing. */
+const TICK_MS = 1000;
+/** Idle agents are looked at only this many at a tick, so that hundreds of them cost no CPU. */
+const IDLE_PER_TICK = 5;
 /** Longer than any call holds a session. */
 const UNLOAD_MS = 600_000;
 const LATEST_CLOSED =
@@ -30,10 +39,15 @@ export class Sessions {
   /** The revision at which the listed sessions last changed in number. */
   membershipRevision = nextRevision();
   #loaded = new Map<string, LiveSession>();
-  #unindexed = new Set<number>();
+  #unindexed = new Set<number | null>();
   #unused = new Set<string>();
   #unloading = setInterval(() => this.#unload(), UNLOAD_MS);
-  #stopWatching: () => void;
+  #ticking = setInterval(() => this.#tick(), TICK_MS);
+  #idle = this.#loaded.values();
+  /** Matches the log's lines about each session that was deleted since `finishPurges`. */
+  #purgedInLog: string[] = [];
+  readonly #watch: AgentWatch;
+  readonly #purger: Purger;
 
   /** Adopts the agents that are running, and ends what is left of others. */
   constructor(
@@ -42,17 +56,19 @@ export class Sessions {
     private readonly watcher: SessionWatcher,
   ) {
     this.index = new SearchIndex(db);
+    this.#watch = new AgentWatch(around.log);
+    this.#purger = new Purger(db);
     Deno.mkdirSync(around.home.agents, { recursive: true, mode: 0o700 });
     for (const row of db.all<SessionRow>("SELECT key, record FROM sessions WHERE closed_at IS NULL")) {
       this.#load(row);
     }
-    this.#stopWatching = watchAgents(around.home.agents, this.#loaded, around.log);
     const report = (error: unknown) => around.log(`while adopting agents: ${error}`);
-    for (const { name: id } of [...Deno.readDirSync(around.home.agents)]) {
-      const session = this.#byColumn("id", id);
-      if (!session?.record.run) {
-        (session?.sweep() ?? endAgent(`${around.home.agents}/${id}`, id)).catch(report);
-      }
+    const leftovers = [...Deno.readDirSync(around.home.agents)].map(({ name }) => name)
+      .filter((id) => !this.#byColumn("id", id)?.record.run);
+    // A damaged index hides rows without an error, and their agents are no leftovers.
+    if (leftovers.length > 0) checkTable(db, "sessions");
+    for (const id of leftovers) {
+      (this.#loaded.get(id)?.sweep() ?? endAgent(`${around.home.agents}/${id}`, id)).catch(report);
     }
     for (const session of [...this.#loaded.values()]) {
       try {
@@ -63,6 +79,9 @@ export class Sessions {
         report(error);
       }
     }
+    this.finishPurges().catch(report);
+    // A migration or a repair leaves all of them to be indexed.
+    this.#indexSoon(null);
   }
 
   /** The open sessions, and the latest closed ones or all of them. */
@@ -72,7 +91,7 @@ export class Sessions {
     );
     const closed = allClosed
       ? this.db.all<SessionRow & { id: string }>(LATEST_CLOSED).map(({ id, record }) =>
-        this.#loaded.get(id)?.ledger.summary ?? summarize(JSON.parse(record), 0)
+        this.#loaded.get(id)?.ledger.summary ?? summarize(this.db.parse(record), 0)
       )
       : this.#latestClosed().map(({ ledger }) => ledger.summary);
     return [...open.map(({ ledger }) => ledger.summary), ...closed];
@@ -109,18 +128,24 @@ export class Sessions {
         : undefined;
     const exact = visible(this.#use(ref)) ?? visible(this.named(ref)) ?? visible(this.#byColumn("id", ref));
     if (exact) return exact;
+    // A word that has named a session may be typed again for it, and must not reach another.
+    const wasName = this.named(ref) !== undefined || isFormerName(this.db, ref);
+    let near: string | undefined;
     for (const column of ref === "" ? [] : ["name", "id"]) {
       const sql =
         `SELECT id FROM sessions WHERE ${column} > ?1 AND ${column} < ?1 || '~' AND shared >= ?2 LIMIT 6`;
       const matches = this.db.all<{ id: string }>(sql, ref, Number(sharedOnly))
         .flatMap(({ id }) => visible(this.#byColumn("id", id)) ?? []);
-      if (matches.length === 1) return matches[0]!;
       const names = matches.map(({ record }) => record.name);
-      if (names.length > 1) {
-        throw new Failure("session.ambiguous", `"${ref}" could mean ${names.join(", ")}`, { names });
+      if (names.length === 0) continue;
+      if (wasName || column === "name" && names.every((name) => splitsNumber(ref, name))) {
+        near = names[0];
+        break;
       }
+      if (matches.length === 1) return matches[0]!;
+      throw new Failure("session.ambiguous", `"${ref}" could mean ${names.join(", ")}`, { names });
     }
-    const near = closest(
+    near ??= closest(
       ref,
       this.list().filter(({ shared }) => shared || !sharedOnly).map(({ name }) => name),
     );
@@ -133,6 +158,7 @@ export class Sessions {
   /** Starts a session. One whose agent does not come up leaves nothing behind. */
   async create(spec: SessionSpec, env: Environment | null): Promise<LiveSession> {
     this.#checkFree(spec.name);
+    if (this.#byColumn("id", spec.id)) throw new Failure("rpc.invalid_params", "that startId has been used");
     const session = this.#load(Ledger.insert(this.db, newRecord(spec)));
     session.runner.env = env;
     try {
@@ -149,21 +175,42 @@ export class Sessions {
   rename(session: LiveSession, name: string): void {
     if (name === session.record.name) return;
     this.#checkFree(name);
-    session.ledger.commit((record) => record.name = name, "synced");
+    session.ledger.commit((record) => {
+      rememberName(this.db, record.name);
+      record.name = name;
+    }, "synced");
   }
 
-  /** Deletes a closed session. Returns its own folder if that was kept because it holds work. */
+  /** Gives up the start of the session with this id, if one is under way. It then leaves nothing behind. */
+  async abortStart(id: string): Promise<void> {
+    const session = this.#loaded.get(id);
+    if (session?.record.life === "new") await session.abortStart();
+  }
+
+  /** Deletes a closed session. Returns its own folder if that was kept. Follow it with `finishPurges`. */
   async purge(session: LiveSession): Promise<string | null> {
-    if (session.record.life !== "closed" || !this.has(session)) return null;
+    if (session.record.life !== "closed" || session.active || !this.has(session)) return null;
     this.#erase(session);
     this.#announce(session.ledger.summary, undefined);
     return await this.#removeFolder(session);
   }
 
+  /** Deletes what is left of the purged sessions, from the database's files and from the log. */
+  async finishPurges(): Promise<void> {
+    await this.#purger.finish();
+    const patterns = this.#purgedInLog.splice(0);
+    if (patterns.length > 0) removeLogLines(this.around.home.log, new RegExp(patterns.join("|")));
+  }
+
+  /** Wakes every call that waits on a session. */
+  wakeAll(): void {
+    for (const session of this.#loaded.values()) session.ledger.changed.ring();
+  }
+
   /** What the latest session of a harness offered. */
   latestOffers(harness: string): Offers {
     const sql = "SELECT offers FROM offers WHERE harness = ? ORDER BY session DESC LIMIT 1";
-    return JSON.parse(this.db.get<{ offers: string }>(sql, harness)?.offers ?? "{}");
+    return this.db.parse(this.db.get<{ offers: string }>(sql, harness)?.offers ?? "{}");
   }
 
   /** Ends every agent. The sessions stay, stopped. */
@@ -174,7 +221,27 @@ export class Sessions {
   /** Stops reading from the agents, which run on. */
   close(): void {
     clearInterval(this.#unloading);
-    this.#stopWatching();
+    clearInterval(this.#ticking);
+    this.#watch.close();
+  }
+
+  #tick(): void {
+    const due = [...this.#loaded.values()].filter((session) => session.active);
+    for (let looked = 0; looked < IDLE_PER_TICK;) {
+      const session = this.#idle.next().value;
+      if (!session) {
+        this.#idle = this.#loaded.values();
+        break;
+      }
+      if (session.runner.link && !session.active && ++looked) due.push(session);
+    }
+    for (const session of this.db.damage ? [] : due) {
+      try {
+        session.tick();
+      } catch (error) {
+        this.around.log(`while looking after agents: ${error}`);
+      }
+    }
   }
 
   #checkFree(name: string): void {
@@ -214,7 +281,7 @@ export class Sessions {
       if (before.lastTurn?.promptId !== ledger.summary.lastTurn?.promptId) this.#indexSoon(ledger.key);
       this.#announce(before, ledger.summary);
     });
-    const session = new LiveSession(ledger, this.around);
+    const session = new LiveSession(ledger, this.around, this.#watch);
     this.#loaded.set(ledger.record.id, session);
     return session;
   }
@@ -225,10 +292,12 @@ export class Sessions {
     this.watcher(before, after);
   }
 
-  #indexSoon(key: number): void {
+  /** With null, every session that is behind. */
+  #indexSoon(key: number | null): void {
     if (this.#unindexed.size === 0) {
       setTimeout(() => {
-        this.index.catchUp([...this.#unindexed]).catch((error) =>
+        const keys = [...this.#unindexed];
+        this.index.catchUp(keys.every((key) => key !== null) ? keys : undefined).catch((error) =>
           this.around.log(`while indexing: ${error}`)
         );
         this.#unindexed.clear();
@@ -242,6 +311,7 @@ export class Sessions {
     this.#erase(session);
     await endAgent(`${this.around.home.agents}/${id}`, id);
     await this.#removeFolder(session);
+    await this.#purger.finish();
   }
 
   #removeFolder({ record, runner }: LiveSession): Promise<string | null> {
@@ -253,7 +323,10 @@ export class Sessions {
   }
 
   #erase(session: LiveSession): void {
-    session.ledger.erase();
+    const { id, name, life } = session.record;
+    this.#purger.begin(session.ledger.key, name);
+    // The first release's lines have only the name. Why a start failed stays in the log.
+    if (life !== "new") this.#purgedInLog.push(`\\[${id}\\]|Z ${RegExp.escape(name)}: (?!\\[)`);
     this.#loaded.delete(session.record.id);
     session.ledger.changed.ring();
   }

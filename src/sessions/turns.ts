@@ -7,6 +7,7 @@ import { isObject } from "../protocol/vocabulary.ts";
 import { clip } from "../system/inert_text.ts";
 import type { AgentLink } from "./agent_link.ts";
 import type { Ledger } from "./ledger.ts";
+import type { Turn } from "./record.ts";
 
 /** A stored prompt. Once `taken` it is never sent again. */
 export interface PromptRow {
@@ -16,6 +17,16 @@ export interface PromptRow {
   since: number;
 }
 
+/** A prompt, with what its sender asked for. */
+export interface Prompt {
+  id: string;
+  content: Content;
+  /** Who has asked that its turn's requests be denied instead of waiting. */
+  deniedBy?: string;
+}
+
+const PREVIEW_LENGTH = 500;
+const TAKEN = "state = 'taken', preview = NULL, content = NULL";
 const QUEUED = "FROM prompts WHERE session = ? AND state = 'queued' ORDER BY rowid";
 
 /** The outcome of a turn that a failure ended. */
@@ -24,8 +35,15 @@ export function failed(failure: Failure): Outcome {
     "turn.interrupted": "interrupted",
     "prompt.dropped": "dropped",
   };
-  if (failure.reason === "turn.cancelled") return { stopReason: "cancelled" };
+  if (failure.reason === "turn.cancelled") {
+    return { stopReason: "cancelled", ...failure.facts.forced === true && { forced: true } };
+  }
   return { stopReason: stopReasons[failure.reason] ?? "error", error: failure.toWire() };
+}
+
+function newTurn({ id: promptId, deniedBy }: Prompt, call: number | null, since: number): Turn {
+  const flags = { cancelled: false, contextLost: false, maySwitchMode: false };
+  return { promptId, call, since, deniedBy, asked: 0, denied: 0, ...flags };
 }
 
 /** A session's queue and its running turn. Every method that changes something runs inside a commit. */
@@ -47,86 +65,89 @@ export class Turns {
 
   /** The waiting prompts, each cut short. */
   describeWaiting(): { promptId: string; text: string; createdAt: string }[] {
-    return this.waiting().map((promptId) => {
-      const { content, createdAt } = this.#held(promptId);
-      return { promptId, text: clip(promptText(content), 500), createdAt };
-    });
+    const sql = `SELECT id AS promptId, preview AS text, created_at AS createdAt ${QUEUED}`;
+    return this.ledger.db.all(sql, this.ledger.key);
   }
 
   /** Stores a prompt at the end of the queue. */
-  enqueue(id: string, prompt: Content): void {
+  enqueue(prompt: Prompt): void {
     const { record } = this.ledger;
     if (record.queued >= MAX_QUEUED_PROMPTS) {
       throw new Failure("queue.full", `${record.name} already has ${MAX_QUEUED_PROMPTS} prompts waiting`);
     }
     record.queued++;
-    this.#insert(id, "queued", prompt);
+    this.#insert(prompt, "queued");
   }
 
   /** Offers a prompt to the running turn. It joins the queue if the agent does not take it. */
-  steer(link: AgentLink, id: string, prompt: Content): void {
+  steer(link: AgentLink, prompt: Prompt): void {
     const { run, conversation, turn } = this.ledger.record;
-    this.#insert(id, "steering", prompt, turn!.promptId);
-    run!.steers[link.request("_session/steering", { sessionId: conversation!.id, prompt })] = id;
+    this.#insert(prompt, "steering", turn!.promptId);
+    const call = link.request("_session/steering", {
+      sessionId: conversation!.id,
+      prompt: prompt.content,
+      // If its turn has just ended, the agent is to hand the prompt back rather than begin a turn with no announced end.
+      _meta: { steering: { idleBehavior: "promptRequired" } },
+    });
+    run!.steers[call] = prompt.id;
   }
 
   /** Sends the first waiting prompt. The commit must be synced, or a power cut could send it twice. */
   beginNext(link: AgentLink): void {
-    const promptId = this.waiting(1)[0]!;
-    const prompt = this.#held(promptId).content;
-    this.#take(promptId);
+    const prompt = this.#held(this.waiting(1)[0]!);
+    this.#take(prompt.id);
     this.ledger.record.queued--;
-    this.#begin(link, promptId, prompt);
+    this.#begin(link, prompt);
   }
 
   /** Sends a prompt that has nothing to wait for, without writing it into the queue first. Synced too. */
-  beginAtOnce(link: AgentLink, promptId: string, prompt: Content): void {
-    this.#insert(promptId, "taken", null);
-    this.#begin(link, promptId, prompt);
+  beginAtOnce(link: AgentLink, prompt: Prompt): void {
+    this.#insert(prompt, "taken");
+    this.#begin(link, prompt);
   }
 
-  #begin(link: AgentLink, promptId: string, prompt: Content): void {
+  #begin(link: AgentLink, prompt: Prompt): void {
     const { record } = this.ledger;
-    const since = record.lastSeq;
-    const call = link.request("session/prompt", { sessionId: record.conversation!.id, prompt });
-    const lost = record.lostContext;
+    const { harness, lostContext, lostEnvironment } = record;
+    const call = link.request("session/prompt", {
+      sessionId: record.conversation!.id,
+      prompt: prompt.content,
+    });
     record.conversation!.prompted = true;
     record.lostContext = null;
-    record.turn = {
-      promptId,
-      call,
-      since,
-      asked: 0,
-      denied: 0,
-      cancelled: false,
-      contextLost: !!lost,
-      maySwitchMode: false,
-    };
-    if (lost) {
-      const message = `${record.harness} was restarted without its earlier conversation: ${lost}`;
+    record.lostEnvironment = undefined;
+    record.turn = { ...newTurn(prompt, call, record.lastSeq), contextLost: !!lostContext };
+    if (lostEnvironment) {
+      const message =
+        `${harness} was restarted in a login shell's environment, since that of the shell that ` +
+        "started it is never stored; only its PATH and the places where the agent keeps its files carry over";
+      this.ledger.append({ type: "notice", kind: "environment_lost", message });
+    }
+    if (lostContext) {
+      const message = `${harness} was restarted without its earlier conversation: ${lostContext}`;
       this.ledger.append({ type: "notice", kind: "context_lost", message });
     }
-    this.ledger.append({ type: "prompt", prompt });
+    this.ledger.append({ type: "prompt", prompt: prompt.content });
   }
 
   /** Takes the agent's response to a prompt, or to a steering request. */
   settle(id: number, result: unknown, error: unknown): void {
     const { turn, run, harness } = this.ledger.record;
-    const answer = isObject(result) ? result : {};
+    const { outcome, stopReason } = isObject(result) ? result : {} as Record<string, unknown>;
     const steered = run!.steers[id];
     if (steered !== undefined) {
       delete run!.steers[id];
-      // An agent whose turn has just ended may run the prompt as a turn of its own.
-      this.#settleSteer(steered, answer.outcome === "injected" || answer.outcome === "startedNewTurn");
-    } else if (id === turn?.call) {
-      if (error) {
-        this.finish(turn.cancelled ? { stopReason: "cancelled" } : failed(agentFailure(error, harness)));
-      } else if (typeof answer.stopReason === "string") {
-        this.finish({ stopReason: clip(answer.stopReason, 100) });
-      } else {this.finish(
-          failed(new Failure("agent.protocol", `${harness} ended its turn without a stop reason`)),
-        );}
+      if (outcome === "startedNewTurn") return this.#followOwnTurn(steered);
+      return outcome === "injected" ? this.#join(steered) : this.#requeue(steered);
     }
+    if (id !== turn?.call) return;
+    if (turn.endsWhenQuiet && !error) turn.call = null;
+    else if (error && turn.cancelled) this.finish({ stopReason: "cancelled" });
+    else if (error) this.finish(failed(agentFailure(error, harness, run!.loginHelp)));
+    else if (typeof stopReason === "string") this.finish({ stopReason: clip(stopReason, 100) });
+    else {this.finish(
+        failed(new Failure("agent.protocol", `${harness} ended its turn without a stop reason`)),
+      );}
   }
 
   /** Ends the running turn, if there is one. */
@@ -145,7 +166,7 @@ export class Turns {
 
   /** Ends the turn of an agent that is going away. What it may have been steered is not sent again. */
   abandon(outcome: Outcome): void {
-    for (const id of Object.values(this.ledger.record.run?.steers ?? {})) this.#settleSteer(id, true);
+    for (const id of Object.values(this.ledger.record.run?.steers ?? {})) this.#join(id);
     this.finish(outcome);
   }
 
@@ -166,41 +187,58 @@ export class Turns {
     this.ledger.append({ type: "turn_end", ...outcome }, promptId);
   }
 
-  #settleSteer(id: string, taken: boolean): void {
-    const { db, key, record } = this.ledger;
-    if (taken) {
-      this.ledger.append({ type: "prompt", prompt: this.#held(id).content, steered: true });
-      db.run("UPDATE prompts SET state = 'taken', content = NULL WHERE session = ? AND id = ?", key, id);
-    } else {
-      record.queued++;
-      db.run("UPDATE prompts SET state = 'queued', turn_id = id WHERE session = ? AND id = ?", key, id);
-    }
+  /** Records that a steered prompt has gone into the running turn, or into the one that has just ended. */
+  #join(id: string): void {
+    const { turn } = this.ledger.record;
+    const { content, deniedBy } = this.#held(id);
+    if (turn) turn.deniedBy ??= deniedBy;
+    this.ledger.append({ type: "prompt", prompt: content, steered: true });
+    this.#markSteered(id, null);
   }
 
-  #insert(id: string, state: PromptRow["state"], prompt: Content | null, turnId = id): void {
-    const { db, key, record } = this.ledger;
-    const values = [
-      key,
-      id,
-      state,
-      turnId,
-      record.lastSeq,
-      record.updatedAt,
-      prompt && JSON.stringify(prompt),
-    ];
-    db.run("INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
+  /** Follows the turn that the agent has begun for a steered prompt, as part of the running one if there is one. */
+  #followOwnTurn(id: string): void {
+    const { record } = this.ledger;
+    const prompt = this.#held(id);
+    const steered = record.turn !== null;
+    record.turn ??= newTurn(prompt, null, this.find(id)!.since);
+    record.turn.endsWhenQuiet = true;
+    record.turn.deniedBy ??= prompt.deniedBy;
+    this.ledger.append({ type: "prompt", prompt: prompt.content, steered });
+    this.#markSteered(id, record.turn.promptId);
   }
 
-  #held(id: string): { content: Content; createdAt: string } {
-    const sql = "SELECT content, created_at AS createdAt FROM prompts WHERE session = ? AND id = ?";
-    const row = this.ledger.db.get<{ content: string; createdAt: string }>(sql, this.ledger.key, id)!;
-    return { content: JSON.parse(row.content), createdAt: row.createdAt };
+  #markSteered(id: string, turnId: string | null): void {
+    const sql = `UPDATE prompts SET ${TAKEN}, turn_id = coalesce(?, turn_id) WHERE session = ? AND id = ?`;
+    this.ledger.db.run(sql, turnId, this.ledger.key, id);
+  }
+
+  #requeue(id: string): void {
+    const { db, key, record } = this.ledger;
+    record.queued++;
+    db.run("UPDATE prompts SET state = 'queued', turn_id = id WHERE session = ? AND id = ?", key, id);
+  }
+
+  #insert({ id, content, deniedBy }: Prompt, state: PromptRow["state"], turnId = id): void {
+    const { db, key, record } = this.ledger;
+    const held = state === "taken"
+      ? [null, null, null]
+      : [deniedBy ?? null, clip(promptText(content), PREVIEW_LENGTH), JSON.stringify(content)];
+    const sql = "INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    db.run(sql, key, id, state, turnId, record.lastSeq, record.updatedAt, ...held);
+  }
+
+  #held(id: string): Prompt {
+    const { db, key } = this.ledger;
+    const sql = "SELECT content, denied_by AS deniedBy FROM prompts WHERE session = ? AND id = ?";
+    const row = db.get<{ content: string; deniedBy: string | null }>(sql, key, id);
+    return { id, content: db.parse(row?.content), deniedBy: row?.deniedBy ?? undefined };
   }
 
   /** Marks a prompt as taken, and returns the sequence number that its events come after. */
   #take(id: string): number {
     const { db, key, record } = this.ledger;
-    const sql = "UPDATE prompts SET state = 'taken', content = NULL, since = ? WHERE session = ? AND id = ?";
+    const sql = `UPDATE prompts SET ${TAKEN}, since = ? WHERE session = ? AND id = ?`;
     db.run(sql, record.lastSeq, key, id);
     return record.lastSeq;
   }

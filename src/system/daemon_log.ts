@@ -1,3 +1,4 @@
+import { readIfPresent } from "./files.ts";
 import { inertLine } from "./inert_text.ts";
 import { entryAt } from "./paths.ts";
 
@@ -19,4 +20,16 @@ export function openLog(path: string): Log {
       // A full disk must not stop the daemon, and there is nowhere left to report it.
     }
   };
+}
+
+/** Takes the lines that `matches` picks out of the log and its older file. In place, so that it works on a full disk. */
+export function removeLogLines(path: string, matches: RegExp): void {
+  for (const file of [path, `${path}.1`]) {
+    const text = readIfPresent(file) ?? "";
+    if (!matches.test(text)) continue;
+    const kept = new TextEncoder().encode(text.split("\n").filter((line) => !matches.test(line)).join("\n"));
+    using log = Deno.openSync(file, { write: true });
+    for (let at = 0; at < kept.length;) at += log.writeSync(kept.subarray(at));
+    log.truncateSync(kept.length);
+  }
 }

@@ -57,7 +57,11 @@ export async function connectToDaemon(home: Home): Promise<Deno.UnixConn | null>
   // Anyone can make a folder in /tmp, and would be handed the caller's environment.
   const entry = folder === home.path ? undefined : entryAt(folder);
   if (entry === null || entry && !isPrivateFolder(entry)) return null;
-  return await Deno.connect({ transport: "unix", path: home.socket }).catch(() => null);
+  return await Deno.connect({ transport: "unix", path: home.socket }).catch((error) => {
+    // Having no descriptor free does not show that there is no daemon.
+    if (/\(os error 2[34]\)/.test(String(error))) throw error;
+    return null;
+  });
 }
 
 /** Whether a folder is a real one that only this user can enter. */

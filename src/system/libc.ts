@@ -11,6 +11,7 @@ const O_NOFOLLOW = MAC ? 0x100 : ARM ? 0o100000 : 0o400000;
 /** Lets a 0711 ancestor be walked. macOS has no such flag. */
 const O_PATH = MAC ? 0 : 0o10000000;
 const FIOCLEX = MAC ? 0x20006601n : 0x5451n;
+const POLLIN = 1;
 const FALLOC_PUNCH_HOLE_KEEP_SIZE = 3;
 const [SOCKET_LEVEL, PEER_OPTION] = MAC ? [0, 2] : [1, 17]; // LOCAL_PEERPID, SO_PEERCRED
 
@@ -34,6 +35,12 @@ const { symbols: c } = Deno.dlopen(MAC ? "/usr/lib/libSystem.B.dylib" : "libc.so
   getpgrp: { parameters: [], result: "i32" },
   ioctl: { parameters: ["i32", "u64"], result: "i32" },
   getsockopt: { parameters: ["i32", "i32", "i32", "buffer", "buffer"], result: "i32" },
+  truncate: { parameters: ["buffer", "i64"], result: "i32" },
+  read: { parameters: ["i32", "buffer", "usize"], result: "isize" },
+  poll: { parameters: ["buffer", "u64", "i32"], result: "i32", nonblocking: true },
+  inotify_init1: { parameters: ["i32"], result: "i32", optional: true },
+  inotify_add_watch: { parameters: ["i32", "buffer", "u32"], result: "i32", optional: true },
+  inotify_rm_watch: { parameters: ["i32", "i32"], result: "i32", optional: true },
   fallocate: { parameters: ["i32", "i32", "i64", "i64"], result: "i32", optional: true },
 });
 
@@ -106,6 +113,37 @@ export function releaseFileHead(path: string, bytes: number): void {
   if (fd < 0) return;
   c.fallocate?.(fd, FALLOC_PUNCH_HOLE_KEEP_SIZE, 0n, BigInt(bytes));
   c.close(fd);
+}
+
+/** Sets a file's size without opening it. */
+export function setFileSize(path: string, size: number): void {
+  checked(c.truncate(cString(path), BigInt(size)), path);
+}
+
+/** Opens a non-blocking inotify instance; null on a system that has none. */
+export function openInotify(): number | null {
+  return c.inotify_init1 && checked(c.inotify_init1(O_NONBLOCK | O_CLOEXEC), "inotify");
+}
+
+/** Watches a path for the events in `mask`, and returns the watch's number. */
+export function addInotifyWatch(fd: number, path: string, mask: number): number {
+  return checked(c.inotify_add_watch!(fd, cString(path), mask), path);
+}
+
+/** Ends a watch, unless the deletion of its file has ended it already. */
+export function removeInotifyWatch(fd: number, watch: number): void {
+  c.inotify_rm_watch!(fd, watch);
+}
+
+/** Reads from a non-blocking descriptor, and returns how many bytes came: 0 when none waits. */
+export function readAvailable(fd: number, buffer: Uint8Array<ArrayBuffer>): number {
+  const size = Number(c.read(fd, buffer, BigInt(buffer.length)));
+  return size < 0 && errno.getInt32() === EAGAIN ? 0 : checked(size, "read");
+}
+
+/** Resolves when a descriptor can be read, after `ms`, or at a signal. Another thread does the waiting. */
+export async function whenReadable(fd: number, ms: number): Promise<void> {
+  await c.poll(new Int32Array([fd, POLLIN]), 1n, ms);
 }
 
 /** The process at the other end of a unix socket, or null when the system does not say. */

@@ -1,11 +1,15 @@
 /** Reads the process table: from `/proc` on Linux, and from `ps` on macOS. */
 
-/** One running process. Zombies count as gone. */
-export interface ProcessInfo {
+/** Names one process within one boot. */
+export interface ProcessId {
   pid: number;
-  parent: number;
   /** Tells this process from a later one with the same pid. */
   started: string;
+}
+
+/** One running process. Zombies count as gone. */
+export interface ProcessInfo extends ProcessId {
+  parent: number;
   hasTerminal: boolean;
   /** The `ACPMUX_SESSION` that it was started with. */
   session: string | null;
@@ -18,9 +22,17 @@ export function processInfo(pid: number): ProcessInfo | null {
   return LINUX ? fromProc(pid) : fromPs(["-p", String(pid)])[0] ?? null;
 }
 
-/** When the process with this pid started, or null when there is none. */
-export function startOf(pid: number): string | null {
-  return (LINUX ? statOf(pid) : processInfo(pid))?.started ?? null;
+/** The process with this pid as it can be stored and found again, or null when there is none. */
+export function identify(pid: number): ProcessId | null {
+  const started = (LINUX ? statOf(pid) : processInfo(pid))?.started;
+  return started === undefined ? null : { pid, started };
+}
+
+/** Whether this very process still runs. @throws When the system cannot tell, as when no descriptor is free. */
+export function isAlive({ pid, started }: ProcessId): boolean {
+  // On macOS the first release stored start times in the local time zone.
+  const local = !LINUX && !started.endsWith(" UTC");
+  return (local ? fromPs(["-p", String(pid)], "local")[0] : identify(pid))?.started === started;
 }
 
 /** Every process on the machine. */
@@ -40,8 +52,8 @@ export function isInsideAgent(process: ProcessInfo): boolean {
 }
 
 /** Signals a process, unless it has gone or its pid has been reused. */
-export function signalProcess(process: Pick<ProcessInfo, "pid" | "started">, signal: Deno.Signal): void {
-  if (startOf(process.pid) !== process.started) return;
+export function signalProcess(process: ProcessId, signal: Deno.Signal): void {
+  if (!isAlive(process)) return;
   try {
     Deno.kill(process.pid, signal);
   } catch {
@@ -61,8 +73,10 @@ export function bootId(): string {
 function readProc(pid: number, file: string): string {
   try {
     return Deno.readTextFileSync(`/proc/${pid}/${file}`);
-  } catch {
-    return ""; // Gone, or another user's.
+  } catch (error) {
+    // EPERM, ENOENT, ESRCH or EACCES: it has gone, or is another user's. Any other error says nothing of the process.
+    if (/\(os error (1|2|3|13)\)/.test(String(error))) return "";
+    throw error;
   }
 }
 
@@ -81,21 +95,25 @@ function fromProc(pid: number): ProcessInfo | null {
     { ...stat, session: /(?:^|\0)ACPMUX_SESSION=([^\0]+)/.exec(readProc(pid, "environ"))?.[1] ?? null };
 }
 
-function fromPs(selection: string[]): ProcessInfo[] {
-  const table = output("/bin/ps", [...selection, "-Eww", "-o", "pid=,ppid=,state=,tty=,lstart=,command="]);
+/** `ps` prints start times in its own time zone, so that is fixed: the machine's may change while an agent runs. */
+function fromPs(selection: string[], zone: "UTC" | "local" = "UTC"): ProcessInfo[] {
+  const columns = ["-Eww", "-o", "pid=,ppid=,state=,tty=,lstart=,command="];
+  const table = output("/bin/ps", [...selection, ...columns], zone === "UTC" ? { TZ: "UTC0" } : {});
   return table.split("\n").flatMap((line) => {
     const [pid, parent, state, tty, ...rest] = line.trim().split(/\s+/);
     if (!state || state.startsWith("Z")) return [];
     return {
       pid: Number(pid),
       parent: Number(parent),
-      started: rest.slice(0, 5).join(" "),
+      started: rest.slice(0, 5).join(" ") + (zone === "UTC" ? " UTC" : ""),
       hasTerminal: tty !== "??",
       session: / ACPMUX_SESSION=(\S+)/.exec(line)?.[1] ?? null,
     };
   });
 }
 
-function output(program: string, args: string[]): string {
-  return new TextDecoder().decode(new Deno.Command(program, { args, clearEnv: true }).outputSync().stdout);
+function output(program: string, args: string[], env: Record<string, string> = {}): string {
+  return new TextDecoder().decode(
+    new Deno.Command(program, { args, env, clearEnv: true }).outputSync().stdout,
+  );
 }

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { cpSync } from "node:fs";
+import { withDatabase } from "../support/store.ts";
 import { scriptedMachine } from "../support/fleet.ts";
-import { test, until } from "../support/world.ts";
+import { ROOT, test, until } from "../support/world.ts";
 
 test("search finds finished messages on every host, and takes its text as text", async (world) => {
   const [laptop, box] = [scriptedMachine(world, "laptop"), scriptedMachine(world, "box")];
@@ -30,4 +32,32 @@ test("search finds finished messages on every host, and takes its text as text",
   await box.ok(["daemon", "stop"]);
   await until(async () => !(await laptop.json(["host", "ls"])).hosts[0].connected);
   assert.deepEqual(await laptop.json(["search", "flaky"]), { hits: [], unreachable: ["box"] });
+});
+
+test("words are found in scripts without spaces, also in what the first release stored", async (world) => {
+  const laptop = world.machine();
+  cpSync(`${ROOT}tests/fixtures/format-1/home`, laptop.acpmuxHome, { recursive: true });
+  withDatabase(
+    laptop,
+    (db) => db.exec("UPDATE events SET lines = replace(lines, 'un café', '请检查数据库连接')"),
+  );
+  const found = async (text) => (await laptop.json(["search", text, "--host", "local"])).hits;
+  assert.partialDeepStrictEqual(await found("数据库"), [{
+    ref: "talked",
+    seq: 1,
+    snippet: "请检查数据库连接",
+  }]);
+
+  const cases = [
+    ["データベースの接続を確認して", "ベース", "スーベ"],
+    ["데이터베이스를 확인하세요", "베이스", "이베스"],
+    ["ตรวจสอบฐานข้อมูล", "ฐานข้อมูล", "มูลฐาน"],
+    ["调用API失败了", "api 失败", "败失"],
+    ["がっこう".normalize("NFD"), "がっこ", "かっこ"],
+  ];
+  await laptop.ok(["send", "talked", cases.map(([text]) => text).join("\n")]);
+  for (const [text, inside, absent] of cases) {
+    assert.ok((await found(inside)).some(({ role }) => role === "user"), `${inside} in ${text}`);
+    assert.deepEqual(await found(absent), [], absent);
+  }
 });

@@ -20,6 +20,7 @@
  *     stop REASON, fail MESSAGE    end the turn with that stop reason, or with an error
  *     crash [STATUS] [STDERR]      exits
  *     junk [TEXT]                  a line on stdout that is not JSON-RPC
+ *     careless                     from now on passes over a write that fails, as Node programs do
  *     endless                      a line that never ends
  *     spawn                        two grandchildren that ignore TERM, one in its own session; says the pids
  *     sh COMMAND                   takes the rest of the prompt; says JSON `{ code, stdout, stderr }`
@@ -37,11 +38,16 @@
  *     restore: "load" | "none"     offers only load, or neither; by default it offers load and resume
  *     refuse: [METHOD]             answers these with an error, such as "session/load"
  *     silent: [METHOD]             never answers these, such as "initialize"
+ *     refuseTimes: COUNT           refuses only that many calls, and then answers
+ *     refusal: ERROR               the error to refuse with
+ *     authMethods: [METHOD]        its ways to log in
  *     auth: METHOD                 answers it with "Authentication required"
  *     crash: METHOD                exits with status 3 and "scripted crash" on stderr when it gets it
  *     modes: false                 has no modes, and always asks
  *     drift: METHOD                switches to `yolo`, and announces it, before it answers that
  *     steering: true               offers `_session/steering`
+ *     steering: "own turn"         ends its turn when steered, and runs the prompt as a turn of its own
+ *     steering: "hands back"       the same, unless it is asked to hand the prompt back
  *     stubborn: true               outlives EOF and TERM
  */
 import { runSteps, say, send, update } from "./scripted_steps.ts";
@@ -49,12 +55,13 @@ import { runSteps, say, send, update } from "./scripted_steps.ts";
 const flags = JSON.parse(Deno.args[0] ?? "{}");
 const CHOICES = { mode: ["normal", "plan", "yolo"], model: ["small", "large"], effort: ["low", "high"] };
 const CATEGORIES = { model: "model", effort: "thought_level" };
-const HISTORY = `${Deno.env.get("HOME")}/.scripted-agent`;
+const HISTORY = Deno.env.get("SCRIPTED_HOME") ?? `${Deno.env.get("HOME")}/.scripted-agent`;
 
 const sessions = new Map();
 const answers = new Map();
 const latestParams = {};
 let lastId = 0;
+let refusals = 0;
 
 const rpcError = (code, message) => Object.assign(new Error(message), { code });
 const textOf = (prompt) => prompt.map((block) => block.text ?? "").join("");
@@ -108,7 +115,7 @@ const METHODS = {
       loadSession: flags.restore !== "none",
       sessionCapabilities: flags.restore ? {} : { resume: {} },
     },
-    authMethods: [],
+    authMethods: flags.authMethods ?? [],
     _meta: flags.steering && { steering: { supported: true } },
   }),
   "session/new"({ cwd }) {
@@ -143,9 +150,16 @@ const METHODS = {
     const { turn } = find(sessionId);
     if (turn) Object.assign(turn, { stopReason: "cancelled" }).cancel.resolve();
   },
-  "_session/steering": flags.steering && (({ sessionId, prompt }) => {
-    find(sessionId).turn.steering.resolve(textOf(prompt));
-    return { outcome: "injected" };
+  "_session/steering": flags.steering && (async ({ sessionId, prompt, _meta }) => {
+    const session = find(sessionId);
+    session.turn.steering.resolve(flags.steering === true ? textOf(prompt) : undefined);
+    if (flags.steering === true) return { outcome: "injected" };
+    await new Promise((resolve) => setTimeout(resolve));
+    if (flags.steering === "hands back" && _meta?.steering?.idleBehavior === "promptRequired") {
+      return { outcome: "promptRequired" };
+    }
+    runSteps(session, session.turn = { text: textOf(prompt), cancel: Promise.withResolvers() });
+    return { outcome: "startedNewTurn" };
   }),
 };
 
@@ -165,7 +179,9 @@ async function receive(message) {
   }
   try {
     if (flags.auth === method) throw rpcError(-32000, "Authentication required");
-    if (flags.refuse?.includes(method)) throw rpcError(-32603, `Refused ${method}`);
+    if (flags.refuse?.includes(method) && refusals++ < (flags.refuseTimes ?? Infinity)) {
+      throw rpcError(flags.refusal?.code ?? -32603, flags.refusal?.message ?? `Refused ${method}`);
+    }
     if (!METHODS[method]) throw rpcError(-32601, "Method not found");
     const result = await METHODS[method](params);
     if (flags.drift === method) await runSteps(find(params.sessionId), { text: "mode yolo" });

@@ -7,9 +7,15 @@ const OUTCOMES = { allow_always: "always", reject_once: "denied", allow_once: "a
 // The option that must never be picked automatically comes first, as it does for Gemini.
 const OPTIONS = Object.entries(OUTCOMES).map(([kind, name]) => ({ optionId: `is-${name}`, name, kind }));
 
+let careless = false;
+
 function write(text) {
-  let bytes = encoder.encode(text);
-  while (bytes.length > 0) bytes = bytes.subarray(Deno.stdout.writeSync(bytes));
+  try {
+    let bytes = encoder.encode(text);
+    while (bytes.length > 0) bytes = bytes.subarray(Deno.stdout.writeSync(bytes));
+  } catch (error) {
+    if (!careless) throw error;
+  }
 }
 
 export function send(message) {
@@ -93,6 +99,7 @@ const STEPS = {
     Deno.exit(Number(status));
   },
   junk: (text) => write(`${text || "this is not JSON"}\n`),
+  careless: () => void (careless = true),
   async endless() {
     // Paced, so that a reader that fails to stop it is caught before the disk fills.
     for (const mebibyte = "x".repeat(1 << 20);; await sleep(10)) write(mebibyte);

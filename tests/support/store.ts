@@ -20,3 +20,9 @@ export async function eventsOf(machine, ref) {
 export async function residentMiB(machine, pid) {
   return Number((await machine.exec(["ps", "-o", "rss=", "-p", `${pid}`])).stdout) / 1024;
 }
+
+/** The files under a machine's ACPMUX_HOME that hold this text, in any letter case. */
+export async function filesWith(machine, text) {
+  const { stdout } = await machine.exec(["grep", "-rliF", "--devices=skip", "--", text, machine.acpmuxHome]);
+  return stdout.split("\n").slice(0, -1).map((path) => path.slice(machine.acpmuxHome.length + 1));
+}

@@ -12,15 +12,16 @@ export const cancel = command({
     "For an agent that does not listen",
   ]],
   async run(context, { force }, [typed]) {
-    const { session: { ref, status }, cancelled, ended } = await context.daemon.call("cancel", {
+    const { session: { ref, status }, cancelled, ended, agentEnded } = await context.daemon.call("cancel", {
       session: context.session(typed),
       force,
     });
-    context.print({ ref, cancelled, ended, status }, () => {
+    context.print({ ref, cancelled, ended, status, forced: force ? agentEnded : undefined }, () => {
       if (!ended) {
         return `${ref} was told to stop, and has not yet; ${acpmux("cancel", ref, "--force")} ends it`;
       }
-      return cancelled ? `cancelled the turn in ${ref}` : `${ref} had no turn to cancel`;
+      const turn = cancelled ? `cancelled the turn in ${ref}` : `${ref} had no turn to cancel`;
+      return agentEnded ? `${turn}; its agent was ended, and the next prompt restarts it` : turn;
     });
   },
 });

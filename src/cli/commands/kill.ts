@@ -1,5 +1,6 @@
 import { inertLine } from "../../system/inert_text.ts";
 import { command } from "../command.ts";
+import { describeKept } from "../render/kept.ts";
 import { SESSION } from "../values.ts";
 
 export const kill = command({
@@ -11,11 +12,13 @@ export const kill = command({
   flags: {
     purge: {
       brief: "Delete the session and its transcript too",
-      details: "Its worktree or scratch folder goes as well, unless that holds uncommitted work.",
+      details:
+        "Its worktree or scratch folder goes as well, unless that holds uncommitted work or an open session.",
     },
   },
   examples: [["acpmux kill review", "End it"], ["acpmux kill box/api --purge", "End it and free its name"]],
   async run(context, { purge }, [typed]) {
+    using _wait = context.waitingFor(purge ? "the session to be deleted" : "the agent to end", 5000);
     const { session: { ref, status }, dropped, purged, kept } = await context.daemon.call("kill", {
       session: context.session(typed),
       purge,
@@ -23,7 +26,7 @@ export const kill = command({
     const parts = [
       `${purged ? "removed" : "killed"} ${ref}`,
       ...dropped > 0 ? [`dropped ${dropped} waiting prompt${dropped === 1 ? "" : "s"}`] : [],
-      ...kept ? [`kept ${kept}, which holds work`] : [],
+      ...kept ? [describeKept(kept)] : [],
     ];
     context.print({ ref, status, dropped, purged, kept }, () => inertLine(parts.join("; ")));
   },

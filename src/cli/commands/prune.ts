@@ -1,5 +1,6 @@
 import { inert } from "../../system/inert_text.ts";
 import { command } from "../command.ts";
+import { describeKept } from "../render/kept.ts";
 import { parseDuration } from "../values.ts";
 
 const DEFAULT_AGE = "30d";
@@ -7,7 +8,7 @@ const DEFAULT_AGE = "30d";
 export const prune = command({
   brief: "Delete old closed sessions and give their disk space back",
   description:
-    "Only sessions that were killed are deleted. A worktree or scratch folder that holds work is kept.",
+    "Only sessions that were killed are deleted. A worktree or scratch folder that holds work or an open session is kept.",
   flags: {
     "older-than": { value: "AGE", brief: "How long they have been closed: 0, 12h, 7d", default: DEFAULT_AGE },
     host: { value: "H", brief: "Prune on this host instead of here", complete: "host" },
@@ -26,7 +27,7 @@ export const prune = command({
     });
     const lines = [
       ...result.pruned.map((ref) => `${dryRun ? "would remove" : "removed"} ${ref}`),
-      ...result.kept.map((folder) => `kept ${folder}, which holds work`),
+      ...result.kept.map(describeKept),
     ];
     context.print(result, () => inert(lines.join("\n")));
     if (lines.length === 0) {

@@ -6,6 +6,7 @@ import { command } from "../command.ts";
 import type { Context } from "../context.ts";
 import { Deadline } from "../deadline.ts";
 import { PROMPT_FILE, readPrompt } from "../prompt_input.ts";
+import { describeKept } from "../render/kept.ts";
 import { runTurn } from "../send_prompt.ts";
 import { FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "../start_flags.ts";
 import { startSession } from "../start_session.ts";
@@ -40,18 +41,22 @@ export const runCommand = command({
   async run(context, flags, words) {
     const prompt = await readPrompt(context, words, flags["prompt-file"], true);
     using deadline = new Deadline(context, flags.timeout);
+    // Released last, so that the command ends as the signal would have ended it, but with the session removed.
+    using _signals = flags.rm ? deferEndingSignals(context, deadline) : null;
     const starting = startSession(context, {
       start: startFrom(context, flags, flags.name),
       command: { verb: "run", remove: flags.rm, sendFlags: turnArgs(flags) },
       prompt,
       fix: flags.fix,
     });
+    let leased = false;
+    context.daemon.greeting().then(({ features }) => leased = !!features?.includes("start.lease"), () => {});
     const session = await deadline.race(starting).catch((error) => {
       if (!failedWith(error, "cli.timeout", "cli.interrupted")) throw error;
-      throw error.retold(
-        { try: acpmux("ls") },
-        `${error.message}: the prompt was not sent, but the session may still start`,
-      );
+      const fate = leased
+        ? "and the session is removed if it still starts"
+        : "but the session may still start";
+      throw error.retold({ try: acpmux("ls") }, `${error.message}: the prompt was not sent, ${fate}`);
     });
     if (!flags.rm && !flags.quiet) context.say(`acpmux: started ${session.ref}`);
     const print = await runTurn(context, stableRef(session), prompt, flags, deadline).catch(async (error) => {
@@ -63,12 +68,26 @@ export const runCommand = command({
   },
 });
 
+/** Makes SIGTERM and SIGHUP stop the waiting instead of the process, until disposed. Then they take effect. */
+function deferEndingSignals({ io }: Context, deadline: Deadline): Disposable {
+  const held = new DisposableStack();
+  let received: "SIGTERM" | "SIGHUP" | undefined;
+  held.defer(() => received && io.raise(received));
+  for (const signal of ["SIGTERM", "SIGHUP"] as const) {
+    held.use(io.onSignal(signal, () => {
+      received = signal;
+      deadline.interrupt();
+    }));
+  }
+  return held;
+}
+
 /** Removes the session, and says whether it is gone. */
 async function remove(context: Context, session: Session): Promise<boolean> {
   const kill = () => context.daemon.call("kill", { session: stableRef(session), purge: true });
   try {
     const { kept } = await patiently(kill, { giveUpMs: REMOVE_PATIENCE_MS });
-    if (kept) context.say(`acpmux: kept ${kept}, which holds work`);
+    if (kept) context.say(`acpmux: ${describeKept(kept)}`);
   } catch (error) {
     if (failedWith(error, "session.not_found")) return true;
     context.notice(`could not remove the session; run ${acpmux("kill", session.ref, "--purge")}`);

@@ -86,10 +86,17 @@ export function checkHealth(health: Result<"health">, route?: HostRoute): Check[
   }];
   return [
     ...problems.length > 0 ? problems : [ok("config", "in force")],
+    checkDatabase(health, route),
     ...roots,
     ...checkAgents(health, route),
     ...logout,
   ];
+}
+
+function checkDatabase({ damage }: Result<"health">, route: HostRoute | undefined): Check {
+  if (damage === undefined) return ok("database", "no damage was found");
+  const fix = commands(route, ["acpmux", "doctor", "--repair"]);
+  return { name: "database", status: "failed", reason: "store.damaged", message: damage, ...fix };
 }
 
 const editConfig = (home: string) => ["vi", `${home}/config.json`];

@@ -72,7 +72,7 @@ function page(sessions: Session[], bytes: number): string[] {
   return parts;
 }
 
-export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "explain"> = {
+export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "explain" | "lease"> = {
   async list(params, request) {
     const { fleet, signal } = request;
     if (params.after !== undefined) {
@@ -143,24 +143,29 @@ export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "
   },
 
   async prune({ host: name, olderThanMs, dryRun }, request) {
-    const { sessions, db, signal } = request;
+    const { sessions, signal } = request;
     const [host] = name === undefined ? [] : scope(name, request).hosts;
     const cutoff = Date.now() - olderThanMs;
     const old = (host ? await allSessionsOn(host, signal) : sessions.list(true))
       .filter(({ status, updatedAt }) => status === "closed" && Date.parse(updatedAt) <= cutoff);
     const kept: string[] = [];
-    for (const [index, { sessionId: session }] of dryRun ? [] : old.entries()) {
+    for (const { sessionId: session } of dryRun ? [] : old) {
       const folder = host
         ? (await host.call("kill", { session, purge: true }, signal)).kept
         : await sessions.purge(sessions.resolve(session, false));
       if (folder) kept.push(folder);
-      if (index % 20 === 19) await delay(0);
+      await delay(0);
     }
     if (!host && !dryRun) {
-      db.reclaim();
+      await sessions.finishPurges();
       removeOlderThan(request.home.prompts, cutoff);
     }
     return { pruned: old.map(({ ref }) => ref), kept };
+  },
+
+  lease({ host, sessionId }, { leases, caller }) {
+    leases.add(refOf(host, sessionId), caller.pid ?? null);
+    return {};
   },
 
   explain({ session, error }, { hosts }) {

@@ -1,10 +1,12 @@
 /** The methods that are about one session on this daemon. */
+import { builtInHarness } from "../../agents/harnesses.ts";
 import { choicesOf } from "../../agents/settings.ts";
 import { checkAllow, checkSet, promptFrom, seesSharedOnly } from "../../guard/access.ts";
 import { humanBehind } from "../../guard/caller.ts";
 import { Failure } from "../../protocol/failure.ts";
 import { MAX_TAGS, POLL_MS } from "../../protocol/limits.ts";
-import { Encoded } from "../../protocol/rpc.ts";
+import { Encoded, exceeds } from "../../protocol/rpc.ts";
+import type { Content } from "../../protocol/shapes.ts";
 import { readEvents } from "../../sessions/event_log.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Handlers, Request } from "../services.ts";
@@ -23,6 +25,8 @@ type SessionMethod =
   | "set";
 
 const FIRST_WORDS_MS = 2;
+/** Room for the request around a prompt, with the agent's id for the conversation. */
+const PROMPT_ENVELOPE_BYTES = 2048;
 
 function find({ session }: { session: string }, { sessions, caller }: Request): LiveSession {
   return sessions.resolve(session, seesSharedOnly(caller));
@@ -31,11 +35,12 @@ function find({ session }: { session: string }, { sessions, caller }: Request): 
 /** Waits for a session to reach a state, and looks it up again: it may have been removed or unshared. */
 async function awaitState(session: LiveSession, request: Request, reached: () => boolean): Promise<void> {
   await session.ledger.changed.until(
-    () => reached() || !request.sessions.has(session),
+    () => reached() || !request.sessions.has(session) || request.db.damage !== null,
     POLL_MS,
     request.signal,
   );
   request.signal.throwIfAborted();
+  request.db.checkUndamaged();
   if (!request.sessions.has(session)) {
     throw new Failure("session.not_found", `${session.record.name} was removed`);
   }
@@ -47,6 +52,15 @@ export function checkTagCount(tags: Record<string, string>): void {
   if (Object.keys(tags).length > MAX_TAGS) {
     throw new Failure("tags.too_many", `a session takes ${MAX_TAGS} tags at most`);
   }
+}
+
+/** Refuses a prompt that would end the agent, before it is queued. */
+function checkPromptSize(harness: string, content: Content): void {
+  const limit = builtInHarness(harness)?.maxMessageBytes;
+  if (limit === undefined || !exceeds(JSON.stringify(content), limit - PROMPT_ENVELOPE_BYTES)) return;
+  const message = `the prompt is larger than the ${limit >> 20} MiB that ${harness} takes; ` +
+    "put it in a file in the session's folder, and name that file in the prompt";
+  throw new Failure("message.too_large", message, { harness, limit });
 }
 
 function answer(
@@ -71,9 +85,12 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
   async send(params, request) {
     const session = find(params, request);
     const promptId = params.promptId ?? crypto.randomUUID();
-    const { repeated } = session.submit(promptId, promptFrom(request.caller, params.prompt), !!params.steer);
+    const content = promptFrom(request.caller, params.prompt);
+    checkPromptSize(session.record.harness, content);
+    const deniedBy = params.onPermission && (request.caller.human ?? request.caller.class);
+    const { repeated } = session.submit({ id: promptId, content, deniedBy }, !!params.steer);
     const { turnId, since } = await session.placed(promptId, request.signal);
-    return { session: session.ledger.summary, promptId, turnId, since, repeated };
+    return { session: session.ledger.summary, promptId, turnId, since, repeated, denies: deniedBy && true };
   },
 
   async events(params, request) {
@@ -83,7 +100,12 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
     const since = tail === undefined ? params.since ?? 0 : Math.max(0, ledger.summary.lastSeq - tail);
     if (params.wait && ledger.summary.lastSeq <= since) {
       const { revision = ledger.summary.revision } = params;
-      await awaitState(session, request, () => ledger.summary.revision !== revision);
+      const stalled = session.runner.link?.stalled;
+      await awaitState(
+        session,
+        request,
+        () => ledger.summary.revision !== revision || session.runner.link?.stalled !== stalled,
+      );
     }
     // A turn that has only just begun may have its first words in a moment, and one page then carries both.
     if (params.wait && ledger.record.turn?.since === since && ledger.summary.lastSeq === since + 1) {
@@ -96,7 +118,10 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
       limit,
       lastSeq: ledger.summary.lastSeq,
     });
-    return new Encoded(`{"session":${JSON.stringify(ledger.summary)},"events":${json},"next":${next}}`);
+    const stalled = session.runner.link?.stalled ? ',"stalled":true' : "";
+    return new Encoded(
+      `{"session":${JSON.stringify(ledger.summary)},"events":${json},"next":${next}${stalled}}`,
+    );
   },
 
   async wait(params, request) {
@@ -133,11 +158,12 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
   },
 
   async kill(params, request) {
+    if (params.purge) await request.sessions.abortStart(params.session);
     const session = find(params, request);
     const dropped = await session.close(request.caller.human ?? request.caller.class);
     const kept = params.purge ? await request.sessions.purge(session) : null;
     const purged = !request.sessions.has(session);
-    if (purged) request.db.reclaim();
+    if (purged) await request.sessions.finishPurges();
     return { session: session.ledger.summary, dropped, purged, kept };
   },
 

@@ -8,13 +8,13 @@ export function printStatus(context: Context, status: Result<"status"> | null): 
     const none = { running: false, pid: null, version: null, socket: context.home.socket, listen: null };
     return context.print(none, () => "not running; any command starts it");
   }
-  const { pid, version, build, socket, listen, tls, agents, problems } = status;
+  const { pid, version, build, socket, listen, tls, agents, problems, damage } = status;
   context.print({ running: true, ...status }, () =>
     table([
       ["running", `pid ${pid}, with ${agents} agent${agents === 1 ? "" : "s"}`],
       ["version", `${version} (${build})`],
       ["socket", socket],
       ["listen", listen ? `${tls ? "wss" : "ws"}://${listen}` : "off"],
-      ...problems.map((problem) => ["problem", problem]),
+      ...[...problems, ...damage ? [damage] : []].map((problem) => ["problem", problem]),
     ]));
 }

@@ -1,0 +1,155 @@
+/**
+ * Sessions that are removed when the process that started them ends: those of `run --rm`, and those whose start
+ * nobody was left to hear of. The caller's own daemon holds the lease, also for a session on a host, and looks at the
+ * process, not its connection. So a restart of a daemon, a dropped link or a sleeping machine removes nothing.
+ */
+import { failedWith, messageOf } from "../protocol/failure.ts";
+import { stableRef } from "../protocol/follow.ts";
+import type { Api, Result, Start } from "../protocol/methods.ts";
+import { refOf, splitRef } from "../protocol/vocabulary.ts";
+import type { Database } from "../sessions/database.ts";
+import { sessionIdFor } from "../sessions/session_id.ts";
+import { deleteLease, type Lease, loadLeases, saveLease } from "../store/leases.ts";
+import type { Log } from "../system/daemon_log.ts";
+import { bootId, identify, isAlive } from "../system/processes.ts";
+
+/** A session whose start was never answered may still be starting. It is looked for at this many sweeps. */
+const UNCONFIRMED_SWEEPS = 120;
+
+/** What leases need of the daemon. */
+export interface LeaseContext {
+  /** Calls this daemon as a local caller. */
+  api: Api;
+  /** Whether a host is in the config but cannot be asked now. */
+  isDown(host: string): boolean;
+  log: Log;
+}
+
+interface Held extends Lease {
+  /** Its start has not returned yet. */
+  starting?: boolean;
+  removing?: boolean;
+  sweeps?: number;
+}
+
+/** This daemon's leases. */
+export class Leases {
+  readonly #held: Set<Held>;
+
+  constructor(private readonly db: Database, private readonly context: LeaseContext) {
+    this.#held = new Set(loadLeases(db));
+  }
+
+  /** Runs a local caller's start under the lease that it asks for, if any. `left` aborts when the caller has gone. */
+  async start(
+    params: Start,
+    pid: number | null,
+    left: AbortSignal,
+    start: (params: Start, signal: AbortSignal) => Promise<Result<"start">>,
+  ): Promise<Result<"start">> {
+    const owner = params.lease && !params.ensure && pid !== null ? identify(pid) : null;
+    if (!owner || !params.lease) return this.#answered(await start(params, left), left);
+    const startId = crypto.randomUUID();
+    const session = refOf(params.host, sessionIdFor(startId));
+    const lease = this.#add({
+      id: crypto.randomUUID(),
+      session,
+      kind: params.lease,
+      owner,
+      boot: bootId(),
+      confirmed: false,
+    });
+    lease.starting = true;
+    try {
+      // It is seen through even if the caller leaves, since a host of the first release tells the id only in its answer.
+      const started = await start({ ...params, startId }, new AbortController().signal);
+      Object.assign(lease, { session: stableRef(started.session), confirmed: true });
+      if (lease.kind === "always" || left.aborted) this.#store(() => saveLease(this.db, lease));
+      return this.#answered(started, left);
+    } catch (error) {
+      const mayHaveRun = failedWith(error, "host.link_lost");
+      // Whoever is told that a `new` may have run goes looking for that session.
+      if (!mayHaveRun || lease.kind === "unanswered" && !left.aborted) this.#drop(lease);
+      throw error;
+    } finally {
+      lease.starting = false;
+      if (left.aborted) this.sweep();
+    }
+  }
+
+  /** Leases a session that the process `pid` has started by another way than this daemon. */
+  add(session: string, pid: number | null): void {
+    const owner = pid === null ? null : identify(pid);
+    if (owner) {
+      this.#add({ id: crypto.randomUUID(), session, kind: "always", owner, boot: bootId(), confirmed: true });
+    }
+  }
+
+  /** Removes the sessions whose owners have ended. */
+  sweep(): void {
+    for (const lease of this.#held) {
+      const { host } = splitRef(lease.session);
+      if (lease.removing || lease.boot === bootId() && isAlive(lease.owner)) continue;
+      if (host !== null && this.context.isDown(host)) continue;
+      lease.removing = true;
+      this.#remove(lease).finally(() => lease.removing = false);
+    }
+  }
+
+  /** A caller that hears of a session knows of it from then on, whoever started it. */
+  #answered(started: Result<"start">, left: AbortSignal): Result<"start"> {
+    for (const lease of left.aborted ? [] : this.#held) {
+      if (lease.kind === "unanswered" && lease.session === stableRef(started.session)) this.#drop(lease);
+    }
+    return started;
+  }
+
+  async #remove(lease: Held): Promise<void> {
+    const { api, log } = this.context;
+    const { session, starting, confirmed } = lease;
+    try {
+      const keep = lease.kind === "unanswered" && await this.#isInUse(session);
+      if (!keep && this.#held.has(lease)) await api("kill", { session, purge: true });
+    } catch (error) {
+      if (!failedWith(error, "host.unknown")) {
+        const missing = failedWith(error, "session.not_found");
+        lease.sweeps = (lease.sweeps ?? 0) + 1;
+        if (!missing && lease.sweeps === 1) {
+          log(`cannot remove a session whose client has ended: ${messageOf(error)}`);
+        }
+        if (!missing || starting || !confirmed && lease.sweeps < UNCONFIRMED_SWEEPS) return;
+      }
+    }
+    this.#drop(lease);
+  }
+
+  /** Whether somebody has found the session and prompted it. */
+  async #isInUse(ref: string): Promise<boolean> {
+    try {
+      const { session } = await this.context.api("info", { session: ref });
+      return session.lastTurn !== null || session.promptId !== null || session.queued > 0;
+    } catch (error) {
+      if (failedWith(error, "session.not_found")) return false;
+      throw error;
+    }
+  }
+
+  #add(lease: Held): Held {
+    saveLease(this.db, lease);
+    this.#held.add(lease);
+    return lease;
+  }
+
+  #drop(lease: Held): void {
+    if (this.#held.delete(lease)) this.#store(() => deleteLease(this.db, lease.id));
+  }
+
+  /** The start's own outcome must not be hidden by a store that fails now. */
+  #store(write: () => void): void {
+    try {
+      this.db.withReserve(write);
+    } catch (error) {
+      this.context.log(`cannot store a lease: ${messageOf(error)}`);
+    }
+  }
+}

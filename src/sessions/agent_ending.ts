@@ -1,0 +1,60 @@
+import type { KeeperFolder } from "../agents/keeper.ts";
+import { Failure } from "../protocol/failure.ts";
+import { inertQuote } from "../system/inert_text.ts";
+import { bootId, isAlive } from "../system/processes.ts";
+import type { Run } from "./record.ts";
+
+/** How long the keeper gets to write the exit status, and the last output, of an agent that is gone. */
+export const EXIT_GRACE_MS = 1000;
+
+/** The failure of a turn whose outcome cannot be known. */
+export function interrupted(cause: string): Failure {
+  return new Failure(
+    "turn.interrupted",
+    `the turn was interrupted because ${cause}; it will not be sent again`,
+  );
+}
+
+/** A failure of an agent's process, with the end of its stderr. */
+export function processFailure(
+  folder: KeeperFolder,
+  harness: string,
+  reason: "agent.crashed" | "agent.timeout" | "agent.message_too_large",
+  what: string,
+  facts = {},
+): Failure {
+  const stderr = folder.stderrTail();
+  const message = `${harness} ${what}${stderr ? inertQuote(`. The end of its stderr:\n${stderr}`) : ""}`;
+  return new Failure(reason, message, { harness, stderr, ...facts });
+}
+
+/**
+ * Why a run cannot go on; null when it can. With `settled: false` the keeper may still have more to say.
+ * @throws When the system cannot tell.
+ */
+export function findEnding(
+  folder: KeeperFolder,
+  harness: string,
+  { process, boot, sent }: Run,
+): { failure: Failure; settled: boolean } | null {
+  const settled = (failure: Failure) => ({ failure, settled: true });
+  const crashed = (what: string, facts = {}) => processFailure(folder, harness, "agent.crashed", what, facts);
+  if (boot !== bootId()) return settled(interrupted("the machine restarted"));
+  if (folder.stopped()) return settled(interrupted("the daemon was stopped with its agents"));
+  // The keeper would drop the next messages as ones that it has seen, and the agent may be in a turn that is not stored.
+  if (folder.lastPosted() > sent) return settled(interrupted("the database is older than the running agent"));
+  if (folder.lostOutput()) {
+    const message = `some of ${harness}'s output was lost because the disk is full or cannot be written, ` +
+      "so the agent was ended; once there is room, the next prompt restarts it";
+    return settled(new Failure("agent.output_lost", message, { harness }));
+  }
+  const running = process !== null && isAlive(process);
+  const status = running ? null : folder.exitStatus();
+  if (status !== null) {
+    const signal = status > 128 ? ` (signal ${status - 128})` : "";
+    const failure = crashed(`exited with status ${status}${signal}`, { exitStatus: status });
+    return { failure, settled: folder.drained() };
+  }
+  if (folder.truncated()) return settled(crashed("lost its output file"));
+  return process === null || running ? null : { failure: crashed("was killed"), settled: false };
+}

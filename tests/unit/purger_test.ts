@@ -1,0 +1,61 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { Database } from "../../src/sessions/database.ts";
+import { writeBatch } from "../../src/sessions/event_log.ts";
+import { SearchIndex } from "../../src/sessions/search_index.ts";
+import { findDamage } from "../../src/store/integrity.ts";
+import { Purger } from "../../src/store/purger.ts";
+
+const SESSIONS = 30;
+
+// Interleaved rows of uneven size make SQLite move rows between pages, which leaves copies behind.
+Deno.test("a purge leaves no word of a session in the files, and every word of the others", async () => {
+  let state = Number(Deno.env.get("SEED") ?? 1);
+  const random = () => (state = state * 48271 % 2147483647) / 2147483647;
+  const folder = Deno.makeTempDirSync();
+  const path = `${folder}/acpmux.db`;
+  const db = new Database(path, { log() {}, damaged() {}, lost() {}, ownsHome: () => true });
+  try {
+    const [index, purger] = [new SearchIndex(db), new Purger(db)];
+    const words = Array.from({ length: SESSIONS + 1 }, () => []);
+    for (let key = 1; key <= SESSIONS; key++) {
+      db.run("INSERT INTO sessions (id, name, shared, record) VALUES (?1, ?1, 0, '{}')", `s${key}`);
+    }
+    for (let round = 0; round < 1500; round++) {
+      const key = 1 + Math.floor(random() * SESSIONS);
+      const word = () => `zq${key}x${random().toString(36).slice(2, 8)}`;
+      const text = Array.from({ length: 1 + random() ** 4 * 300 }, word).join(" ");
+      const seq = words[key].push(text.split(" ")[0]);
+      const line = JSON.stringify({ seq, type: "prompt", prompt: [{ type: "text", text }] });
+      db.transaction(false, () => {
+        writeBatch(db, key, { firstSeq: seq, promptId: null, lines: [line] });
+        db.run(
+          "UPDATE sessions SET last_seq = ?, record = ? WHERE key = ?",
+          seq,
+          JSON.stringify({ text }),
+          key,
+        );
+      });
+      if (round % 300 === 299) await index.catchUp();
+    }
+    const files = () => readFileSync(path, "latin1") + readFileSync(`${path}-wal`, "latin1");
+    for (let key = 2; key <= SESSIONS; key += 2) {
+      assert.ok(files().includes(`zq${key}x`));
+      purger.begin(key, `s${key}`);
+      await purger.finish();
+      for (let gone = 2; gone <= key; gone += 2) {
+        assert.ok(!files().includes(`zq${gone}x`), `${gone} after ${key}`);
+      }
+    }
+    for (let key = 1; key <= SESSIONS; key += 2) {
+      for (const word of words[key]) {
+        assert.equal((await index.search(word, false, 5))[0]?.ref, `s${key}`, word);
+      }
+    }
+    db.exec("INSERT INTO messages (messages) VALUES ('integrity-check')");
+    assert.equal(findDamage(path), null);
+  } finally {
+    db.close();
+    Deno.removeSync(folder, { recursive: true });
+  }
+});
