@@ -14,6 +14,9 @@ jobs:
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The compatibility tests build each released commit.
+          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: 22

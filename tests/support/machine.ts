@@ -33,12 +33,20 @@ export class Machine {
       ...env,
     };
 
-    Deno.symlinkSync(world.binary, this.binary);
+    this.use(world.binary);
     this.write(".profile", 'PATH="$HOME/bin:$PATH"\n');
     // A link, not XDG_CACHE_HOME, so that login shells and ssh share the unpacked runtime too.
     Deno.mkdirSync(UNPACKED, { recursive: true, mode: 0o700 });
     Deno.symlinkSync(UNPACKED, join(this.mkdir(".cache"), "acpmux"));
     if (config) this.writeConfig(config);
+  }
+
+  /** Replaces its `acpmux` with another build, as an upgrade does. What already runs stays as it is. */
+  use(build) {
+    this.build = build;
+    Deno.symlinkSync(build, `${this.binary}.draft`);
+    Deno.renameSync(`${this.binary}.draft`, this.binary);
+    return this;
   }
 
   /** Starts any program, and returns a `Program`. */
@@ -131,7 +139,7 @@ export class Machine {
   /** Puts its own copy of the binary in `~/.local/bin`, and returns that path. */
   install() {
     const path = join(this.mkdir(".local/bin"), "acpmux");
-    copyProgram(this.world.binary, path);
+    copyProgram(this.build, path);
     return path;
   }
 
