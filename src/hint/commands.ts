@@ -2,7 +2,7 @@
 import type { HostRoute } from "../hosts/route.ts";
 import type { Start, TypedCommand } from "../protocol/methods.ts";
 import { generateName, refOf } from "../protocol/vocabulary.ts";
-import { shellJoin, shellPath } from "../system/shell_words.ts";
+import { inSh, shellJoin, shellPath } from "../system/shell_words.ts";
 
 /** One command of a suggestion. It runs `here`, or must be typed on the `host`. */
 export interface Step {
@@ -46,7 +46,8 @@ export function onHost(
   const expands = (word: string) => word === options.folder && /^~(\/|$)/.test(word);
   const quote = (argv: string[]) =>
     argv.map((word) => expands(word) ? shellPath(word) : shellJoin([word])).join(" ");
-  const line = spelled.map(quote).join(" && ");
+  const joined = spelled.map(quote).join(" && ");
+  const line = joined.includes("\n") ? inSh(joined) : joined;
   if (route.ssh) {
     return here([
       "ssh",
@@ -54,7 +55,7 @@ export function onHost(
       ...options.terminal ? ["-t"] : [],
       "--",
       route.ssh.destination,
-      options.login ? `"$SHELL" -l -i -c ${shellJoin([line])}` : line,
+      options.login ? afterLogin(line, route.ssh.csh) : line,
     ]);
   }
   const steps = spelled.map((argv): Step => ({
@@ -62,6 +63,13 @@ export function onHost(
     on: "host",
   }));
   return { line, steps, runOn: route.name };
+}
+
+/** A command line for ssh that runs `line` once the host's shell has read its login files. */
+function afterLogin(line: string, csh = false): string {
+  if (!csh) return `"$SHELL" -l -i -c ${shellJoin([line])}`;
+  // csh takes `-l` only as its sole argument. The one that ssh starts has read every other start-up file.
+  return [...["/etc/csh.login", "~/.login"].map((file) => `if (-r ${file}) source ${file}`), line].join("; ");
 }
 
 /** A flag with its value; nothing without one. A value that looks like a flag is joined on. */

@@ -5,11 +5,10 @@ import { word } from "../protocol/shapes.ts";
 import { clip, inertLine } from "../system/inert_text.ts";
 import type { ProgramResult } from "../system/run_program.ts";
 import { selfBinary } from "../system/self.ts";
-import { acpmux } from "../system/shell_words.ts";
+import { acpmux, inSh } from "../system/shell_words.ts";
 import { TARGETS } from "../system/targets.ts";
 import type { HostShell } from "./host_shell.ts";
 import { installScript, MARK, OUTCOME, PROBE_SCRIPT } from "./install_script.ts";
-import { inSh } from "./ssh_command.ts";
 import { reportedFailure } from "./ssh_failure.ts";
 
 const CHUNK_BYTES = 256 << 10;

@@ -3,8 +3,8 @@ import type { HostSummary } from "../protocol/methods.ts";
 /** How a person here gets a command to run on a host. */
 export interface HostRoute {
   name: string;
-  /** Null for a WebSocket host: ssh is never assumed there. */
-  ssh: { options: string[]; destination: string } | null;
+  /** Null for a WebSocket host: ssh is never assumed there. `csh` is set once a dial has met csh or tcsh. */
+  ssh: { options: string[]; destination: string; csh?: boolean } | null;
   /** acpmux, as the host's non-interactive shell finds it and with the daemon's home. */
   program: string[];
   /** As of the last handshake. A refusal's own `servedAs` counts before it. */

@@ -4,7 +4,7 @@ import { Failure } from "../protocol/failure.ts";
 import { findProgram } from "../system/paths.ts";
 import { runProgram } from "../system/run_program.ts";
 import { userEnvironment } from "../system/self.ts";
-import { shellJoin, shellPath } from "../system/shell_words.ts";
+import { inSh, shellJoin, shellPath } from "../system/shell_words.ts";
 
 /** Never a prompt, and nothing of an interactive login: no terminal, forwarding or lingering master. */
 export const UNATTENDED = [
@@ -32,6 +32,8 @@ const OBSTACLES: [RegExp, string][] = [
 
 /** Begins the line that says how the host's shell finds acpmux. What a login prints comes before it. */
 export const PROGRAM_MARK = "acpmux-program ";
+/** The line, before that one, which says that the login shell is csh or tcsh. */
+export const CSH_MARK = "acpmux-shell csh";
 /** Begins the line on stderr that gives the `PATH` in which acpmux was not found. */
 export const MISSING_MARK = "acpmux-missing ";
 
@@ -57,11 +59,6 @@ export async function sshOptions(address: SshAddress): Promise<string[]> {
   return [...port, ...OBSTACLES.flatMap(([setting, undo]) => setting.test(stdout) ? ["-o", undo] : [])];
 }
 
-/** A command line for any login shell that runs a POSIX script. */
-export function inSh(script: string): string {
-  return shellJoin(["sh", "-c", script]);
-}
-
 /** The start of a POSIX script that names the daemon's home, when that is not the login's default. */
 export function homeSetting(home: string | undefined): string {
   return home ? `ACPMUX_HOME=${shellPath(home)}; export ACPMUX_HOME; ` : "";
@@ -72,7 +69,7 @@ export function remoteAcpmux(args: string[], home?: string): string {
   return inSh(
     homeSetting(home) +
       `for p in "$HOME/.local/bin/acpmux" "$(command -v acpmux)" /usr/local/bin/acpmux /opt/homebrew/bin/acpmux; do ` +
-      `[ -x "$p" ] || continue; echo; ` +
+      `[ -x "$p" ] || continue; echo; case $SHELL in *csh) echo "${CSH_MARK}";; esac; ` +
       `if [ "$p" = "$(command -v acpmux)" ]; then echo "${PROGRAM_MARK}acpmux"; else printf "%s\\n" "${PROGRAM_MARK}$p"; fi; ` +
       `exec "$p" ${shellJoin(args)}; done; echo "${MISSING_MARK}$PATH" >&2; exit 127`,
   );

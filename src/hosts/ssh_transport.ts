@@ -7,7 +7,7 @@ import { collectText } from "../system/run_program.ts";
 import { userEnvironment } from "../system/self.ts";
 import { acpmux } from "../system/shell_words.ts";
 import { within } from "../system/waiting.ts";
-import { PROGRAM_MARK, remoteAcpmux, sshOptions, UNATTENDED } from "./ssh_command.ts";
+import { CSH_MARK, PROGRAM_MARK, remoteAcpmux, sshOptions, UNATTENDED } from "./ssh_command.ts";
 import { reportedFailure, sshFailure } from "./ssh_failure.ts";
 import type { Transport } from "./transport.ts";
 
@@ -73,13 +73,14 @@ export async function dialSsh(
     { chunks: chunks(), write: (bytes) => writer.write(bytes), close: end },
     MAX_REPLY_BYTES,
   );
-  const found = await findProgramLine(channel.messages);
-  if (found === undefined) throw await diagnose();
-  const program = found.startsWith("/") && !hasControls(found) ? found : "acpmux";
+  const login = await readLogin(channel.messages);
+  if (login === undefined) throw await diagnose();
+  const program = login.program.startsWith("/") && !hasControls(login.program) ? login.program : "acpmux";
+  const ssh = { options, destination: address.destination, ...login.csh && { csh: true } };
   return {
     channel,
     received: () => received,
-    route: { ssh: { options, destination: address.destination }, program: programWithHome(program, home) },
+    route: { ssh, program: programWithHome(program, home) },
     diagnose,
   };
 }
@@ -89,12 +90,19 @@ export function programWithHome(program: string, home: string | undefined): stri
   return home === undefined ? [program] : ["env", `ACPMUX_HOME=${home}`, program];
 }
 
-/** Skips what the login prints. The link says nothing until it is spoken to, so nothing follows in that burst. */
-async function findProgramLine(messages: AsyncIterable<string[]>): Promise<string | undefined> {
+/**
+ * Skips what the login prints, and reads what `remoteAcpmux` reports. The link says nothing until it is spoken
+ * to, so nothing follows in the last burst.
+ */
+async function readLogin(
+  messages: AsyncIterable<string[]>,
+): Promise<{ program: string; csh: boolean } | undefined> {
   const bursts = messages[Symbol.asyncIterator]();
+  let csh = false;
   for (let burst = await bursts.next(); !burst.done; burst = await bursts.next()) {
+    csh ||= burst.value.includes(CSH_MARK);
     const line = burst.value.find((line) => line.startsWith(PROGRAM_MARK));
-    if (line !== undefined) return line.slice(PROGRAM_MARK.length);
+    if (line !== undefined) return { program: line.slice(PROGRAM_MARK.length), csh };
   }
 }
 

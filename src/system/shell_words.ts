@@ -1,7 +1,10 @@
-/** A word that means itself in sh, bash, zsh and fish. A leading `=` or `%` expands in some. */
+/** A word that means itself in sh, bash, zsh, fish and tcsh. A leading `=` or `%` expands in some. */
 const PLAIN = /^[\w./-][\w@%+=:,./-]*$/;
 
-/** Quotes one word so that sh, bash, zsh and fish all read the same text back. */
+/**
+ * Quotes one word so that sh, bash, zsh and fish all read the same text back. So does csh, unless the word has a
+ * newline, for which no quoting suits them all; `inSh` gets round that.
+ */
 export function shellQuote(word: string): string {
   if (PLAIN.test(word)) return word;
   if (word === "") return "''";
@@ -12,6 +15,13 @@ export function shellQuote(word: string): string {
 /** Joins argv into a command line for one shell. */
 export function shellJoin(argv: readonly string[]): string {
   return argv.map(shellQuote).join(" ");
+}
+
+/** A command line that runs a POSIX script from any shell. It is a single line, and leaves stdin to the script. */
+export function inSh(script: string): string {
+  if (!script.includes("\n")) return shellJoin(["sh", "-c", script]);
+  // csh ends a quote at a newline, so each line travels as a word and `sh` joins them again.
+  return shellJoin(["sh", "-c", 'eval "$(printf "%s\\n" "$@")"', "sh", ...script.split("\n")]);
 }
 
 /** Quotes a path, leaving a leading `~` for the shell that runs it. */

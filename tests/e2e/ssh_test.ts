@@ -8,7 +8,13 @@ import { scripted } from "../support/scripted.ts";
 import { sshd } from "../support/sshd.ts";
 import { needs, shellLine, test, until } from "../support/world.ts";
 
-const NOISE = { sh: ".profile", bash: ".bashrc", zsh: ".zshenv", fish: ".config/fish/config.fish" };
+const NOISE = {
+  sh: ".profile",
+  bash: ".bashrc",
+  zsh: ".zshenv",
+  fish: ".config/fish/config.fish",
+  tcsh: ".tcshrc",
+};
 
 for (const shell of Object.keys(NOISE)) {
   test(
@@ -17,7 +23,10 @@ for (const shell of Object.keys(NOISE)) {
     async (world) => {
       const [laptop, box] = [world.machine("laptop"), world.machine("box")];
       await sshd(laptop, box, { shell });
-      box.write(NOISE[shell], `echo 'Welcome!'; echo '{"half":'; echo warning >&2; printf 'no newline'\n`);
+      box.write(
+        NOISE[shell],
+        `echo 'Welcome!'; echo '{"half":'; sh -c 'echo warning >&2'; printf 'no newline'\n`,
+      );
       const root = `my "work" it's!`;
 
       const added = await laptop.json(["host", "setup", "box", "--root", `~/${root}`]);
@@ -85,6 +94,28 @@ test(
       (await pty(laptop, missing.data.try).done()).output,
       /npm ran install -g @agentclientprotocol/,
     );
+  },
+);
+
+test(
+  "suggestions and updates work where the login shell is tcsh",
+  needs("sshd", "ssh", "tcsh"),
+  async (world) => {
+    const [laptop, box] = [world.machine("laptop"), world.machine("box")];
+    await sshd(laptop, box, { shell: "tcsh" });
+    box.write(".login", "set path = (~/bin $path)\n");
+    box.env.ACPMUX_HOME = box.acpmuxHome = box.path("it's home!");
+    await laptop.ok(["host", "setup", "box", "--home", "~/it's home!", "--root", "~/work"]);
+    await box.ok(["daemon", "stop"]);
+    Deno.removeSync(box.path(".local/bin/acpmux"));
+    assert.equal((await laptop.json(["host", "update", "box"])).hosts[0].copied, true);
+
+    box.write("bin/npm", '#!/bin/sh\necho "npm ran $*"\n', { mode: 0o755 });
+    const missing = await laptop.refused(["new", "--host", "box", "-m", "claude"]);
+    const { checks } = await laptop.json(["host", "doctor", "box"]);
+    for (const line of [missing.data.try, checks.find((check) => check.try?.includes("npm")).try]) {
+      assert.match((await pty(laptop, line).done()).output, /npm ran install -g @agentclientprotocol/);
+    }
   },
 );
 

@@ -10,7 +10,7 @@
  * The login gets the far machine's HOME, PATH=/usr/bin:/bin and the shell; no system account is touched.
  * The near machine gets an `ssh` on its PATH that reads `server.clientConfig` alone.
  *
- * Options: `shell` (sh, bash, zsh or fish), `sshConfig` and `sshdConfig` (lines that override ours),
+ * Options: `shell` (sh, bash, zsh, fish or tcsh), `sshConfig` and `sshdConfig` (lines that override ours),
  * `knownHost: false`, `authorized: false`, and `proxied: true` to dial through `server.network`, a `proxy`.
  * The result also has `port`, `user`, `url` (with both), `knownHosts`, `stop()` and `start()`.
  */
