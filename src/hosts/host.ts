@@ -40,7 +40,6 @@ export class Host {
   #dialling: Promise<Link> | null = null;
   #greeting: Link["greeting"] | null = null;
   #error: Failure | null = null;
-  #cursor = 0;
 
   constructor(
     readonly settings: HostSettings,
@@ -124,7 +123,7 @@ export class Host {
     };
     carried.sessions &&= carried.sessions.map((session) => this.mirror.address(session));
     carried.session &&= this.mirror.address(carried.session);
-    if (carried.session && carried.purged) this.mirror.remove(carried.session.sessionId);
+    if (carried.session && carried.purged) this.mirror.notePurged(carried.session);
     else if (carried.session) this.mirror.note(carried.session);
     for (const event of carried.events ?? []) {
       if (event.type === "turn_end" && event.error) {
@@ -141,9 +140,9 @@ export class Host {
   }
 
   /** Drops the link for good. */
-  async close(forget: boolean): Promise<void> {
+  async close(): Promise<void> {
     this.#retired.abort();
-    this.mirror.close(forget);
+    this.mirror.close();
     await this.#link?.close();
   }
 
@@ -173,7 +172,7 @@ export class Host {
       this.#retired.signal.removeEventListener("abort", giveUp);
     }
     Object.assign(this.route, link.transport.route, { servedAs: link.greeting.servedAs });
-    [this.#link, this.#greeting, this.#error, this.#cursor] = [link, link.greeting, null, 0];
+    [this.#link, this.#greeting, this.#error] = [link, link.greeting, null];
     this.mirror.restart();
     this.#dialled.ring();
     this.around.stateChanged();
@@ -192,9 +191,9 @@ export class Host {
     for (let failures = 0; !signal.aborted; failures++) {
       const link = await this.connect().catch(() => null);
       if (link) {
-        const since = Date.now();
+        const since = performance.now();
         await this.#mirrorUntilClosed(link);
-        if (Date.now() - since > STEADY_MS) failures = 0;
+        if (performance.now() - since > STEADY_MS) failures = 0;
         if (!this.connected) {
           this.#error ??= new Failure("host.unreachable", `the link to ${this.name} dropped`);
         }
@@ -211,7 +210,7 @@ export class Host {
     link.closed.then(() => closed.abort());
     for (let failures = 0; link.open;) {
       try {
-        if (!await this.#fetchChanges(link, this.#cursor > 0)) await delay(MIRROR_PAUSE_MS);
+        if (!await this.#fetchChanges(link, this.mirror.cursor > 0)) await delay(MIRROR_PAUSE_MS);
         failures = 0;
       } catch (error) {
         // A host that cannot be mirrored can still be asked.
@@ -225,11 +224,10 @@ export class Host {
 
   /** Fetches one page of changes, and says whether there is more. */
   async #fetchChanges(link: Link, wait: boolean, signal?: AbortSignal): Promise<boolean> {
-    const since = this.#cursor;
+    const since = this.mirror.cursor;
     const changes = await link.call("changes", { since, wait }, signal);
     if (link !== this.#link || this.#retired.signal.aborted) return false;
     this.mirror.apply(changes);
-    this.#cursor = Math.max(this.#cursor, changes.next);
     return changes.more && changes.next > since;
   }
 }

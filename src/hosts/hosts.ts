@@ -1,5 +1,5 @@
 import type { Tokens } from "../config/tokens.ts";
-import { Failure } from "../protocol/failure.ts";
+import { Failure, messageOf } from "../protocol/failure.ts";
 import type { Surroundings } from "../sessions/agent_runner.ts";
 import type { Database } from "../sessions/database.ts";
 import type { SessionWatcher } from "../sessions/sessions.ts";
@@ -7,7 +7,7 @@ import { didYouMean } from "../system/closest.ts";
 import { expandHome } from "../system/paths.ts";
 import { acpmux } from "../system/shell_words.ts";
 import { Host, type HostSettings } from "./host.ts";
-import { Mirror } from "./mirror.ts";
+import { deleteOtherMirrors, Mirror } from "./mirror.ts";
 
 /** The hosts in the config, each with its link. */
 export class Hosts {
@@ -49,8 +49,14 @@ export class Hosts {
     for (const [name, host] of this.#hosts) {
       if (JSON.stringify(host.settings) === JSON.stringify(wanted.get(name))) continue;
       this.#hosts.delete(name);
-      host.close(!wanted.has(name)).catch((error) => log(`while removing ${name}: ${error}`));
+      host.close().catch((error) => log(`while removing ${name}: ${error}`));
       stateChanged();
+    }
+    try {
+      // A config that is not in force says nothing of which hosts have been removed.
+      if (!config.problem) deleteOtherMirrors(this.db, [...wanted.values()]);
+    } catch (error) {
+      log(`cannot delete the session list of a removed host: ${messageOf(error)}`);
     }
     for (const [name, settings] of wanted) {
       if (this.#hosts.has(name)) continue;
@@ -63,6 +69,6 @@ export class Hosts {
 
   /** Drops every link. */
   async close(): Promise<void> {
-    await Promise.all([...this.#hosts.values()].map((host) => host.close(false)));
+    await Promise.all([...this.#hosts.values()].map((host) => host.close()));
   }
 }

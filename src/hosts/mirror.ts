@@ -4,15 +4,20 @@ import { refOf } from "../protocol/vocabulary.ts";
 import type { Database } from "../sessions/database.ts";
 import type { SessionWatcher } from "../sessions/sessions.ts";
 
-/** A new session is stored at once. Other changes wait this long, to be stored together. */
+/** A new or removed session is stored at once. Other changes wait this long, to be stored together. */
 const SAVE_DELAY_MS = 1000;
 
 /** This daemon's copy of a host's session list. It is stored, so that it outlasts the host being down. */
 export class Mirror {
   #sessions = new Map<string, Session>();
-  /** Sessions heard of on the present link. Revisions from before it say nothing: a clock may have gone back. */
-  #current = new Set<string>();
+  /**
+   * The latest revision of each session on the present link, even of one that was just purged. Revisions from an
+   * earlier link say nothing, because the host's clock may have gone back.
+   */
+  #revisions = new Map<string, number>();
+  #cursor = 0;
   #saving?: ReturnType<typeof setTimeout>;
+  #closed = false;
 
   constructor(
     private readonly host: string,
@@ -30,6 +35,11 @@ export class Mirror {
     }
   }
 
+  /** The revision up to which the host's changes have been taken in on the present link. */
+  get cursor(): number {
+    return this.#cursor;
+  }
+
   /** The sessions as last heard of. */
   list(): Session[] {
     return [...this.#sessions.values()];
@@ -42,49 +52,62 @@ export class Mirror {
 
   /** A new link has come up. */
   restart(): void {
-    this.#current.clear();
+    this.#revisions.clear();
+    this.#cursor = 0;
   }
 
   /** Takes in a session that some answer carried, so that the next list agrees with that answer. */
   note(session: Session): void {
-    if (session.status !== "closed" || this.#sessions.has(session.sessionId)) this.#put(session);
+    // An unknown session from before the cursor has since been removed, or the changes would have brought it.
+    const added = session.status !== "closed" && session.revision > this.#cursor;
+    if (added || this.#sessions.has(session.sessionId)) this.#put(session);
+  }
+
+  /** Forgets a session that the host says it has purged. The stored copy is without it when this returns. */
+  notePurged({ sessionId, revision }: Session): void {
+    this.#revisions.set(sessionId, revision);
+    this.#remove([sessionId]);
   }
 
   /** Takes in a page of the host's changes. */
-  apply({ sessions, ids }: Result<"changes">): void {
+  apply({ sessions, ids, next }: Result<"changes">): void {
     for (const session of sessions) this.#put(this.address(session));
+    this.#cursor = Math.max(this.#cursor, next);
     if (!ids) return;
     const listed = new Set(ids);
-    for (const id of this.#sessions.keys()) if (!listed.has(id)) this.remove(id);
+    for (const [id, revision] of this.#revisions) {
+      if (!listed.has(id) && revision <= this.#cursor) this.#revisions.delete(id);
+    }
+    this.#remove([...this.#sessions.keys()].filter((id) => !listed.has(id)));
   }
 
-  /** Forgets a session that the host no longer has. */
-  remove(id: string): void {
-    const before = this.#sessions.get(id);
-    if (!this.#sessions.delete(id)) return;
-    this.#current.delete(id);
-    this.#saveSoon();
-    this.watcher(before, undefined);
-  }
-
-  /** Stores the copy now, or with `forget` deletes it. */
-  close(forget: boolean): void {
+  /** Stores what is unsaved. Nothing is stored afterwards, whatever answers still arrive. */
+  close(): void {
     if (this.#saving !== undefined) this.#save();
-    if (forget) this.db.run("DELETE FROM mirrors WHERE host = ?", this.host);
+    clearTimeout(this.#saving);
+    this.#closed = true;
   }
 
   #put(session: Session): void {
-    const before = this.#sessions.get(session.sessionId);
-    if (before && this.#current.has(session.sessionId) && before.revision >= session.revision) return;
-    this.#current.add(session.sessionId);
-    this.#sessions.set(session.sessionId, session);
-    if (before?.status !== session.status || before.name !== session.name) {
-      this.#saveSoon(before ? SAVE_DELAY_MS : 0);
-    }
+    const { sessionId, revision } = session;
+    if (this.#closed || revision <= (this.#revisions.get(sessionId) ?? -Infinity)) return;
+    const before = this.#sessions.get(sessionId);
+    this.#revisions.set(sessionId, revision);
+    this.#sessions.set(sessionId, session);
+    if (!before || worthStoring(before, session)) this.#saveSoon(before ? SAVE_DELAY_MS : 0);
     this.watcher(before, session);
   }
 
-  #saveSoon(ms = SAVE_DELAY_MS): void {
+  #remove(ids: string[]): void {
+    const removed = ids.flatMap((id) => this.#sessions.get(id) ?? []);
+    if (this.#closed || removed.length === 0) return;
+    for (const { sessionId } of removed) this.#sessions.delete(sessionId);
+    // Not on a timer, because the text of a purged session must not stay in the home.
+    this.#save();
+    for (const session of removed) this.watcher(session, undefined);
+  }
+
+  #saveSoon(ms: number): void {
     if (ms === 0) clearTimeout(this.#saving);
     if (ms === 0 || this.#saving === undefined) this.#saving = setTimeout(() => this.#save(), ms);
   }
@@ -95,7 +118,23 @@ export class Mirror {
     try {
       this.db.run("REPLACE INTO mirrors VALUES (?, ?, ?)", this.host, this.url, JSON.stringify(this.list()));
     } catch {
-      // It is only a copy, and the host's next change tries again.
+      // It is only a copy, so no call fails for it. The stored one may hold a purged session, so try again.
+      this.#saveSoon(SAVE_DELAY_MS);
     }
   }
+}
+
+/** Deletes the stored copies of all hosts but these. */
+export function deleteOtherMirrors(db: Database, kept: { name: string; url: string }[]): void {
+  for (const row of db.all<{ host: string; url: string }>("SELECT host, url FROM mirrors")) {
+    if (kept.some(({ name, url }) => name === row.host && url === row.url)) continue;
+    db.run("DELETE FROM mirrors WHERE host = ?", row.host);
+  }
+}
+
+/** Whether the next daemon needs this change: to list the session, or not to notify of the same thing again. */
+function worthStoring(before: Session, after: Session): boolean {
+  const facts = ({ name, status, lastTurn, pending }: Session) =>
+    JSON.stringify([name, status, lastTurn?.promptId, pending.map(({ id }) => id)]);
+  return facts(before) !== facts(after);
 }

@@ -1,6 +1,7 @@
 /** Links that freeze, drop and stay down, over both transports. */
 import assert from "node:assert/strict";
 import { paste } from "../support/callers.ts";
+import { daemonWithClock, HOUR } from "../support/clock.ts";
 import { scriptedMachine } from "../support/fleet.ts";
 import { proxy } from "../support/proxy.ts";
 import { promptsIn, scriptedAfter, streamed } from "../support/scripted.ts";
@@ -94,4 +95,46 @@ overBoth("20 MB go either way whole", async ({ laptop }) => {
   assert.equal((await laptop.ok(["send", "box/s", "-q", `big ${big}`])).length, big + 1);
   const log = await laptop.ok(["log", "box/s"]);
   assert.ok(log.includes("y".repeat(big - 5)) && log.includes("x".repeat(big)));
+});
+
+test("a clock set back while a link is up does not delay the next dial", async (world) => {
+  const [laptop, box] = [scriptedMachine(world, "laptop"), scriptedMachine(world, "box")];
+  const clock = await daemonWithClock(laptop);
+  const network = await proxy(world, (await box.listen()).port);
+  await world.link(laptop, box, { url: network.url });
+  await laptop.ok(["new", "--host", "box", "-n", "s"]);
+  // Links that drop at once bring the backoff to its longest, which is 15 s or more.
+  for (let drops = 0; drops < 9; drops++) {
+    network.cut();
+    await until(() => laptop.ok(["info", "box/s"]));
+  }
+  clock.shift(-HOUR);
+  await laptop.ok(["send", "box/s", "sleep 1100"]);
+  const before = network.connections;
+  network.cut();
+  await until(() => network.connections > before, 8000);
+});
+
+test("a host that restarts with its clock set back is still mirrored and followed", async (world) => {
+  const [laptop, box] = [scriptedMachine(world, "laptop"), scriptedMachine(world, "box")];
+  const clock = await daemonWithClock(box);
+  await world.link(laptop, box);
+  await laptop.ok(["new", "--host", "box", "-n", "gone"]);
+  const before = await laptop.json(["new", "--host", "box", "-n", "s"]);
+  const sender = laptop.spawn(["send", "box/s", "-q", `say begun && gate ${box.path("go")} && say ended`]);
+  await sender.waitFor("begun");
+  clock.shift(-HOUR);
+  await clock.restart();
+  assert.ok((await box.json(["info", "s"])).revision < before.revision);
+
+  box.write("go", "");
+  assert.equal((await sender.done()).stdout, "begunended\n");
+  await box.ok(["kill", "gone", "--purge"]);
+  await box.ok(["rename", "s", "renamed"]);
+  await box.ok(["new", "-n", "added"]);
+  await until(async () => {
+    const { sessions } = await laptop.json(["ls"]);
+    return `${sessions.map(({ ref, status }) => `${ref} ${status}`).sort()}` ===
+      "box/added ready,box/renamed ready";
+  });
 });
