@@ -1,13 +1,16 @@
 import { outsideAgents } from "../agents/environment.ts";
 import { messageOf } from "../protocol/failure.ts";
-import type { Session } from "../protocol/shapes.ts";
+import type { PendingRequest, Session } from "../protocol/shapes.ts";
 import type { Surroundings } from "../sessions/agent_runner.ts";
 import { inertLine } from "../system/inert_text.ts";
 import { runProgram } from "../system/run_program.ts";
 import { userEnvironment } from "../system/self.ts";
+import { within } from "../system/waiting.ts";
 
 const NOTIFY_TIMEOUT_MS = 30_000;
-/** Commands that run at once, and that wait for their turn. Past that, news is logged instead. */
+/** How long a command runs alone. After that, one for another session may start beside it. */
+const HEAD_START_MS = 1000;
+/** Commands that run at once, and that wait for their turn. Past that, news is dropped and the log says so. */
 const MAX_RUNNING = 4;
 const MAX_WAITING = 1000;
 
@@ -18,37 +21,61 @@ interface News {
   details: Record<string, string>;
 }
 
-/** What is new in a session. Of one not seen before, only a waiting request is. */
+/** What is new in a session, in the order in which it happened. Of one not seen before, only a request is. */
 export function newsOf(before: Session | undefined, after: Session): News[] {
-  const { ref, lastTurn, status } = after;
-  const news = after.pending.filter(({ id }) => !before?.pending.some((known) => known.id === id))
-    .map(({ id, title }): News => ({
-      event: "approval",
-      message: `${ref} asks: ${title}`,
-      details: { REQUEST_ID: id, TITLE: title },
-    }));
-  if (!before) return news;
+  const asked = after.pending.filter(({ id }) => !before?.pending.some((known) => known.id === id));
+  const approval = ({ id, title }: PendingRequest): News => ({
+    event: "approval",
+    message: `${after.ref} asks: ${title}`,
+    details: { REQUEST_ID: id, TITLE: title },
+  });
+  // A turn's end cancels its own requests, so one that still waits came before that turn or after it.
+  const turnBegan = after.lastTurn?.since ?? 0;
+  return [
+    ...asked.filter(({ seq }) => seq <= turnBegan).map(approval),
+    ...before ? endingOf(before, after) : [],
+    ...asked.filter(({ seq }) => seq > turnBegan).map(approval),
+  ];
+}
+
+/** The crash or the finished turn that lies between two states of a session, if any. */
+function endingOf(before: Session, { ref, lastTurn, status }: Session): News[] {
   const turn = lastTurn && lastTurn.promptId !== before.lastTurn?.promptId
     ? { PROMPT_ID: lastTurn.promptId, STOP_REASON: lastTurn.stopReason }
     : undefined;
   if (status === "crashed" && before.status !== "crashed") {
-    news.push({ event: "crashed", message: `${ref} crashed`, details: turn ?? {} });
-  } else if (turn) {
-    news.push({ event: "finished", message: `${ref} finished: ${turn.STOP_REASON}`, details: turn });
+    return [{ event: "crashed", message: `${ref} crashed`, details: turn ?? {} }];
   }
-  return news;
+  return turn ? [{ event: "finished", message: `${ref} finished: ${turn.STOP_REASON}`, details: turn }] : [];
 }
 
-/** Runs `notifyCommand` for what is new. The details go in its environment, never into a shell string. */
+/**
+ * Runs `notifyCommand` for what is new, in order. Two commands for one session never overlap. The details go in
+ * the command's environment, never into a shell string, and never into the log, which a purge does not reach.
+ */
 export function createNotifier(
   { config, home, log }: Surroundings,
 ): (before: Session | undefined, after: Session) => void {
-  const waiting: (() => Promise<void>)[] = [];
-  let running = 0;
+  const waiting: { sessionId: string; run(): Promise<void> }[] = [];
+  /** The sessions for which a command is running. */
+  const running = new Set<string>();
+  let starting = false;
 
-  async function work(): Promise<void> {
-    for (running++; waiting.length > 0;) await waiting.shift()!();
-    running--;
+  async function startWaiting(): Promise<void> {
+    if (starting) return;
+    starting = true;
+    while (running.size < MAX_RUNNING) {
+      const index = waiting.findIndex(({ sessionId }) => !running.has(sessionId));
+      if (index < 0) break;
+      const { sessionId, run } = waiting.splice(index, 1)[0]!;
+      running.add(sessionId);
+      const ended = run().then(() => {
+        running.delete(sessionId);
+        startWaiting();
+      });
+      await within(HEAD_START_MS, ended);
+    }
+    starting = false;
   }
 
   async function run(argv: string[], session: Session, { event, message, details }: News): Promise<void> {
@@ -69,8 +96,10 @@ export function createNotifier(
       ACPMUX_HOME: home.path,
     };
     try {
-      const { code, stderr } = await runProgram(argv, { env, timeoutMs: NOTIFY_TIMEOUT_MS });
-      if (code !== 0) log(`notifyCommand ended with status ${code}: ${stderr}`);
+      // What it prints is not logged, because it may repeat the message.
+      const { code, timedOut } = await runProgram(argv, { env, timeoutMs: NOTIFY_TIMEOUT_MS });
+      if (timedOut) log(`notifyCommand took too long over an event "${event}", and was ended`);
+      else if (code !== 0) log(`notifyCommand ended with status ${code} for an event "${event}"`);
     } catch (error) {
       log(`cannot run notifyCommand: ${messageOf(error)}`);
     }
@@ -80,9 +109,11 @@ export function createNotifier(
     for (const news of newsOf(before, after)) {
       const argv = config.current.notifyCommand;
       if (!argv) return;
-      if (waiting.length >= MAX_WAITING) return log(`notifyCommand is behind; not told: ${news.message}`);
-      waiting.push(() => run(argv, after, news));
-      if (running < MAX_RUNNING) work();
+      if (waiting.length >= MAX_WAITING) {
+        return log(`notifyCommand is behind, so an event "${news.event}" was dropped`);
+      }
+      waiting.push({ sessionId: after.sessionId, run: () => run(argv, after, news) });
+      startWaiting();
     }
   };
 }
