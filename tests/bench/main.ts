@@ -1,12 +1,13 @@
 /** The benchmark: the built binary beside two floors and two peers, in one run. `run.sh` starts it. */
 import { World } from "../support/world.ts";
 import { memory } from "./memory.ts";
+import { purge } from "./purge.ts";
 import { scale } from "./scale.ts";
 import { startUp } from "./start_up.ts";
 import { stream } from "./stream.ts";
 import { turn } from "./turn.ts";
 
-const PARTS = { "start-up": startUp, turn, stream, memory, scale };
+const PARTS = { "start-up": startUp, turn, stream, memory, scale, purge };
 
 if (Deno.networkInterfaces().some(({ name }) => name !== "lo")) {
   throw new Error("The peers run only with the network cut off: use `deno task bench`");

@@ -20,7 +20,7 @@ async function idleCpu(pid) {
 }
 
 export async function memory(world) {
-  const laptop = benchMachine(world);
+  const laptop = await benchMachine(world);
   const running = (pattern) => world.processes().filter((pid) => pattern.test(proc(pid, "cmdline")));
   const { pid } = await laptop.json(["daemon", "start"]);
   report("the idle daemon, CPU", await idleCpu(pid), "%");

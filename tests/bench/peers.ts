@@ -3,13 +3,17 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { ROOT, shellLine, until } from "../support/world.ts";
 import { eachLine, poster } from "./clients.ts";
+import { startAndEndAgents } from "./idle_sessions.ts";
 
 const installed = (path) => join(ROOT, ".cache", "peers", "node_modules", path);
 const SANDBOX_AGENT = installed("@sandbox-agent/cli-linux-x64/bin/sandbox-agent");
 const PORT = 2468;
 
-/** A machine on which acpmux runs the instant agent by default, and the peers find it as `codex-acp`. */
-export function benchMachine(world, name = "laptop") {
+/**
+ * A machine on which acpmux runs the instant agent by default, and the peers find it as `codex-acp`. Its daemon
+ * is running, and has started and ended agents.
+ */
+export async function benchMachine(world, name = "laptop") {
   const harnesses = { instant: { argv: ["codex-acp"], askingModes: [] } };
   const machine = world.machine(name, { config: { defaultHarness: "instant", harnesses } });
   const agent = [Deno.execPath(), "run", "--no-config", join(ROOT, "tests/bench/instant_agent.js")];
@@ -17,6 +21,7 @@ export function benchMachine(world, name = "laptop") {
   for (const program of ["codex", "codex-acp"]) {
     machine.write(`bin/${program}`, `#!/bin/sh\nexec ${line}\n`, { mode: 0o755 });
   }
+  await startAndEndAgents(machine);
   return machine;
 }
 

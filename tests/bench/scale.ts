@@ -3,7 +3,7 @@ import { DatabaseSync } from "node:sqlite";
 import { KEYS, pty } from "../support/pty.ts";
 import { until } from "../support/world.ts";
 import { toDaemon } from "./clients.ts";
-import { startIdleSessions } from "./idle_sessions.ts";
+import { startAndEndAgents, startIdleSessions } from "./idle_sessions.ts";
 import { median, medians, report, reportRatio, timed, wholeProcess } from "./measure.ts";
 import { benchMachine } from "./peers.ts";
 
@@ -27,11 +27,12 @@ function multiplyStored(machine, count) {
 
 /** A machine of `times` the usual size. Its hosts are that many links to the daemon on `far`. */
 async function populate(world, far, times) {
-  const machine = benchMachine(world, `times${times}`);
+  const machine = await benchMachine(world, `times${times}`);
   await machine.ok(["run", "-n", "old", "stream 20 100"]);
   await machine.ok(["kill", "old"]);
   await machine.ok(["daemon", "stop"]);
   multiplyStored(machine, USUAL.stored * times);
+  await startAndEndAgents(machine);
   await machine.ok(["run", "-n", "long", "-q", `stream ${USUAL.events * times} 100`], { deadline: 120_000 });
   await machine.ok(["send", "long", "say the latest"]);
   await machine.ok(["search", "latest", "--host", "local"], { deadline: 120_000 });
@@ -66,6 +67,8 @@ async function startMs(machine) {
 }
 
 async function turnsDuringFlood(machine) {
+  // Measuring the start has replaced the daemon.
+  await startAndEndAgents(machine);
   await machine.ok(["new", "-n", "quiet"]);
   const client = await toDaemon(machine);
   await client.prompt("quiet", "say warm");
@@ -79,7 +82,7 @@ async function turnsDuringFlood(machine) {
 }
 
 export async function scale(world) {
-  const far = benchMachine(world, "far");
+  const far = await benchMachine(world, "far");
   await startIdleSessions(far, SESSIONS_ON_A_HOST);
   const [usual, large] = [await populate(world, far, 1), await populate(world, far, 10)];
   const compare = (what, small, big) => {

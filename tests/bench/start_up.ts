@@ -3,7 +3,7 @@ import { medians, reportRatio, wholeProcess } from "./measure.ts";
 import { acpx, benchMachine, startAcpx, startSandboxAgent } from "./peers.ts";
 
 export async function startUp(world) {
-  const laptop = benchMachine(world);
+  const laptop = await benchMachine(world);
   await laptop.ok(["new", "-n", "job"]);
   await startAcpx(laptop);
   const sandbox = await (await startSandboxAgent(laptop)).open();

@@ -9,7 +9,7 @@ const [CHUNKS, BYTES, ROUNDS] = [100_000, 100, 5];
 const PROMPT = `stream ${CHUNKS} ${BYTES}`;
 
 export async function stream(world) {
-  const laptop = benchMachine(world);
+  const laptop = await benchMachine(world);
   for (const name of ["cli", "acp"]) await laptop.ok(["new", "-n", name]);
   const client = await toDaemon(laptop);
   const bare = toProgram(laptop, [`${laptop.bin}/codex-acp`]);

@@ -9,7 +9,7 @@ import { benchMachine, startSandboxAgent } from "./peers.ts";
 const [ROUNDS, BATCH] = [20, 100];
 
 export async function turn(world) {
-  const [laptop, box] = [benchMachine(world), benchMachine(world, "box")];
+  const [laptop, box] = [await benchMachine(world), await benchMachine(world, "box")];
   await sshd(laptop, box);
   const binary = box.install();
   await laptop.ok(["host", "add", "box"]);
