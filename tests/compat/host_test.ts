@@ -20,9 +20,7 @@ function twoMachines(world, release, old) {
 async function refusedThenStarted({ laptop, box }, flags, reason) {
   const args = ["new", "--host", "box", "-n", "mended", "-d", ...flags];
   await paste(await usual.assertRefused(laptop, args, 2, reason), laptop, box);
-  const session = await box.json(["info", "mended"]);
-  await box.ok(["kill", "mended", "--purge"]);
-  return session;
+  return await box.json(["info", "mended"]);
 }
 
 for (const [old, side] of [["box", "to"], ["laptop", "from"]]) {
@@ -46,7 +44,6 @@ for (const [old, side] of [["box", "to"], ["laptop", "from"]]) {
     await world.link(laptop, box, { as: "remote", url: tap.url });
     await box.ok(["new", "-n", "private"]);
     await usual.assertRefused(laptop, ["info", "box/private"], 4, "session.not_found");
-    await box.ok(["kill", "private", "--purge"]);
     for (const check of [usual.startAndRead, usual.denying, usual.editing, usual.removing]) {
       await check({ ...setting, where: ["--host", "box", "--cwd", box.work] });
     }

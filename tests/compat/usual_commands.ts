@@ -45,7 +45,7 @@ export async function startAndRead({ laptop, release, where, ref }) {
     "update",
     "turn_end",
   ]);
-  const { sessions } = await laptop.json(["ls"]);
+  const { sessions } = await laptop.json(["ls", "--tag", "team=red"]);
   assert.deepEqual(sessions.map((session) => released.parse(session).ref), [job]);
   assert.equal((await laptop.json(["search", "marmalade"])).hits[0].ref, job);
 }
@@ -81,7 +81,6 @@ export async function approving({ laptop, where }) {
   assert.equal(code, 0, output);
   await laptop.ok(["wait", job]);
   assert.equal((await laptop.json(["last", job])).reply, "allowed");
-  await laptop.ok(["kill", job, "--purge"]);
 }
 
 /** `cancel` ends the running turn, and a prompt can be taken out of the queue behind it. */
@@ -112,11 +111,16 @@ export async function editing({ laptop, where }) {
   assert.equal((await prompt("say more")).stopReason, "end_turn");
   editor.close();
   await editor.closed();
-  await laptop.ok(["kill", sessionId, "--purge"]);
 }
 
-/** `run --rm` and `kill --purge` leave no session. It ends `job`, so it comes last. */
+/**
+ * `run --rm` and `kill --purge` leave no session. It comes last, because it ends `job`, and because the first
+ * release takes a second for each turn once an agent has ended.
+ */
 export async function removing({ laptop, owner, where, ref }) {
+  const namesOn = async (machine) =>
+    (await machine.json(["ls", "--all"])).sessions.map(({ name }) => name).sort();
+  const [here, there] = [await namesOn(laptop), await namesOn(owner)];
   assert.equal((await laptop.json(["run", ...where, "--rm", "say brief"])).reply, "brief");
   const denied = ["run", ...where, "--rm", "--on-permission", "deny", "ask"];
   await assertRefused(laptop, denied, 5, "permission.denied");
@@ -125,9 +129,8 @@ export async function removing({ laptop, owner, where, ref }) {
     purged: true,
     kept: null,
   });
-  for (const machine of new Set([laptop, owner])) {
-    assert.deepEqual((await machine.json(["ls", "--all"])).sessions, []);
-  }
+  assert.deepEqual(await namesOn(laptop), here.filter((name) => name !== "job"));
+  assert.deepEqual(await namesOn(owner), there.filter((name) => name !== "job"));
 }
 
 /** Every check that needs no person, in an order that works. */
