@@ -1,6 +1,6 @@
 import { parentOf } from "../system/paths.ts";
-import { runProgram } from "../system/run_program.ts";
 import { selfBinary, userEnvironment } from "../system/self.ts";
+import { LoginShell } from "./login_shell.ts";
 
 /** Variables by name. */
 export type Environment = Record<string, string>;
@@ -25,21 +25,24 @@ const INSIDE_AN_AGENT = new Set([
 /** What a login has before its shell reads any file. */
 const AT_LOGIN = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "TMPDIR", "XDG_RUNTIME_DIR", "XDG_CACHE_HOME"];
 const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";
-const MARK = "acpmux-environment:";
-const SHELL_TIMEOUT_MS = 5000;
-/** A burst of starts shares one login. */
-const FRESH_MS = 1000;
+/** The folders that a desktop or a service manager puts on a `PATH` that no shell has added to. */
+const SYSTEM_FOLDER = /^(\/usr(\/local)?|\/snap)?\/(s?bin|games)\/?$|^$/;
 
-let latest: Promise<Environment> | undefined;
+/** The user's shell, and the one to ask when that gives no answer. */
+let loginShells: Promise<[LoginShell, LoginShell]> | undefined;
 
 /** The environment without the marks of the agent that it may have come from. */
 export function outsideAgents(env: Environment): Environment {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !INSIDE_AN_AGENT.has(name)));
 }
 
-/** The environment of a fresh login, whichever shell happened to start the daemon. */
-export function loginEnvironment(): Promise<Environment> {
-  return latest ??= readLogin().finally(() => setTimeout(() => latest = undefined, FRESH_MS));
+/** The environment of a login, whichever shell happened to start the daemon. */
+export async function loginEnvironment(): Promise<Environment> {
+  const [usual, fallback] = await (loginShells ??= findLoginShells());
+  const env = await usual.environment() ?? await fallback.environment() ?? usual.base;
+  const binary = selfBinary();
+  const folders = [...(env.PATH ?? SYSTEM_PATH).split(":"), `${usual.base.HOME}/.local/bin`];
+  return { ...env, PATH: [...new Set(binary ? [...folders, parentOf(binary)] : folders)].join(":") };
 }
 
 /**
@@ -48,32 +51,45 @@ export function loginEnvironment(): Promise<Environment> {
  */
 export async function environmentFor(shell: Environment | undefined): Promise<Environment> {
   if (shell && (shell.SSH_CONNECTION === undefined || shell.SSH_TTY !== undefined)) return shell;
+  return await withLogin(shell);
+}
+
+/**
+ * The environment for an agent that an editor starts. An editor that was opened from the desktop has had no
+ * login, which shows in a `PATH` that is bare or lacks the agent. It gets a login's variables under its own.
+ */
+export function environmentForEditor(
+  editor: Environment,
+  findsAgent: (searchPath: string) => boolean,
+): Promise<Environment> {
+  const { PATH = "" } = editor;
+  const bare = PATH.split(":").every((folder) => SYSTEM_FOLDER.test(folder));
+  return bare || !findsAgent(PATH) ? withLogin(editor) : environmentFor(editor);
+}
+
+async function withLogin(caller: Environment | undefined): Promise<Environment> {
   const login = await loginEnvironment();
   const usual = login.PATH!.split(":");
-  const added = shell?.PATH?.split(":").filter((folder) => !usual.includes(folder)) ?? [];
-  return { ...login, ...shell, PATH: [...added, ...usual].join(":") };
+  const added = caller?.PATH?.split(":").filter((folder) => folder && !usual.includes(folder)) ?? [];
+  // System folders that only the caller has must not hide what the login put first.
+  const chosen = added.filter((folder) => !SYSTEM_FOLDER.test(folder));
+  return { ...login, ...caller, PATH: [...new Set([...chosen, ...usual, ...added])].join(":") };
 }
 
-async function readLogin(): Promise<Environment> {
+async function findLoginShells(): Promise<[LoginShell, LoginShell]> {
   const own = Object.entries(userEnvironment()).filter(([name]) => AT_LOGIN.includes(name));
   const base: Environment = { ...Object.fromEntries(own), PATH: SYSTEM_PATH };
+  base.SHELL ||= await accountShell();
   // Interactive first: version managers such as nvm put agents on the PATH from the shell's rc file.
-  const env = await askShell([base.SHELL ?? "/bin/sh", "-l", "-i"], base) ??
-    await askShell(["/bin/sh", "-l"], base) ??
-    base;
-  const binary = selfBinary();
-  const folders = [...(env.PATH ?? SYSTEM_PATH).split(":"), `${base.HOME}/.local/bin`];
-  return { ...env, PATH: [...new Set(binary ? [...folders, parentOf(binary)] : folders)].join(":") };
+  return [new LoginShell([base.SHELL, "-l", "-i"], base), new LoginShell(["/bin/sh", "-l"], base)];
 }
 
-async function askShell(shell: string[], env: Environment): Promise<Environment | undefined> {
-  const run = await runProgram([...shell, "-c", `printf ${MARK}; /usr/bin/env -0`], {
-    env,
-    timeoutMs: SHELL_TIMEOUT_MS,
-  }).catch(() => undefined);
-  const start = run?.stdout.indexOf(MARK) ?? -1;
-  if (!run || start < 0) return undefined;
-  const entries = run.stdout.slice(start + MARK.length).split("\0").slice(0, -1)
-    .map((entry) => /^([^=]+)=(.*)$/s.exec(entry)?.slice(1) ?? []).filter((pair) => pair.length > 0);
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+/** The user's shell in the password database, for a daemon that was started without `SHELL`. */
+async function accountShell(): Promise<string> {
+  try {
+    return (await import("node:os")).userInfo().shell || "/bin/sh";
+  } catch {
+    // A container may run as a user that has no entry.
+    return "/bin/sh";
+  }
 }
