@@ -1,24 +1,57 @@
+import type { Environment } from "../agents/environment.ts";
 import type { Policy } from "../protocol/vocabulary.ts";
-import { absolute, isInside, landingPlace } from "../system/paths.ts";
+import { absolute, components, isInside, landingPlace, parentOf } from "../system/paths.ts";
+import { userEnvironment } from "../system/self.ts";
+import { isProtectedName, ProtectedFiles } from "./protected_files.ts";
+import { destinationOf, entryIfAny, selfAndAncestors } from "./strict_paths.ts";
 
 const READING_KINDS = ["read", "search", "think"];
 
 /**
- * What a policy does with a request of this tool kind. `editsInside` says whether the request names
- * files, all inside the session's folder; it is asked only when that matters.
+ * What a policy does with a request of this tool kind. `isOrdinary` says whether the request is an
+ * ordinary edit; it is asked only when that matters.
  */
-export function decide(policy: Policy, kind: string, editsInside: () => boolean): "allow" | "deny" | "ask" {
+export function decide(policy: Policy, kind: string, isOrdinary: () => boolean): "allow" | "deny" | "ask" {
   if (policy === "deny-all") return "deny";
   if (policy === "ask") return "ask";
   if (policy === "approve-all" || READING_KINDS.includes(kind)) return "allow";
-  return policy === "approve-edits" && kind === "edit" && editsInside() ? "allow" : "ask";
+  return policy === "approve-edits" && kind === "edit" && isOrdinary() ? "allow" : "ask";
 }
 
-/** Whether an edit names files, and all of them are inside the session's folder. */
-export function isOrdinaryEdit(paths: string[], cwd: string): boolean {
-  return paths.length > 0 && paths.every((path) => {
-    // Some agents expand a leading `~` themselves.
-    const place = path.startsWith("~") ? null : landingPlace(absolute(path, cwd));
-    return place !== null && isInside(place, cwd);
-  });
+/**
+ * Whether an edit names files, all inside the session's folder and none of them protected. `variables` are
+ * those stored with the session, which say where its agent keeps its settings.
+ */
+export function isOrdinaryEdit(paths: string[], cwd: string, variables: Environment = {}): boolean {
+  // Some agents expand a leading `~` themselves.
+  if (paths.length === 0 || paths.some((path) => path.startsWith("~"))) return false;
+  try {
+    const daemon = userEnvironment();
+    const files = new ProtectedFiles(cwd, { ...daemon, ...variables, ACPMUX_HOME: daemon.ACPMUX_HOME ?? "" });
+    // After a link, `..` leads to one place for the kernel and another for an agent that tidies the path first.
+    const spellings = paths.map((path) => absolute(path, cwd)).flatMap((path) => [path, withoutDots(path)]);
+    return [...new Set(spellings)].every((path) => isOrdinaryFile(path, cwd, files));
+  } catch {
+    // What cannot be read is left to a person.
+    return false;
+  }
+}
+
+function isOrdinaryFile(path: string, cwd: string, files: ProtectedFiles): boolean {
+  const place = landingPlace(path);
+  if (place === null || !isInside(place, cwd) || files.has(place)) return false;
+  // A protected name may itself be a link to an ordinary folder.
+  const throughProtectedName = selfAndAncestors(path).some((step) =>
+    isProtectedName(components(step).at(-1) ?? "") && isInside(destinationOf(parentOf(step)), cwd)
+  );
+  // The other names of a file with hard links could be anywhere.
+  const entry = entryIfAny(place);
+  return !throughProtectedName && !(entry?.isFile && (entry.nlink ?? 1) > 1);
+}
+
+function withoutDots(path: string): string {
+  return components(path).reduce(
+    (above, name) => name === ".." ? parentOf(above) : absolute(name, above),
+    "/",
+  );
 }

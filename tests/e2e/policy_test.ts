@@ -20,6 +20,8 @@ test("what each policy does with each kind of request", async (world) => {
     [edit(`${laptop.work}/up/a.txt`), "approve-all"],
     [edit("ghost/../../a.txt"), "approve-all"],
     [edit("~/a.txt"), "approve-all"],
+    [edit("a.txt", ".git/config"), "approve-all"],
+    [edit(".claude/settings.local.json"), "approve-all"],
     [edit(), "approve-all"],
     ["ask execute", "approve-all"],
     ["ask fetch", "approve-all"],
@@ -159,4 +161,17 @@ test("a request is judged and shown with what its tool call said earlier", async
     assert.deepEqual([title, kind, detail], ["Push", "execute", "git"]);
     assert.match(await laptop.ok(["log", ref]), /│ \$ git\n│ args: \["push","--force"\]/);
   }
+});
+
+test("approve-edits asks for acpmux's own home, but not for a scratch folder in it", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  Deno.renameSync(laptop.acpmuxHome, laptop.acpmuxHome = laptop.env.ACPMUX_HOME = `${laptop.work}/state`);
+  const edit = (path, ...flags) =>
+    laptop.run([
+      ...["run", "--policy", "approve-edits", "--on-permission", "fail", ...flags],
+      `ask ${JSON.stringify({ locations: [{ path }] })}`,
+    ]);
+  assert.equal((await edit("state/config.json")).code, 6);
+  assert.equal((await edit("config.json")).code, 0);
+  assert.equal((await edit("config.json", "--scratch")).code, 0);
 });

@@ -1,0 +1,119 @@
+/** The files whose contents run as code unasked, or decide what an agent asks about. Nothing here runs a program. */
+import type { Environment } from "../agents/environment.ts";
+import { locateHome } from "../system/home.ts";
+import { absolute, components, expandHome, isInside } from "../system/paths.ts";
+import { configAndHooks, gitDirsOf, hasGitHead } from "./git_files.ts";
+import { destinationOf, entriesIn, entryIfAny, selfAndAncestors } from "./strict_paths.ts";
+
+/** Files and folders that are protected wherever they are. */
+const NAMES = [
+  // git, and the tools that its hooks hand over to.
+  ...[".git", ".gitconfig", ".gitmodules", ".husky", ".pre-commit-config.yaml"],
+  ...["lefthook.yml", "lefthook.yaml", ".lefthook.yml", ".lefthook.yaml"],
+  // The agents. Gemini CLI takes its own variables from `.env`.
+  ...[".claude", ".claude.json", ".mcp.json", ".codex", ".agents", ".gemini", ".env"],
+  ...[".opencode", "opencode.json", "opencode.jsonc"],
+  // acpmux, and the login shell that it runs for an agent's environment.
+  ...[".acpmux", ".profile", ".bash_profile", ".bash_login", ".bashrc"],
+  ...[".zshenv", ".zprofile", ".zshrc", ".zlogin", ".cshrc", ".tcshrc", ".login"],
+];
+/** The protected folders in `$XDG_CONFIG_HOME`. */
+const CONFIG_FOLDERS = ["git", "opencode", "fish"];
+/** The variables that move an agent's settings. */
+const SETTINGS_VARIABLES = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"];
+/** The folders in a protected one that are also searched for links. The others, such as `objects`, can be huge. */
+const HOLDS_CODE = /^(hooks|rules|policies|extensions|(agent|command|mode|plugin|skill|tool)s?)$/;
+
+/** A name as the most forgiving file system compares it: in any case or Unicode form, less what it ignores. */
+function fold(name: string): string {
+  return name.normalize("NFKD").replace(/\p{Cf}/gu, "").toUpperCase().toLowerCase()
+    .replace(/(?<=[^./])[. ]+(?=\/|$)/g, "");
+}
+
+/** Whether a file or folder of this name is protected. */
+export function isProtectedName(name: string): boolean {
+  return NAMES.includes(fold(name));
+}
+
+/**
+ * Tells which files in one session's folder are protected. It remembers what it reads, so make one for each
+ * request. Its methods throw when the disk cannot be read.
+ */
+export class ProtectedFiles {
+  readonly #userHome: string;
+  readonly #configHome: string;
+  readonly #userPlaces: string[];
+  readonly #byFolder = new Map<string, string[]>();
+
+  /** `env` says where the user's and the agent's settings are. */
+  constructor(private readonly cwd: string, env: Environment) {
+    const home = locateHome((name) => env[name]);
+    const placeOf = (value: string) => absolute(expandHome(value, home.user), cwd);
+    this.#userHome = home.user;
+    this.#configHome = placeOf(env.XDG_CONFIG_HOME || "~/.config");
+    this.#userPlaces = [
+      home.path,
+      ...CONFIG_FOLDERS.map((name) => `${this.#configHome}/${name}`),
+      ...SETTINGS_VARIABLES.flatMap((name) => env[name] ? [placeOf(env[name])] : []),
+    ].flatMap((place) => withLinkTargets(place));
+  }
+
+  /** Whether a canonical path in the session's folder is protected. */
+  has(path: string): boolean {
+    const above = selfAndAncestors(path);
+    const inSession = above.filter((place) => isInside(place, this.cwd));
+    if (inSession.some((place) => isProtectedName(components(place).at(-1) ?? ""))) return true;
+    // Any folder becomes a git dir, whose config git obeys, once it has a `HEAD`.
+    if (fold(path).endsWith("/head") || inSession.some(hasGitHead)) return true;
+
+    const places = [
+      ...this.#userPlaces,
+      ...[this.#userHome, ...above.slice(1)].flatMap((f) => this.#from(f)),
+    ];
+    // A session that was put below a protected folder, as a worktree or scratch folder is, has its own files.
+    const holdsSession = (place: string) => place !== this.cwd && isInside(this.cwd, place);
+    return places.some((place) => !holdsSession(place) && isInside(fold(path), fold(place)));
+  }
+
+  /** The places that a folder's protected entries, and its repository's config, lead to. */
+  #from(folder: string): string[] {
+    let places = this.#byFolder.get(folder);
+    if (!places) {
+      const named = NAMES.map((name) => absolute(name, folder)).filter((place) => entryIfAny(place));
+      places = [...new Set([...named, ...this.#gitPlaces(folder)])].flatMap((place) =>
+        withLinkTargets(place)
+      );
+      this.#byFolder.set(folder, places);
+    }
+    return places;
+  }
+
+  #gitPlaces(folder: string): string[] {
+    const dirs = gitDirsOf(folder) ?? (hasGitHead(folder) ? { gitDir: folder, commonDir: folder } : null);
+    const configs = [
+      ...dirs ? [`${dirs.commonDir}/config`, `${dirs.gitDir}/config.worktree`] : [],
+      ...dirs || folder === this.#userHome
+        ? ["/etc/gitconfig", `${this.#userHome}/.gitconfig`, `${this.#configHome}/git/config`]
+        : [],
+    ];
+    return [
+      ...dirs ? [dirs.gitDir, dirs.commonDir, `${dirs.commonDir}/hooks`] : [],
+      ...configs.flatMap((config) => configAndHooks(config, folder, this.#userHome)),
+    ];
+  }
+}
+
+/** Where a protected place really is, and where the links in it lead. */
+function withLinkTargets(place: string, depth = 1): string[] {
+  const real = destinationOf(place);
+  return [
+    real,
+    ...entriesIn(real).flatMap(({ name, isSymlink }) =>
+      depth > 0 && HOLDS_CODE.test(name)
+        ? withLinkTargets(`${real}/${name}`, depth - 1)
+        : isSymlink
+        ? [destinationOf(`${real}/${name}`)]
+        : []
+    ),
+  ];
+}
