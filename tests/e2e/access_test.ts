@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { METHODS } from "../../src/protocol/methods.ts";
 import { callersOf, paste, startOver } from "../support/callers.ts";
 import { scriptedMachine } from "../support/fleet.ts";
+import { repository, sh } from "../support/git.ts";
 import { asPerson } from "../support/pty.ts";
 import { readJournal, scripted } from "../support/scripted.ts";
 import { overSocket, overStdio, overWebSocket } from "../support/wire.ts";
@@ -310,6 +311,42 @@ test("a killed session opens again only for a caller that could have started it"
   assert.equal((await box.json(["info", "wide"])).status, "closed");
   assert.match(await paste(refusal, web, box), /back/);
 });
+
+test(
+  "reopening is refused for every field that the caller could not have sent",
+  needs("git"),
+  async (world) => {
+    const box = scriptedMachine(world, "box");
+    const [repo, outside] = [await repository(box, "work/repo"), await repository(box, "outside")];
+    await sh(box, outside, `git worktree add -q ${box.work}/linked`);
+    const callers = await callersOf(box);
+    // How a local caller started it, and the field that is refused to a peer and to a remote caller.
+    const TABLE = [
+      [{ shellEnv: box.env }, {}, YES, YES],
+      [{}, { _meta: { traceparent: "00-1-2-01" } }, YES, YES],
+      [{}, { mcpServers: [{ name: "m", command: "true", args: [], env: [] }] }, "mcpServers", "mcpServers"],
+      [{}, { additionalDirectories: [box.home] }, "additionalDirectories", "additionalDirectories"],
+      [{}, { _meta: { additionalRoots: [box.home] } }, "meta", "meta"],
+      [{ worktree: true }, { cwd: repo }, YES, "worktree"],
+      [{ worktree: true }, { cwd: `${box.work}/linked` }, "cwd", "cwd,worktree"],
+    ];
+    for (const [fields, params, ...expected] of TABLE) {
+      const { name } = (await startOver(callers.local, box.work, { ...fields, share: true }, params)).session;
+      const outcomes = [];
+      for (const wire of [callers.peer, callers.remote]) {
+        await callers.local.call("_acpmux/kill", { session: name });
+        const { error } = await startOver(wire, box.work, { name, ensure: true });
+        const { status } = (await callers.local.call("_acpmux/info", { session: name })).session;
+        assert.deepEqual(
+          [error?.data.reason, status],
+          error ? ["session.reopen_refused", "closed"] : [undefined, "ready"],
+        );
+        outcomes.push(error?.data.fields.join() ?? YES);
+      }
+      assert.deepEqual(outcomes, expected, JSON.stringify(params));
+    }
+  },
+);
 
 test("a failed start tells a remote caller none of the host's paths", async (world) => {
   const box = scriptedMachine(world, "box");

@@ -1,17 +1,20 @@
 /** Starting a session: judge everything, then act. */
-import { type Environment, environmentFor } from "../../agents/environment.ts";
-import { commandOf, defaultHarness, harnessNamed } from "../../agents/harnesses.ts";
+import { type Environment, environmentFor, environmentForEditor } from "../../agents/environment.ts";
+import { commandOf, defaultHarness, harnessNamed, programOf } from "../../agents/harnesses.ts";
 import { seesSharedOnly } from "../../guard/access.ts";
 import { humanBehind } from "../../guard/caller.ts";
 import { examineFolder, type FolderFinding, suggestFolder } from "../../guard/folder_check.ts";
 import { type MadeFolders, makeFolder } from "../../guard/folder_maker.ts";
 import { rootProblem, Roots } from "../../guard/roots.ts";
 import { judgeStart } from "../../guard/start_check.ts";
-import { Failure, messageOf } from "../../protocol/failure.ts";
+import { failedWith, Failure, messageOf } from "../../protocol/failure.ts";
 import type { Result, Start } from "../../protocol/methods.ts";
 import { generateName, type Policy } from "../../protocol/vocabulary.ts";
+import { holdFolders } from "../../sessions/folder_locks.ts";
+import { Git } from "../../sessions/git.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
-import type { SessionRecord, SessionSpec, Worktree } from "../../sessions/record.ts";
+import { removeOwnFolder } from "../../sessions/own_folder.ts";
+import type { SessionSpec, Worktree } from "../../sessions/record.ts";
 import { sessionIdFor } from "../../sessions/session_id.ts";
 import {
   addWorktree,
@@ -22,6 +25,7 @@ import {
 } from "../../sessions/worktree.ts";
 import { expandHome, isFolder, isInside } from "../../system/paths.ts";
 import type { Request } from "../services.ts";
+import { checkReopening } from "./reopening.ts";
 import { checkTagCount } from "./session.ts";
 
 /** A start that has been accepted. */
@@ -53,34 +57,33 @@ export async function start(params: Start, request: Request): Promise<Result<"st
 }
 
 async function reuse(session: LiveSession, params: Start, request: Request): Promise<Result<"start">> {
-  const { name, life } = session.record;
+  const { name, life, harness } = session.record;
   if (!params.ensure) throw new Failure("name.taken", `the name "${name}" is in use`);
   if (life === "closed") {
-    if (request.caller.class !== "local") checkReopening(session.record, request);
-    else session.runner.env = params.shellEnv ? await environmentFor(params.shellEnv) : null;
+    const local = request.caller.class === "local";
+    if (!local) checkReopening(session.record, request);
+    using _folders = await holdFolders(session.record);
+    const env = local && params.shellEnv ? await callerEnvironment(params, request, harness) : null;
+    if (!request.sessions.has(session)) return await startNew(params, request);
+    // Another machine's start must not run in what an earlier local caller left here.
+    session.runner.env = env;
     await session.start();
   }
   return { session: session.ledger.summary, created: false };
 }
 
-/** Opening a killed session is a start: another machine may do it only if it could have started that session. */
-function checkReopening(record: SessionRecord, { caller, config: { current: config }, home }: Request): void {
-  const { name, cwd, scratch, policy, mode, askingModes } = record;
-  const start = {
-    cwd,
-    policy,
-    mode: mode === null || !askingModes || askingModes.includes(mode) ? undefined : mode,
-  };
-  const folder = scratch ? undefined : examineFolder(cwd, new Roots(config.webRoots, home));
-  const harness = harnessNamed(record.harness, config);
-  try {
-    judgeStart(caller, start, { config, harness, folder, forPeer: () => ({ roots: [] }) });
-  } catch (error) {
-    const { fields } = Failure.from(error).facts;
-    const message =
-      `${name} was killed, and a ${caller.class} caller may not start a session with its ${fields}`;
-    throw new Failure("session.reopen_refused", message, { fields, servedAs: caller.class });
-  }
+/** The environment that a start brings: its caller's if that is local and sent one, and otherwise a login's. */
+function callerEnvironment(
+  { shellEnv, command }: Start,
+  { caller, config: { current: config } }: Request,
+  harness: string | undefined,
+): Promise<Environment> {
+  if (caller.class !== "local" || !shellEnv) return environmentFor(undefined);
+  if (command?.verb !== "stdio") return environmentFor(shellEnv);
+  return environmentForEditor(
+    shellEnv,
+    (path) => programOf(harnessNamed(harness ?? defaultHarness(config, path), config), path) !== null,
+  );
 }
 
 async function startNew(params: Start, request: Request): Promise<Result<"start">> {
@@ -90,9 +93,16 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
   }
   checkTagCount(params.tags ?? {});
   const local = caller.class === "local";
-  const own = local ? params.shellEnv : undefined;
-  const env: Environment = { ...await environmentFor(own), ...local && params.env };
-  const accepted = await judge(params, env, request);
+  const env = { ...await callerEnvironment(params, request, params.harness), ...local && params.env };
+  const git = new Git(env);
+  const accepted = await judge(params, env, git, request);
+  const { folder, repository } = accepted;
+  const additionalDirectories = params.additionalDirectories ?? [];
+  // A scratch folder does not exist yet, so nothing can be removing it.
+  using _folders = await holdFolders({ cwd: folder?.path ?? request.home.scratch, additionalDirectories });
+  if (folder?.state === "existing" && !isFolder(folder.path)) {
+    throw new Failure("cwd.unusable", `cwd ${params.cwd} has just been removed`, { cwd: folder.path });
+  }
 
   if (params.name !== undefined && sessions.named(params.name)) {
     throw new Failure("name.taken", `the name "${params.name}" is in use`, { hidden: true });
@@ -103,11 +113,11 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
   while (name === undefined || params.name === undefined && sessions.named(name)) {
     name = generateName(accepted.harness);
   }
-  const worktree = accepted.repository ? await planWorktree(accepted.repository, name) : null;
+  const worktree = repository ? await planWorktree(git, repository, name) : null;
   const { cwd, made } = makePlace(accepted, worktree, `${name}-${id.slice(0, 8)}`, params, request);
   using _held = made;
   try {
-    if (worktree) await addWorktree(worktree);
+    if (repository && worktree) await addWorktree(git, repository, worktree);
     const spec: SessionSpec = {
       id,
       name,
@@ -118,20 +128,43 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
       policy: accepted.policy,
       // A folder that git does not track has no twin in the worktree.
       cwd: worktree && !isFolder(cwd) ? worktree.path : cwd,
-      scratch: !accepted.folder,
+      scratch: !folder,
       worktree,
       shared: caller.class === "remote" || !!params.share,
       tags: params.tags ?? {},
       startedBy: caller.class,
       byEditor: humanBehind(caller, params.relay) === "editor",
       mcpServers: params.mcpServers ?? [],
-      additionalDirectories: params.additionalDirectories ?? [],
+      additionalDirectories,
       meta: local ? params.meta ?? {} : {},
     };
-    const session = await sessions.create(spec, own || params.env ? env : null);
+    const session = await create(spec, env, local && !!(params.shellEnv || params.env), request);
     return { session: session.ledger.summary, created: true };
   } catch (error) {
     made?.undo();
+    throw error;
+  }
+}
+
+/** Stores and starts a session whose folder has been made. A failure leaves no clean worktree or branch behind. */
+async function create(
+  spec: SessionSpec,
+  env: Environment,
+  fromCaller: boolean,
+  { sessions }: Request,
+): Promise<LiveSession> {
+  try {
+    return await sessions.create(spec, fromCaller ? env : null);
+  } catch (error) {
+    // A session that failed before it was stored, as on a full disk, has not cleaned up after itself.
+    if (spec.worktree && failedWith(error, "name.taken", "store.write_failed", "store.damaged")) {
+      await removeOwnFolder(spec, {
+        openSessions: () =>
+          sessions.list().filter(({ status }) => status !== "closed")
+            .map(({ sessionId }) => sessions.resolve(sessionId, false).record),
+        environment: () => Promise.resolve(env),
+      });
+    }
     throw error;
   }
 }
@@ -140,6 +173,7 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
 async function judge(
   params: Start,
   env: Environment,
+  git: Git,
   { caller, config: file, home }: Request,
 ): Promise<Accepted> {
   const config = file.current;
@@ -153,7 +187,7 @@ async function judge(
   const repository = !params.worktree || !mayLook
     ? undefined
     : folder?.state === "existing"
-    ? await findRepository(folder.path)
+    ? await findRepository(git, folder.path)
     : folder
     ? "there is no such folder"
     : "none was named";

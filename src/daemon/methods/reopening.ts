@@ -1,0 +1,56 @@
+/** Opening a killed session is a start: another machine may do it only if it could have started that session. */
+import { harnessNamed } from "../../agents/harnesses.ts";
+import { examineFolder } from "../../guard/folder_check.ts";
+import { Roots } from "../../guard/roots.ts";
+import { judgeStart } from "../../guard/start_check.ts";
+import { Failure } from "../../protocol/failure.ts";
+import type { Start } from "../../protocol/methods.ts";
+import { gitDirsOf } from "../../sessions/git_files.ts";
+import type { SessionRecord, Worktree } from "../../sessions/record.ts";
+import type { Request } from "../services.ts";
+
+/** ACP reserves these keys of `_meta` for tracing, so they tell an agent nothing about what it may do. */
+const TRACE_KEYS = ["traceparent", "tracestate", "baggage"];
+
+/** @throws {Failure} When this caller, a peer or a remote one, could not have started the session as it is. */
+export function checkReopening(record: SessionRecord, request: Request): void {
+  const fields = refusedFields(record, request);
+  if (fields.length === 0) return;
+  const servedAs = request.caller.class;
+  const message = `${record.name} was killed, and a ${servedAs} caller may not start a session with its ${
+    fields.join(", ")
+  }`;
+  throw new Failure("session.reopen_refused", message, { fields, servedAs });
+}
+
+function refusedFields(
+  record: SessionRecord,
+  { caller, config: { current: config }, home }: Request,
+): string[] {
+  const { cwd, scratch, worktree, policy, mode, askingModes, mcpServers, additionalDirectories } = record;
+  const start: Start = {
+    cwd,
+    policy,
+    mode: mode === null || !askingModes || askingModes.includes(mode) ? undefined : mode,
+    worktree: worktree !== null,
+    mcpServers: mcpServers as Start["mcpServers"],
+    additionalDirectories,
+  };
+  const roots = new Roots(config.webRoots, home);
+  const folder = scratch ? undefined : examineFolder(cwd, roots);
+  if (folder && worktree && !isInRoots(worktree, roots)) folder.inside = false;
+  const harness = harnessNamed(record.harness, config);
+  // A start from another machine has its `meta` dropped, which cannot be done to a stored session.
+  const meta = Object.keys(record.meta).every((key) => TRACE_KEYS.includes(key)) ? [] : ["meta"];
+  try {
+    judgeStart(caller, start, { config, harness, folder, forPeer: () => ({ roots: [] }) });
+    return meta;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return [...error.facts.fields as string[], ...meta];
+  }
+}
+
+function isInRoots({ repository }: Worktree, roots: Roots): boolean {
+  return roots.contain(repository) && roots.contain(gitDirsOf(repository)?.commonDir ?? repository);
+}
