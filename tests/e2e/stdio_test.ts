@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import * as acp from "@agentclientprotocol/sdk";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
+import { repository } from "../support/git.ts";
 import { promptsIn, streamed } from "../support/scripted.ts";
-import { test, until, within } from "../support/world.ts";
+import { needs, test, until, within } from "../support/world.ts";
 
 const pick = (kind) => ({ options }) => ({
   outcome: { outcome: "selected", optionId: options.find((option) => option.kind === kind).optionId },
@@ -148,4 +149,80 @@ test("an agent on acpmux stdio is no editor", async (world) => {
   };
   assert.equal((await answer({})).result.modes.currentModeId, "yolo");
   assert.equal((await answer({ ACPMUX_SESSION: "some-agent" })).error.data.reason, "mode.person_required");
+});
+
+hereAndOnHost("an editor's cancel leaves another client's turn alone", async ({ laptop, where }) => {
+  const editor = await openEditor(laptop, where);
+  const { sessionId } = await editor.start();
+  await editor.prompt(sessionId, "say mine");
+  const stopped = Promise.withResolvers();
+  editor.answer = () => stopped.promise;
+  await laptop.ok(["send", sessionId, "--no-wait", "ask"]);
+  await until(() => editor.asked.length === 1);
+
+  // ACP has a client that cancels answer every open request with `cancelled`.
+  await editor.agent.notify("session/cancel", { sessionId });
+  stopped.resolve({ outcome: { outcome: "cancelled" } });
+  // A second cancel, whose effect can be awaited, goes the same way behind them.
+  await laptop.ok(["info", sessionId]);
+  const queued = editor.prompt(sessionId, "say never");
+  await editor.agent.notify("session/cancel", { sessionId });
+  assert.equal((await queued).stopReason, "cancelled");
+  assert.equal((await laptop.json(["info", sessionId])).status, "waiting");
+});
+
+hereAndOnHost("an editor hears of settings that are changed elsewhere", async ({ laptop, where }) => {
+  const editor = await openEditor(laptop, where);
+  const { sessionId } = await editor.start();
+  const all = (kind) => editor.updates.filter(({ sessionUpdate }) => sessionUpdate === kind);
+  const modes = () => all("current_mode_update").map(({ currentModeId }) => currentModeId).join();
+  const options = () => all("config_option_update").at(-1).configOptions.map((o) => o.currentValue).join();
+
+  await laptop.ok(["set", sessionId, "mode=plan"]);
+  await until(() => modes() === "plan" && options() === "small,low,plan", 10_000);
+  await laptop.ok(["set", sessionId, "model=large", "effort=high"]);
+  await until(() => options() === "large,high,plan");
+  await editor.prompt(sessionId, "mode yolo");
+  await until(() => modes() === "plan,yolo,plan");
+  await editor.prompt(sessionId, "mode normal");
+  await until(() => modes() === "plan,yolo,plan,normal" && options() === "large,high,normal");
+});
+
+test("session/list finds a folder's sessions however it is spelled", needs("git"), async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  const repo = await repository(laptop, "work/repo");
+  Deno.symlinkSync(repo, laptop.path("link"));
+  await laptop.ok(["new", "-n", "plain", "--cwd", repo]);
+  const { cwd } = await laptop.json(["new", "-n", "lead", "--cwd", `${repo}/src`, "--worktree"]);
+  await laptop.ok(["new", "-n", "helper", "--cwd", cwd, "--worktree"]);
+  const { agent } = await openEditor(laptop, []);
+  const TABLE = [
+    [repo, "helper,lead,plain"],
+    [`${repo}/`, "helper,lead,plain"],
+    [laptop.path("link"), "helper,lead,plain"],
+    [`${repo}/src`, "helper,lead"],
+    [cwd, "helper,lead"],
+    [laptop.work, ""],
+    [laptop.path("missing"), ""],
+  ];
+  for (const [cwd, names] of TABLE) {
+    const { sessions } = await agent.request("session/list", { cwd });
+    assert.equal(sessions.map(({ title }) => title).sort().join(), names, cwd);
+  }
+});
+
+hereAndOnHost("the error for an unknown session names it", async ({ laptop, owner }) => {
+  const { agent } = await openEditor(laptop, []);
+  const sessionId = owner === laptop ? "nonesuch" : "box/nonesuch";
+  const REQUESTS = {
+    "session/load": { cwd: laptop.work, mcpServers: [] },
+    "session/resume": { cwd: laptop.work },
+    "session/prompt": { prompt: [{ type: "text", text: "hi" }] },
+    "session/set_mode": { modeId: "plan" },
+    "session/set_config_option": { configId: "model", value: "large" },
+  };
+  for (const [method, params] of Object.entries(REQUESTS)) {
+    const { code, data } = await agent.request(method, { sessionId, ...params }).catch((error) => error);
+    assert.deepEqual([code, data.sessionId, data.reason], [-32002, sessionId, "session.not_found"], method);
+  }
 });

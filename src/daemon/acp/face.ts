@@ -1,13 +1,14 @@
 /** Durable sessions as an ordinary ACP v1 agent, built on the `_acpmux/` methods alone. */
 import type * as acp from "@agentclientprotocol/sdk";
 import * as z from "zod";
-import { Failure } from "../../protocol/failure.ts";
+import { failedWith, Failure } from "../../protocol/failure.ts";
 import { patiently, stableRef } from "../../protocol/follow.ts";
 import type { Api, Start } from "../../protocol/methods.ts";
 import type { Rpc } from "../../protocol/rpc.ts";
 import { content, jsonObject, parseParams, type Session } from "../../protocol/shapes.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { SETTINGS } from "../../protocol/vocabulary.ts";
+import { inFolder } from "./folder_filter.ts";
 import { describeSettings } from "./settings.ts";
 import { Subscription } from "./subscription.ts";
 
@@ -57,6 +58,16 @@ export class AcpFace {
 
   /** Answers an ACP method other than `initialize`. */
   async handle(method: string, params: unknown, signal: AbortSignal): Promise<unknown> {
+    try {
+      return await this.#route(method, params, signal);
+    } catch (error) {
+      if (!failedWith(error, "session.not_found")) throw error;
+      // ACP's "resource not found" does not say which resource, so a client looks for the id that it sent.
+      throw error.retold({ ...error.facts, ...named.safeParse(params).data });
+    }
+  }
+
+  async #route(method: string, params: unknown, signal: AbortSignal): Promise<unknown> {
     switch (method) {
       case "session/new":
         return await this.#new(parseParams(newSession, params));
@@ -97,7 +108,7 @@ export class AcpFace {
     const answer = { sessionId: stableRef(session), _meta: { acpmux: { session, created } } };
     if (this.options.cursors) return answer;
     const info = await this.api("info", { session: answer.sessionId });
-    this.#subscribe(answer.sessionId, session).follow(created ? 0 : session.lastSeq);
+    this.#subscribe(answer.sessionId, info.session).follow(created ? 0 : session.lastSeq);
     return { ...answer, ...describeSettings(info) };
   }
 
@@ -113,7 +124,7 @@ export class AcpFace {
     const { sessions, next } = await this.api("list", { host, offset: Number(cursor ?? 0) });
     return {
       // A folder here says nothing about the folders on a host.
-      sessions: sessions.filter((session) => !cwd || host || session.cwd === cwd).map((session) => ({
+      sessions: (cwd && !host ? sessions.filter(inFolder(cwd)) : sessions).map((session) => ({
         sessionId: stableRef(session),
         cwd: session.cwd,
         title: session.ref,
@@ -144,17 +155,28 @@ export class AcpFace {
     }
   }
 
-  /** Takes back this client's prompts. While they only wait, someone else's turn is left alone. */
+  /** Cancels this client's prompts, and nobody else's. */
   async #cancel(session: string): Promise<void> {
     const mine = [...this.#prompts].filter(({ id }) => id === session);
-    let running = mine.length === 0;
+    for (const own of mine) own.cancelled = true;
     // The last first, so that none begins because the one before it was cancelled.
     for (const own of mine.reverse()) {
-      own.cancelled = true;
       await own.stored;
-      await this.api("queue", { session, remove: own.promptId }).catch(() => running = true);
+      await patiently(() => this.#cancelPrompt(own), { signal: this.options.signal });
     }
-    if (running) await this.api("cancel", { session });
+  }
+
+  /** An older daemon or host ignores `promptId` and cancels whichever turn runs, so this looks whose it is first. */
+  async #cancelPrompt(own: OwnPrompt): Promise<void> {
+    const { id: session, promptId } = own;
+    if (!this.#prompts.has(own)) return;
+    try {
+      return void await this.api("queue", { session, remove: promptId });
+    } catch (error) {
+      if (!failedWith(error, "prompt.not_found")) throw error;
+    }
+    const running = (await this.api("info", { session })).session.promptId;
+    if (running === promptId) await this.api("cancel", { session, promptId });
   }
 
   async #following(id: string): Promise<Subscription> {
@@ -167,7 +189,7 @@ export class AcpFace {
 
   #subscribe(id: string, session: Session): Subscription {
     const earlier = this.#subscriptions.get(id);
-    const subscription = new Subscription(this.rpc, this.api, id, stableRef(session), this.options.signal);
+    const subscription = new Subscription(this.rpc, this.api, id, session, this.options.signal);
     earlier?.handOver(subscription);
     this.#subscriptions.set(id, subscription);
     return subscription;

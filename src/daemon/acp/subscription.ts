@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { failedWith, Failure } from "../../protocol/failure.ts";
-import { followEvents, patiently } from "../../protocol/follow.ts";
+import { followEvents, patiently, stableRef } from "../../protocol/follow.ts";
 import type { Api, Result } from "../../protocol/methods.ts";
 import type { Rpc } from "../../protocol/rpc.ts";
 import type { EventOf, Outcome, Session, SessionEvent } from "../../protocol/shapes.ts";
+import { type Setting, SETTINGS } from "../../protocol/vocabulary.ts";
 import { delay } from "../../system/waiting.ts";
 import { describeSettings } from "./settings.ts";
 
@@ -17,6 +18,10 @@ export interface ExpectedTurn extends Disposable {
   outcome(sent: Result<"send">): Promise<Outcome>;
 }
 
+function announcesMode(event: SessionEvent): boolean {
+  return event.type === "update" && event.update.sessionUpdate === "current_mode_update";
+}
+
 /** Passes one session's events on to an ACP client, and its permission answers back. */
 export class Subscription {
   #stop = new AbortController();
@@ -25,16 +30,22 @@ export class Subscription {
   #turns = new Map<string, PromiseWithResolvers<Outcome>[]>();
   /** The pending requests that the client has been asked. */
   #asked = new Map<string, AbortController>();
+  /** The settings as the client last heard them. */
+  #told: Record<Setting, unknown>;
+  /** The session's address that a rename does not change. */
+  private readonly ref: string;
 
-  /** `id` is the client's name for the session, and `ref` the one that a rename does not change. */
+  /** `id` is the client's name for the session, and `session` is how the client has been told it stands. */
   constructor(
     private readonly rpc: Rpc,
     private readonly api: Api,
     private readonly id: string,
-    private readonly ref: string,
+    session: Session,
     clientLeft: AbortSignal,
   ) {
     this.#signal = AbortSignal.any([clientLeft, this.#stop.signal]);
+    this.ref = stableRef(session);
+    this.#told = { model: session.model, effort: session.effort, mode: session.mode };
   }
 
   /** Whether it still follows, or will. */
@@ -58,15 +69,18 @@ export class Subscription {
     try {
       // The answer that names the session must reach the client before any update of it.
       await delay(0);
-      this.#askAbout(
-        (await patiently(() => this.api("info", { session: this.ref }, signal), { signal })).session,
-      );
-      for await (const page of followEvents(this.api, { session: this.ref, since, wait: true }, { signal })) {
+      const { session } = await this.#info();
+      this.#askAbout(session);
+      await this.#tellSettings(session);
+      const from = { session: this.ref, since, wait: true, revision: session.revision };
+      for await (const page of followEvents(this.api, from, { signal })) {
         for (const event of page.events) {
           await this.#pass(event, false);
           this.#cursor = event.seq;
         }
         this.#askAbout(page.session);
+        const modeAnnounced = page.events.some(announcesMode);
+        await this.#tellSettings(page.session, modeAnnounced);
       }
     } catch (error) {
       this.#end();
@@ -119,6 +133,9 @@ export class Subscription {
   async #pass(event: SessionEvent, replaying: boolean): Promise<void> {
     const congestion = this.rpc.channel.congestion();
     if (congestion) await congestion;
+    if (event.type === "update" && announcesMode(event) && !replaying) {
+      this.#told.mode = event.update.currentModeId;
+    }
     if (event.type === "update" && event.update.sessionUpdate === "config_option_update") {
       // The agent's own option ids mean nothing to the client.
       const info = replaying ? null : await this.api("info", { session: this.ref }).catch(() => null);
@@ -132,6 +149,27 @@ export class Subscription {
     ) {
       for (const content of event.prompt) this.#update({ sessionUpdate: "user_message_chunk", content });
     }
+  }
+
+  #info(): Promise<Result<"info">> {
+    const signal = this.#signal;
+    return patiently(() => this.api("info", { session: this.ref }, signal), { signal });
+  }
+
+  /** Tells the client of settings that have changed with no word from the agent, as `acpmux set` changes them. */
+  async #tellSettings(seen: Session, modeAnnounced = false): Promise<void> {
+    // The mode is a config option too, which an agent's own announcement does not update.
+    if (!modeAnnounced && SETTINGS.every((setting) => seen[setting] === this.#told[setting])) return;
+    const info = await this.#info();
+    const { model, effort, mode } = info.session;
+    if (mode !== null && mode !== this.#told.mode) {
+      this.#update({ sessionUpdate: "current_mode_update", currentModeId: mode });
+    }
+    this.#update({
+      sessionUpdate: "config_option_update",
+      configOptions: describeSettings(info).configOptions,
+    });
+    this.#told = { model, effort, mode };
   }
 
   #update(update: Record<string, unknown>, _meta?: unknown): void {
@@ -172,13 +210,15 @@ export class Subscription {
       () => this.api("events", { session, since: seq - 1, limit: 1 }, signal),
       { signal },
     );
-    const { id, toolCall, options } = events[0] as EventOf<"permission">;
+    const { id, promptId, toolCall, options } = events[0] as EventOf<"permission">;
     const answer = await this.rpc.call("session/request_permission", {
       sessionId: this.id,
       toolCall,
       options,
     }, signal);
     const { outcome } = permissionAnswer.parse(answer);
+    // A client that cancels answers every open request so, those of other clients' turns included.
+    if (outcome.outcome === "cancelled" && !this.#turns.has(promptId ?? "")) return;
     const chosen = options.find(({ optionId }) =>
       outcome.outcome === "selected" && optionId === outcome.optionId
     );
