@@ -1,11 +1,13 @@
 import { parseHostUrl, type SshAddress } from "../config/addresses.ts";
 import type { Fix } from "../hint/refused_start.ts";
 import { HostShell } from "../hosts/host_shell.ts";
-import type { Failure } from "../protocol/failure.ts";
+import { Failure } from "../protocol/failure.ts";
 import type { Session } from "../protocol/shapes.ts";
 import { inert } from "../system/inert_text.ts";
 import { shellJoin } from "../system/shell_words.ts";
 import type { Context } from "./context.ts";
+import { wrapFailure } from "./render/failure.ts";
+import { wrapSentences } from "./render/sentences.ts";
 
 /** Runs a refusal's suggestion: `unasked` for `--fix`, and otherwise if the person agrees. */
 export async function fixStart(
@@ -23,12 +25,14 @@ export async function fixStart(
       : refusal;
   }
   const host = String(refusal.facts.host);
-  if (!unasked && !await confirm(context, `acpmux: ${refusal.code}: ${refusal.message}\nRun that now?`)) {
+  const empty = await emptyFolderNote(context, host, fix);
+  if (!unasked && !await confirm(context, wrapFailure(refusal, context.io.size().columns, empty))) {
     throw refusal.retold({}, "the session was not started");
   }
   const { action, changes } = fix;
-  const how = "ssh" in action ? [`It starts on ${host} itself: ${shellJoin(action.ssh)}`] : [];
-  context.notice([`fixing ${refusal.reason}`, ...changes, ...how].join(". "));
+  const told = [`fixing ${refusal.reason}`, ...changes, ...empty ? [empty] : []].join(". ");
+  if ("ssh" in action) announce(context, `${told}. It starts on ${host} itself:`, shellJoin(action.ssh));
+  else announce(context, told);
   if ("start" in action) return (await context.daemon.call("start", action.start)).session;
 
   using _wait = context.waitingFor(`${host} to start the agent`, 5000);
@@ -37,8 +41,28 @@ export async function fixStart(
   return (await context.daemon.call("info", { session: action.ref })).session;
 }
 
-async function confirm({ io }: Context, question: string): Promise<boolean> {
-  io.err(`${inert(question)} [y/N] `);
+/** The sentence that says that the session starts in an empty folder, if it does. */
+async function emptyFolderNote({ daemon }: Context, host: string, fix: Fix): Promise<string | undefined> {
+  const { note, unlessFound } = fix.emptyFolder ?? {};
+  if (unlessFound === undefined) return note;
+  const prefix = unlessFound.replace(/(?<=.)(\/\.?)+$/, "");
+  try {
+    return (await daemon.call("folders", { host, prefix })).folders.includes(prefix) ? undefined : note;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return `If ${host} has no ${prefix}, it starts in a new, empty folder`;
+  }
+}
+
+/** Says what is about to be done: wrapped at a terminal, and otherwise as one notice. */
+function announce(context: Context, text: string, ...command: string[]): void {
+  const { io, json } = context;
+  if (json || !io.isTerminal("stderr")) return context.notice([text, ...command].join(" "));
+  context.say([...wrapSentences(inert(`acpmux: ${text}`), io.size().columns), ...command].join("\n"));
+}
+
+async function confirm({ io }: Context, inertOffer: string): Promise<boolean> {
+  io.err(`${inertOffer}\nRun that now? [y/N] `);
   const buffer = new Uint8Array(256);
   return /^y(es)?$/i.test(
     new TextDecoder().decode(buffer.subarray(0, await io.stdin.read(buffer) ?? 0)).trim(),

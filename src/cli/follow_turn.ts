@@ -1,15 +1,16 @@
-import { replyText } from "../protocol/content.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import { followEvents, patiently, stableRef } from "../protocol/follow.ts";
+import { patiently, stableRef } from "../protocol/follow.ts";
 import type { Result } from "../protocol/methods.ts";
 import type { EventOf, PendingRequest, Session } from "../protocol/shapes.ts";
 import { acpmux } from "../system/shell_words.ts";
 import type { Context } from "./context.ts";
 import type { Deadline } from "./deadline.ts";
+import { Reply } from "./render/reply.ts";
 import { approvalNeeded, describeRequest } from "./render/requests.ts";
 import { TurnPrinter } from "./render/turn_printer.ts";
 import type { TurnFlags } from "./turn_flags.ts";
 import type { Asker } from "./terminal/ask.ts";
+import { followPausing } from "./terminal/follow_pausing.ts";
 
 /** A turn that has ended. `reply` is gathered only for `--json`; otherwise it has been printed. */
 export interface TurnResult {
@@ -34,15 +35,17 @@ export async function followTurn(
   let asker: Asker | null | undefined = context.interactive && (flags["on-permission"] ?? "wait") === "wait"
     ? undefined
     : null;
+  const messages = new Reply();
   let reply = "";
 
   async function follow(): Promise<TurnResult> {
     if (!sent.repeated) await attend();
-    const from = { session: stableRef(session), since, promptId: turnId, wait: true };
-    for await (const page of followEvents(call, from, deadline.patience)) {
+    const from = { session: stableRef(session), since, promptId: turnId };
+    const paused = (page: Result<"events">) => asker?.staysOpen(page) ?? false;
+    for await (const page of followPausing(call, from, deadline.patience, paused)) {
       session = page.session;
-      if (context.json) reply += page.events.map(replyText).join("");
-      else printer.show(asker?.pass(page) ?? page.events);
+      if (context.json) reply += page.events.map((event) => messages.add(event)).join("");
+      else printer.show(page.events);
       const end = page.events.find((event) => event.type === "turn_end");
       if (end) return { reply, end };
       if (page.next < session.lastSeq) continue;

@@ -3,7 +3,6 @@ import type { Params } from "../protocol/methods.ts";
 import { inertJson } from "../system/inert_text.ts";
 import type { Context } from "./context.ts";
 import { styleOf } from "./render/style.ts";
-import { TextPage, Transcript } from "./render/transcript.ts";
 
 const OUTAGE_MS = 10_000;
 
@@ -11,6 +10,8 @@ const OUTAGE_MS = 10_000;
 export async function printLog(context: Context, from: Params<"events">): Promise<void> {
   const { io, json, daemon } = context;
   const style = styleOf(io, "stdout");
+  // Every command loads this file, and only this one needs the diff package that a transcript brings.
+  const { TextPage, Transcript } = await import("./render/transcript.ts");
   const page = new TextPage();
   const transcript = new Transcript(page, style);
   let announced: string[] = [];
@@ -19,11 +20,11 @@ export async function printLog(context: Context, from: Params<"events">): Promis
     if (json) page.lines(events.map(inertJson));
     else for (const event of events) transcript.add(event);
     if (next >= session.lastSeq) {
-      const begun = transcript.running.filter((title) => !announced.includes(title));
+      const begun = transcript.started.filter((title) => !announced.includes(title));
       if (begun.length > 0 && session.status === "running") {
         page.lines(begun.map((title) => style.dim(`… ${title}`)));
       }
-      announced = transcript.running;
+      announced = transcript.started;
     }
     io.out(page.take());
     if (session.status === "closed" && next >= session.lastSeq) break;

@@ -7,7 +7,7 @@ import { overview } from "./commands/overview.ts";
 import { Context } from "./context.ts";
 import { type Io, OutputClosed } from "./io.ts";
 import { type GlobalFlags, parseInputs, route, takeGlobalFlags } from "./parse.ts";
-import { renderFailure } from "./render/failure.ts";
+import { renderFailure, wrapFailure } from "./render/failure.ts";
 import { TREE } from "./tree.ts";
 
 /** Runs a command line and returns its exit status. */
@@ -20,7 +20,8 @@ export async function run(argv: readonly string[], io: Io): Promise<number> {
   } catch (error) {
     if (error instanceof OutputClosed) return 0;
     const failure = Failure.from(error);
-    io.err(`${renderFailure(failure, globals.json)}\n`);
+    const forPerson = !globals.json && io.isTerminal("stderr");
+    io.err(`${forPerson ? wrapFailure(failure, io.size().columns) : renderFailure(failure, globals.json)}\n`);
     return EXIT_STATUS[failure.code];
   }
 }

@@ -65,7 +65,8 @@ export async function dispatch<M extends Method>(
     if (failure !== error) request.log(`${method}: ${error instanceof Error ? error.stack : error}`);
     const told = failureFor(request.caller, failure);
     if (told !== failure) request.log(`${method} by a remote caller: ${failure.message}`);
-    const attempt = { method, params, route: host?.route, relayed: request.caller.class !== "local" };
+    const { class: callerClass, human } = request.caller;
+    const attempt = { method, params, route: host?.route, relayed: callerClass !== "local", human };
     throw withRemedy(withSessionElsewhere(told, ref, request), attempt);
   }
 }

@@ -30,6 +30,8 @@ type Refusal = z.infer<typeof hostFacts> & { reason: string; fields: string[] };
 export interface Fix {
   /** How the session differs from the one asked for. */
   changes: string[];
+  /** The sentence that says that it starts in an empty folder. It is untrue if the host has `unlessFound`. */
+  emptyFolder?: { note: string; unlessFound?: string };
   /** Why it must not be done unseen. */
   blocked?: string;
   action: { start: Start } | { ssh: string[]; ref: string };
@@ -76,6 +78,7 @@ export function explainRefusedStart(failure: Failure, asked: Start, route: HostR
   const message = [`${route.name} refused the start: ${failure.message}`, ...notes].join(". ");
   const fix: Fix = {
     changes,
+    emptyFolder: older ? undefined : emptyFolder(plan, refusal, asked, route),
     blocked: fixObstacle(plan, asked, first),
     action: fixAction(plan, ref, route, !older),
   };
@@ -191,6 +194,20 @@ function startOnHost(start: Start, route: HostRoute): Script {
 function fixAction({ start, where }: Plan, ref: string, route: HostRoute, json: boolean): Fix["action"] {
   if (where === "here") return { start: { ...start, command: undefined, relay: undefined } };
   return { ssh: startOnHost({ ...start, command: { verb: "new", json } }, route).steps[0]!.argv, ref };
+}
+
+/** Says so when the session would start in a folder that is made for it, although one was named. */
+function emptyFolder({ start }: Plan, refusal: Refusal, asked: Start, route: HostRoute): Fix["emptyFolder"] {
+  if (asked.cwd === undefined) return undefined;
+  const named = refusal.cwd ?? asked.cwd;
+  if (start.cwd === undefined) return { note: `It starts in an empty folder instead of ${named}` };
+  const isNamed = start.cwd === named || start.cwd === asked.cwd;
+  const note = isNamed
+    ? `${route.name} has no ${named}, so it starts in a new, empty folder of that name`
+    : `It starts in a new, empty folder instead of ${named}`;
+  // A refusal says whether a folder exists only of the one that it refuses.
+  if (!isNamed || !refusal.fields.includes("cwd")) return { note, unlessFound: start.cwd };
+  return refusal.cause === "missing" ? { note } : undefined;
 }
 
 /** Why `--fix` must not run the suggestion unseen. */

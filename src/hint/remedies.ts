@@ -29,12 +29,18 @@ export interface Attempt {
   route?: HostRoute;
   /** It came from another machine, whose own daemon words the advice. */
   relayed?: boolean;
+  /** Who made it, if this daemon has confirmed a person or an editor. */
+  human?: "person" | "editor";
 }
 
 interface Remedy {
   script?: Script;
   then?: Script;
   message?: string;
+  /** The message names the host itself, so it needs no `on HOST:` before it. */
+  namesHost?: boolean;
+  /** What a person types to approve, where `script` denies. */
+  approve?: Script;
 }
 
 interface Situation extends Attempt {
@@ -107,6 +113,7 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
   "name.taken": nameTaken,
   "permission.ambiguous": () => run("pending"),
   "permission.not_pending": () => run("pending"),
+  "permission.option_unknown": unknownOption,
   "permission.person_required": refusedAllow,
   "policy.person_required": setAsPerson,
   "prompt.not_found": ({ ref }) => run("queue", ref),
@@ -147,12 +154,15 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
   const [script, then] = suggested ? [remedy?.script, remedy?.then ?? again] : [again];
   const worded = !attempt.relayed || failure.reason === "permission.person_required";
   const message = worded && remedy?.message || failure.message;
-  const said = route && failure.facts.host === undefined ? `on ${route.name}: ${message}` : message;
+  const said = route && failure.facts.host === undefined && !remedy?.namesHost
+    ? `on ${route.name}: ${message}`
+    : message;
   return failure.retold({
     ...failure.facts,
     ...route && { host: route.name },
     ...script && { try: script.line, runOn: script.runOn },
     ...then && { then: then.line },
+    ...remedy?.approve && { approve: { try: remedy.approve.line, runOn: remedy.approve.runOn } },
   }, said);
 }
 
@@ -208,24 +218,59 @@ function setAsPerson(s: Situation): Remedy | undefined {
     ...Object.entries(settings).filter(([, value]) => value !== undefined),
     ...Object.entries(tags).map(([key, value]) => [`tag.${key}`, value ?? ""]),
   ];
-  return {
-    script: there(s, ["acpmux", "set", s.name, ...pairs.map(([key, value]) => `${key}=${value}`)], true),
-    message: `${s.failure.message}; a person has to type the command in a terminal`,
-  };
+  const script = there(s, ["acpmux", "set", s.name, ...pairs.map(([key, value]) => `${key}=${value}`)], true);
+  const sharing = s.failure.reason === "remote.field_refused";
+  if (!s.route || s.human !== "person" && !sharing) {
+    return { script, message: `${s.failure.message}; a person has to type the command in a terminal` };
+  }
+  // The caller is the right one, and only the machine is wrong.
+  const change = sharing
+    ? `the sharing of ${s.name} can be changed`
+    : s.failure.reason === "mode.person_required"
+    ? `${s.name} can be put into "${settings.mode}", not an asking mode,`
+    : `${s.name} can be widened to ${settings.policy}`;
+  const how = script.runOn ? "Type the command in a terminal there" : "This command goes there through ssh";
+  return { script, namesHost: true, message: `${change} only on ${s.route.name} itself. ${how}` };
 }
 
-function refusedAllow({ failure, params, route, ref, name }: Situation): Remedy {
+function refusedAllow(s: Situation): Remedy {
+  const { failure, params, route, ref, name, human } = s;
   const id = flag("--id", params.id as string | undefined);
   const onlyThere = failure.facts.servedAs === "remote";
   const session = onlyThere ? name : ref;
+  const allow = ["allow", session, ...id, ...flag("--option", params.optionId as string | undefined)];
   const where = onlyThere ? ` on ${route?.name ?? "the session's host"} itself` : "";
+  const type = `type ${acpmux(...allow)} or ${acpmux("attach", session)} in a terminal${where}`;
+  const byPerson = onlyThere && human === "person";
   return {
     ...run("deny", ref, ...id),
-    message:
-      `only a person may allow a request: type ${acpmux("allow", session, ...id)} or ${
-        acpmux("attach", session)
-      } ` +
-      `in a terminal${where}. The request is still pending. A session that should not ask gets its policy when it ` +
-      `starts (--policy). ${acpmux("deny", ref, ...id)} rejects the request; it is not a retry`,
+    approve: onHost(onlyThere ? route : undefined, [["acpmux", ...allow]], { terminal: true }),
+    namesHost: byPerson,
+    message: [
+      byPerson
+        ? `${type}. A link without a peer token cannot approve`
+        : `only a person may allow a request: ${type}`,
+      "The request is still pending",
+      "A session that should not ask gets its policy when it starts (--policy)",
+      `${acpmux("deny", ref, ...id)} rejects the request; it is not a retry`,
+    ].join(". "),
+  };
+}
+
+/** An "always" is suggested only where it is the one way to allow, or is what the caller was spelling. */
+function unknownOption({ failure, method, params, ref }: Situation): Remedy | undefined {
+  if (method !== "allow" && method !== "deny") return undefined;
+  const { id, optionId } = params as Params<"allow">;
+  const request = [ref, ...flag("--id", id)];
+  const choices = choicesIn(failure);
+  const meant = optionId === undefined ? choices[0] : closest(optionId, choices);
+  if (meant === undefined) {
+    return method === "deny" || choices.length === 0 ? run("deny", ...request) : run("pending", ref);
+  }
+  return {
+    ...run(method, ...request, ...flag("--option", meant)),
+    message: optionId === undefined
+      ? `${failure.message}. The agent offers only "always", which also allows later requests like this one`
+      : undefined,
   };
 }

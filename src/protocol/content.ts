@@ -1,4 +1,5 @@
 /** Reads text out of ACP's content, updates and tool calls, whose shape is the agent's to choose. */
+import { shellQuote } from "../system/shell_words.ts";
 import type { SessionEvent } from "./shapes.ts";
 import { isObject } from "./vocabulary.ts";
 
@@ -34,11 +35,29 @@ export function toolPaths(toolCall: Record<string, unknown>): string[] {
   return [...new Set(named.filter((path) => typeof path === "string"))];
 }
 
-/** The shell command that a tool call would run; empty when it names none. */
+/** Whether a tool call has only been announced, so that its title may be a placeholder. */
+export function awaitsInput({ status, rawInput }: Record<string, unknown>): boolean {
+  if ((status ?? "pending") !== "pending") return false;
+  return isObject(rawInput) ? Object.keys(rawInput).length === 0 : status === "pending" && !rawInput;
+}
+
+const PROGRAM_FIELDS = ["command", "cmd", "commandLine", "command_line", "executable", "program"];
+const ARGUMENT_FIELDS = ["args", "arguments", "argv"];
+
+/** The fields of a tool call's input that make up its command, in order: the program, then its arguments. */
+export function commandFields({ rawInput }: Record<string, unknown>): [name: string, value: unknown][] {
+  const input = isObject(rawInput) ? rawInput : {};
+  const given = (name: string) => textIn(input[name]) !== "" || Array.isArray(input[name]);
+  const program = PROGRAM_FIELDS.find(given);
+  // Without a program, only `argv` is known to be a command.
+  const names = program ? [program, ...ARGUMENT_FIELDS] : ["argv"];
+  return names.filter(given).map((name) => [name, input[name]]);
+}
+
+/** The command that a tool call would run, with its arguments, as a shell line; empty when it names none. */
 export function toolCommand(toolCall: Record<string, unknown>): string {
-  const command = isObject(toolCall.rawInput)
-    ? toolCall.rawInput.command ?? toolCall.rawInput.cmd
-    : undefined;
-  if (typeof command === "string") return command;
-  return Array.isArray(command) ? JSON.stringify(command) : "";
+  const quote = (word: unknown) => shellQuote(typeof word === "string" ? word : JSON.stringify(word));
+  return commandFields(toolCall).flatMap(([, value]) => Array.isArray(value) ? value.map(quote) : value).join(
+    " ",
+  );
 }

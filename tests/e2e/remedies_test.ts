@@ -70,7 +70,7 @@ test("a local start with a bad folder or a mode has a way out", needs("script"),
   assert.match(await paste(scripted, laptop), /"reply":"plan"/);
 
   const { output } = await asPerson(laptop, ["run", "-m", "scripted/huge", "--mode", "plan", "show mode"]);
-  assert.match((await pty(laptop, /try: (.*)/.exec(output)[1]).done()).output, /^plan$/m);
+  assert.match((await pty(laptop, /try:\n(.*)/.exec(output)[1]).done()).output, /^plan$/m);
 });
 
 hereAndOnHost(

@@ -188,7 +188,7 @@ test("--fix runs the suggestion, and stops where that is not safe", needs("sshd"
 
   for (const [key, code, more] of [["\r", 2, 0], ["y\r", 0, 1]]) {
     const terminal = pty(laptop, ["acpmux", "new", "--host", "box", "--policy", "approve-all", "-d"]);
-    await terminal.waitFor(/instead: ssh -- box [^]*\[y\/N\]/);
+    await terminal.waitFor(/\ninstead:\nssh -- box .*\nRun that now\? \[y\/N\]/);
     terminal.type(key);
     assert.deepEqual([(await terminal.done()).code, await count()], [code, before + more]);
   }

@@ -55,7 +55,7 @@ Deno.test("imports point down the layers, with no cycles", () => {
   ]);
 });
 
-Deno.test("the client's path loads no package, no Node module and none of the daemon", () => {
+Deno.test("the client's path loads one small package, no Node module and none of the daemon", () => {
   const loaded = new Set([
     "main.ts",
     "cli/help/render_help.ts",
@@ -68,8 +68,10 @@ Deno.test("the client's path loads no package, no Node module and none of the da
     }
   }
   assert.deepEqual(
-    [...loaded].filter((file) => /^(npm:|node:|daemon\/|sessions\/|system\/libc)/.test(file)),
-    [],
+    [...loaded].filter((file) => /^(npm:|node:|daemon\/|sessions\/|system\/libc)/.test(file)).map((file) =>
+      file.replace(/^npm:\/?|@[\d.]+$/g, "")
+    ),
+    ["get-east-asian-width"], // A table of ranges with no imports, which every `ls` needs to align its columns.
   );
   assert.ok(loaded.has("protocol/reasons.ts"));
 });

@@ -2,11 +2,13 @@ import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { renderDiff } from "../../src/cli/render/diff.ts";
 import { styleOf } from "../../src/cli/render/style.ts";
+import { table } from "../../src/cli/render/table.ts";
 import { fit, widthOf, wrap } from "../../src/cli/render/text_width.ts";
 import { KeyDecoder } from "../../src/cli/terminal/keys.ts";
 import { LineEditor } from "../../src/cli/terminal/line_editor.ts";
 
 const PLAIN = styleOf({ isTerminal: () => false }, "stdout");
+const FAMILY = "👩‍👩‍👧";
 const [LEFT, UP, DOWN] = ["\x1b[D", "\x1b[A", "\x1b[B"];
 
 Deno.test("keys edit the draft, however the reads cut them", () => {
@@ -15,6 +17,11 @@ Deno.test("keys edit the draft, however the reads cut them", () => {
     ["ab\x01x\x05y", "xaby"],
     ["one two  \x17three", "one three"],
     ["a😀e\u0301\x7f\x7f", "a"],
+    [`a${FAMILY}\x7f`, "a"],
+    ["🇩🇪🇫🇷\x7f", "🇩🇪"],
+    [`${"🇩🇪".repeat(1500)}🇫🇷\x7f`, "🇩🇪".repeat(1500)],
+    [`${FAMILY}🇫🇷👍🏽${LEFT}${LEFT}\x1b[3~`, `${FAMILY}👍🏽`],
+    [`${FAMILY}🇫🇷\x01\x1b[Cx`, `${FAMILY}x🇫🇷`],
     [`abc${LEFT}${LEFT}\x1b[3~\x0b`, "a"],
     ["abc\x15d\x1b[15~\x1bOP", "d"],
     [`\x1b[200~a\r\nb\x03\x1b[201~c`, "a\nb\x03c"],
@@ -72,4 +79,49 @@ Deno.test("a diff shows every changed line, and little else", () => {
   for (const [before, after, lines] of TABLE) assert.deepEqual(renderDiff(before, after, PLAIN), lines);
   const huge = renderDiff(numbers(200_000), numbers(200_000, { 0: "first", 199_999: "last" }), PLAIN);
   assert.ok(huge.includes("+ first") && huge.includes("+ last") && huge.includes("- 0"));
+});
+
+Deno.test("a grapheme has one width in the draft and in tables, and is never cut", () => {
+  const WIDTHS = [[FAMILY, 2], ["🇫🇷", 2], ["👍🏽", 2], ["❤️", 2], ["1️⃣", 2], ["\u1112\u1161\u11ab", 2], [
+    "ｱ",
+    1,
+  ]];
+  for (const [grapheme, width] of WIDTHS) {
+    assert.equal(widthOf(grapheme), width, grapheme);
+    assert.equal(fit(grapheme.repeat(9), 2 * width + 1), `${grapheme.repeat(2)}…`);
+    assert.deepEqual(wrap(grapheme.repeat(3), 2 * width), [grapheme.repeat(2), grapheme]);
+    assert.equal(table([[grapheme, "x"], ["abc", "y"]]), `${grapheme}${" ".repeat(5 - width)}x\nabc  y`);
+    const editor = new LineEditor();
+    editor.text = grapheme.repeat(3);
+    assert.deepEqual(editor.layout(2 * width, 5), {
+      rows: [grapheme.repeat(2), grapheme],
+      row: 1,
+      column: width,
+    });
+  }
+});
+
+Deno.test("a diff shows a change that takes no ink", () => {
+  const TABLE = [
+    ["a\nb\n", "a\r\nb\n", ["- a", "+ a\\x0d", "  b"]],
+    ["a\r\n", "a\n", ["- a\\x0d", "+ a"]],
+    ["a\r\nb\r\n", "a\r\nc\r\n", ["  a", "- b", "+ c"]],
+    ["a\n", "a", ["- a", "+ a", "\\ No newline at the end"]],
+    ["a", "a\n", ["- a", "\\ No newline at the end", "+ a"]],
+    ["", "\n", ["+ "]],
+    ["a\n", "\ufeffa\n", ["- a", "+ \\ufeffa"]],
+    ["a b\n", "a b \t\n", ["- a·b", "+ a·b·→"]],
+    ["a b\n", "a b  \n", ["- a b", "+ a b··"]],
+    ["a b\n", "a\u00a0b\u200b\n", ["- a b", "+ a\\u00a0b\\u200b"]],
+    ["\ta\n", "      a\n", ["- →a", "+ ······a"]],
+  ];
+  for (const [before, after, lines] of TABLE) assert.deepEqual(renderDiff(before, after, PLAIN), lines);
+});
+
+Deno.test("a diff of huge texts is short when it can be, and quick when it cannot", () => {
+  const lines = Array.from({ length: 50_000 }, (_, n) => `${n}\n`);
+  assert.equal(renderDiff(lines.join(""), lines.with(0, "x\n").with(-1, "y\n").join(""), PLAIN).length, 9);
+  const began = performance.now();
+  assert.ok(renderDiff(lines.join(""), lines.toReversed().join(""), PLAIN).length >= 99_998);
+  assert.ok(performance.now() - began < 10_000);
 });

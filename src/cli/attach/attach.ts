@@ -2,17 +2,18 @@ import { promptText } from "../../protocol/content.ts";
 import { failedWith, Failure } from "../../protocol/failure.ts";
 import { followEvents, type Patience, patiently, stableRef } from "../../protocol/follow.ts";
 import type { Result } from "../../protocol/methods.ts";
-import type { Session, SessionEvent } from "../../protocol/shapes.ts";
+import type { EventOf, Session } from "../../protocol/shapes.ts";
 import { clip, inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import { within } from "../../system/waiting.ts";
 import { fetchRequest } from "../answer_request.ts";
 import type { Context } from "../context.ts";
 import { quotePrompt } from "../prompt_input.ts";
-import { renderFailure } from "../render/failure.ts";
+import { wrapFailure } from "../render/failure.ts";
 import { type Style, styleOf } from "../render/style.ts";
 import { requestLines } from "../render/tool_call.ts";
 import { Transcript } from "../render/transcript.ts";
+import { followPausing } from "../terminal/follow_pausing.ts";
 import { Keyboard } from "../terminal/keyboard.ts";
 import type { Key } from "../terminal/keys.ts";
 import { LineEditor } from "../terminal/line_editor.ts";
@@ -40,9 +41,8 @@ class Attachment {
   readonly #unsent = new Map<string, string>();
   #sending: Promise<unknown> = Promise.resolve();
   #question: Question | null = null;
-  #waiting: SessionEvent[][] = [];
   /** The request that the transcript ends with. */
-  #lastShown?: string;
+  #lastShown?: EventOf<"permission">;
   #lastKeyAt = performance.now();
   #outages = 0;
   #live = false;
@@ -99,11 +99,8 @@ class Attachment {
     this.#live = true;
     // History may have been cut in the middle of a request, so one that waits is shown afresh.
     if (cut) this.#lastShown = undefined;
-    const pages = followEvents(
-      call,
-      { session, since, wait: true, revision: this.session.revision },
-      patience,
-    );
+    const from = { session, since, revision: this.session.revision };
+    const pages = followPausing(call, from, patience, (page) => this.#staysOpen(page));
     while (true) {
       if (since >= this.session.lastSeq) {
         if (this.session.status === "closed") return;
@@ -114,17 +111,20 @@ class Attachment {
     }
   }
 
+  /** Whether a question is still open after this page. It closes once its request no longer waits. */
+  #staysOpen({ session }: Result<"events">): boolean {
+    if (!session.pending.some(({ id }) => id === this.#question?.request.id)) this.#withdraw();
+    return this.#question !== null;
+  }
+
   /** Adds a page to the transcript, and returns where it ends. */
   #take({ events, session, next }: Result<"events">): number {
     this.session = session;
-    if (!session.pending.some(({ id }) => id === this.#question?.request.id)) this.#withdraw();
-    // While a question is open the transcript waits, so that nothing can cover its request.
-    this.#waiting.push(events);
-    for (const event of this.#question ? [] : this.#waiting.splice(0).flat()) {
+    for (const event of events) {
       const { additions } = this.#screen;
       this.#transcript.add(event);
       if (this.#screen.additions > additions) {
-        this.#lastShown = event.type === "permission" ? event.id : undefined;
+        this.#lastShown = event.type === "permission" ? event : undefined;
       }
       if (event.type === "prompt" && !this.#live) this.#editor.remember(promptText(event.prompt));
     }
@@ -133,21 +133,17 @@ class Attachment {
 
   async #askFirst(patience: Patience): Promise<void> {
     const { pending } = this.session;
-    const request = pending.find(({ id }) => id === this.#lastShown) ?? pending[0];
+    const request = pending.find(({ id }) => id === this.#lastShown?.id) ?? pending[0];
     if (!request || this.#question) return;
-    if (request.id !== this.#lastShown) {
-      const event = await fetchRequest(this.context, this.session, request, patience);
-      this.#screen.lines(requestLines(event, this.#style));
-      this.#lastShown = request.id;
+    if (request.id !== this.#lastShown?.id) {
+      this.#lastShown = await fetchRequest(this.context, this.session, request, patience);
+      this.#screen.lines(requestLines(this.#lastShown, this.#style));
     }
     this.#draw();
-    this.#question = new Question(request, this.#lastKeyAt, {
+    this.#question = new Question(this.#lastShown, this.#lastKeyAt, {
       armed: () => this.#draw(),
-      answered: (decision) => {
-        const answer = this.context.daemon.call(decision, {
-          session: stableRef(this.session),
-          id: request.id,
-        });
+      answered: (decision, choice) => {
+        const answer = this.context.daemon.call(decision, { session: stableRef(this.session), ...choice });
         this.#sending = Promise.all([this.#sending, answer.catch((error) => this.#report(error))]);
         this.#draw();
       },
@@ -178,7 +174,11 @@ class Attachment {
       this.#editor.text = "";
       return;
     }
-    this.#sending.then(() => this.context.daemon.call("cancel", { session: stableRef(this.session) })).then(
+    // The turn is named as the key is pressed, so that a cancel which arrives late cannot hit the next one.
+    const promptId = this.session.promptId ?? this.#unsent.keys().next().value;
+    this.#sending.then(() =>
+      this.context.daemon.call("cancel", { session: stableRef(this.session), promptId })
+    ).then(
       ({ ended }) =>
         ended || this.#say(`The agent has not stopped; ${acpmux("cancel", ref, "--force")} ends it`),
       (error) => this.#report(error),
@@ -233,10 +233,10 @@ class Attachment {
     };
   }
 
-  #report(error: unknown, ...more: string[]): void {
+  #report(error: unknown, consequence?: string): void {
     // Someone else answered first, which the transcript shows.
     if (!failedWith(error, "permission.not_pending")) {
-      this.#say([renderFailure(Failure.from(error), false), ...more].join("\n"));
+      this.#say(wrapFailure(Failure.from(error), this.#screen.width, consequence));
     }
   }
 

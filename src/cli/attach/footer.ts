@@ -5,7 +5,7 @@ import type { Style } from "../render/style.ts";
 import { fit, widthOf } from "../render/text_width.ts";
 import { requestSummary } from "../render/tool_call.ts";
 import type { LineEditor } from "../terminal/line_editor.ts";
-import { ANSWER_KEYS, type Question } from "../terminal/question.ts";
+import type { Question } from "../terminal/question.ts";
 import type { Footer } from "./screen.ts";
 
 const MAX_TOOL_ROWS = 3;
@@ -41,8 +41,8 @@ export function footerOf(state: FooterState, width: number, height: number, styl
     ),
   ];
   if (question?.armed) {
-    const keys = fit(`${ANSWER_KEYS} `, width);
-    const rows = [...head, style.yellow(fit(requestSummary(question.request), width)), style.bold(keys)];
+    const keys = fit(`${question.keys} `, width);
+    const rows = [...head, style.yellow(requestSummary(question.request, width)), style.bold(keys)];
     return { rows, row: rows.length - 1, column: widthOf(keys) };
   }
   const { rows, row, column } = editor.layout(width - 2, Math.max(1, Math.floor(height / 3)));

@@ -1,8 +1,8 @@
-import { replyText } from "../../protocol/content.ts";
 import { Failure } from "../../protocol/failure.ts";
 import { followEvents, stableRef } from "../../protocol/follow.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import { command } from "../command.ts";
+import { Reply } from "../render/reply.ts";
 import { TurnPrinter } from "../render/turn_printer.ts";
 import { SESSION } from "../values.ts";
 
@@ -20,19 +20,21 @@ export const last = command({
     }
     const { promptId, since, stopReason } = lastTurn;
     using printer = new TurnPrinter(context, true);
+    const messages = new Reply();
     let reply = "";
     for await (
       const { events } of followEvents(call, { session: stableRef(session), since, promptId }, {
         giveUpMs: 10_000,
       })
     ) {
-      if (context.json) reply += events.map(replyText).join("");
+      if (context.json) reply += events.map((event) => messages.add(event)).join("");
       else printer.show(events);
       const end = events.find((event) => event.type === "turn_end");
       if (!end) continue;
       const error = end.error && { reason: end.error.data.reason, message: end.error.message };
       if (stopReason !== "end_turn") {
-        context.say(`acpmux: the turn ended with ${stopReason}${error ? `: ${error.message}` : ""}`);
+        const how = end.forced ? " (forced)" : "";
+        context.say(`acpmux: the turn ended with ${stopReason}${how}${error ? `: ${error.message}` : ""}`);
       }
       return context.print({
         ref,
@@ -41,6 +43,7 @@ export const last = command({
         stopReason,
         error,
         denied: end.denied,
+        forced: end.forced,
         contextLost: end.contextLost,
       }, () => "");
     }

@@ -1,4 +1,8 @@
+import { NAME_PATTERN, splitRef } from "../../protocol/vocabulary.ts";
+import { acpmux } from "../../system/shell_words.ts";
 import { command } from "../command.ts";
+import type { Context } from "../context.ts";
+import { listSessions } from "../list_sessions.ts";
 import { PROMPT_FILE, readPrompt } from "../prompt_input.ts";
 import { DETACH_FLAG, FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "../start_flags.ts";
 import { enterSession, startSession } from "../start_session.ts";
@@ -26,7 +30,24 @@ export const newCommand = command({
     const { detach, fix } = flags;
     const prompt = await readPrompt(context, words, flags["prompt-file"], false);
     const start = startFrom(context, flags, flags.name);
+    if (words.length === 1) await mentionAttach(context, words[0]!);
     const session = await startSession(context, { start, command: { verb: "new", detach }, prompt, fix });
     await enterSession(context, session, prompt, detach);
   },
 });
+
+/** A prompt that is just a session's name was probably meant to go back to that session. */
+async function mentionAttach(context: Context, word: string): Promise<void> {
+  if (context.json || !NAME_PATTERN.test(splitRef(word).name)) return;
+  // The list is answered without asking any host, so one that is down delays nothing.
+  const open = (await listSessions(context.daemon.call, {})).sessions.filter(({ status }) =>
+    status !== "closed"
+  );
+  const meant = open.find(({ ref }) => ref === word) ?? open.find(({ name }) => name === word);
+  if (!meant) return;
+  context.say(
+    `acpmux: "${word}" is the prompt of a new session. For the session of that name:\n${
+      acpmux("attach", meant.ref)
+    }`,
+  );
+}

@@ -1,25 +1,42 @@
+import { diffArrays } from "diff";
 import { inert } from "../../system/inert_text.ts";
 import type { Style } from "./style.ts";
 
 const CONTEXT_LINES = 2;
-/** Past this many pairs of lines, the changed middle is shown as replaced whole, so that cost stays linear. */
-const MAX_COMPARED_PAIRS = 4_000_000;
+/** When the search for the shortest diff takes longer than this, the changed middle is shown as replaced whole. */
+const SEARCH_MS = 250;
+/** Characters that take no room, or that look like a space. */
+const INVISIBLE = /(?! )[\p{Default_Ignorable_Code_Point}\p{Zs}]/gu;
 
-type Line = [sign: " " | "-" | "+", text: string];
+type Sign = " " | "-" | "+";
+/** The text has its line end, so that a line whose end has changed is a changed line. */
+type Line = [sign: Sign, text: string];
 
-/** The change between two texts, a line each, with a little of what is around it. */
+/** The change between two texts, a line each, with a little of what is around it. No change is invisible. */
 export function renderDiff(before: string, after: string, { red, green, dim }: Style): string[] {
-  const lines = compare(linesOf(before), linesOf(after));
+  const lines = compare(...linesOfBoth(before, after));
+  const respaced = respacedLines(lines);
   const near = (at: number) =>
     lines.slice(Math.max(0, at - CONTEXT_LINES), at + CONTEXT_LINES + 1).some(([sign]) => sign !== " ");
-  const paints = { " ": dim, "-": red, "+": green };
-  return lines.flatMap(([sign, text], at) =>
-    near(at) ? paints[sign](`${sign} ${inert(text)}`) : at > 0 && near(at - 1) ? dim("  …") : []
-  );
+  return lines.flatMap(([sign, text], at) => {
+    if (!near(at)) return at > 0 && near(at - 1) ? dim("  …") : [];
+    if (sign === " ") return dim(`  ${inert(text.replace(/\r?\n$/, ""))}`);
+    const line = (sign === "-" ? red : green)(
+      `${sign} ${spelledOut(text, respaced.has(withoutBlanks(text)))}`,
+    );
+    return text.endsWith("\n") ? line : [line, dim("\\ No newline at the end")];
+  });
 }
 
-function linesOf(text: string): string[] {
-  return text === "" ? [] : text.replace(/\r?\n$/, "").split(/\r?\n/);
+/** Splits both texts. What they agree on is no change: CRLF throughout, or no final newline, as in an excerpt. */
+function linesOfBoth(...texts: [string, string]): [string[], string[]] {
+  const allCrlf = !texts.some((text) => /(?<!\r)\n/.test(text));
+  const excerpts = !texts.some((text) => text.endsWith("\n"));
+  const split = (text: string) => {
+    const ended = (allCrlf ? text.replaceAll("\r\n", "\n") : text) + (excerpts ? "\n" : "");
+    return text === "" ? [] : ended.split(/(?<=\n)/);
+  };
+  return [split(texts[0]), split(texts[1])];
 }
 
 function compare(a: string[], b: string[]): Line[] {
@@ -27,31 +44,38 @@ function compare(a: string[], b: string[]): Line[] {
   const shorter = Math.min(a.length, b.length);
   while (head < shorter && a[head] === b[head]) head++;
   while (head + tail < shorter && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
-  const same = (lines: string[]) => lines.map((text): Line => [" ", text]);
-  return same(a.slice(0, head)).concat(
-    align(a.slice(head, a.length - tail), b.slice(head, b.length - tail)),
-    same(a.slice(a.length - tail)),
+  const [removed, added] = [a.slice(head, a.length - tail), b.slice(head, b.length - tail)];
+  const signed = (sign: Sign, texts: string[]) => texts.map((text): Line => [sign, text]);
+  const middle = diffArrays(removed, added, { timeout: SEARCH_MS })
+    ?.flatMap((change) => signed(change.added ? "+" : change.removed ? "-" : " ", change.value));
+  return signed(" ", a.slice(0, head)).concat(
+    middle ?? signed("-", removed).concat(signed("+", added)),
+    signed(" ", a.slice(a.length - tail)),
   );
 }
 
-/** By the longest common subsequence. */
-function align(a: string[], b: string[]): Line[] {
-  const stride = b.length + 1;
-  const affordable = a.length * b.length <= MAX_COMPARED_PAIRS;
-  const common = new Uint16Array(affordable ? (a.length + 1) * stride : 0);
-  const at = (i: number, j: number) => common[i * stride + j] ?? 0;
-  for (let i = affordable ? a.length - 1 : -1; i >= 0; i--) {
-    for (let j = b.length - 1; j >= 0; j--) {
-      common[i * stride + j] = a[i] === b[j] ? at(i + 1, j + 1) + 1 : Math.max(at(i + 1, j), at(i, j + 1));
-    }
-  }
-  const lines: Line[] = [];
-  for (let [i, j] = [0, 0]; i < a.length || j < b.length;) {
-    if (a[i] === b[j]) {
-      lines.push([" ", a[i++]!]);
-      j++;
-    } else if (j === b.length || i < a.length && at(i + 1, j) >= at(i, j + 1)) lines.push(["-", a[i++]!]);
-    else lines.push(["+", b[j++]!]);
-  }
-  return lines;
+function withoutBlanks(text: string): string {
+  return text.replace(/\s+/g, "");
+}
+
+/** The lines, without their blanks, that are both removed and added and may differ only by tabs for spaces. */
+function respacedLines(lines: Line[]): Set<string> {
+  const changed = (wanted: Sign, tabs: boolean) =>
+    new Set(
+      lines.filter(([sign, text]) => sign === wanted && text.includes("\t") === tabs)
+        .map(([, text]) => withoutBlanks(text)),
+    );
+  return changed("-", true).intersection(changed("+", false))
+    .union(changed("-", false).intersection(changed("+", true)));
+}
+
+/** A changed line with marks for what would not be seen: trailing blanks or all of them, a CR, a BOM and its like. */
+function spelledOut(line: string, allBlanks: boolean): string {
+  const text = line.replace(/\n$/, "");
+  const from = allBlanks ? 0 : text.trimEnd().length;
+  const marked = text.slice(0, from) + text.slice(from).replaceAll(" ", "·").replaceAll("\t", "→");
+  return inert(marked).replace(INVISIBLE, (char) => {
+    const code = char.codePointAt(0)!.toString(16);
+    return code.length > 4 ? `\\u{${code}}` : `\\u${code.padStart(4, "0")}`;
+  });
 }

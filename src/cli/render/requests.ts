@@ -3,21 +3,52 @@ import type { PendingRequest, Session } from "../../protocol/shapes.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
 
+/** What allowing a request means when the agent offers no way to allow it once. */
+export const ONLY_ALWAYS = 'The agent offers only "always": allowing this also allows later requests like it';
+
+/** A command as one inert line. Its line ends are marked, or what follows a comment would pass for part of it. */
+export function commandOnOneLine(command: string): string {
+  return inertLine(command.trimEnd().split("\n").filter(Boolean).join(" ↵ "));
+}
+
 /** The commands that answer exactly this request, and no later one. */
-export function answerCommands({ ref }: Session, { id }: PendingRequest): { allow: string; deny: string } {
-  return { allow: acpmux("allow", ref, "--id", id), deny: acpmux("deny", ref, "--id", id) };
+export function answerCommands(
+  { ref }: Session,
+  { id, allowOption: option }: PendingRequest,
+): { allow: string; deny: string } {
+  const named = option === undefined
+    ? []
+    : /^-|^$/.test(option)
+    ? [`--option=${option}`]
+    : ["--option", option];
+  return { allow: acpmux("allow", ref, "--id", id, ...named), deny: acpmux("deny", ref, "--id", id) };
+}
+
+/** What a request acts on, unless its title says just that. */
+function detailBeyondTitle({ title, detail }: PendingRequest): string {
+  return title.includes(detail) && !detail.includes("\n") ? "" : commandOnOneLine(detail);
+}
+
+/** Says where the rest is, for a request whose summary the daemon has cut short. */
+function cutNotes(ref: string, { title, detail }: PendingRequest): string[] {
+  return (detail || title).endsWith("…")
+    ? [`That is cut short; ${acpmux("attach", ref)} shows all of it`]
+    : [];
 }
 
 /** What a request asks, and the commands that answer it. */
 export function describeRequest(session: Session, request: PendingRequest): string {
-  const { title, kind, detail } = request;
+  const { title, kind, allowOption } = request;
   const { allow, deny } = answerCommands(session, request);
-  return [
-    inertLine(`${session.ref} asks (${kind}): ${title}`),
-    ...detail === "" || title.includes(detail) ? [] : [`  ${inertLine(detail)}`],
-    `  ${allow}`,
-    `  ${deny}`,
-  ].join("\n");
+  const lines = [
+    detailBeyondTitle(request),
+    ...cutNotes(session.ref, request),
+    allowOption === undefined ? "" : ONLY_ALWAYS,
+    allow,
+    deny,
+  ];
+  return [`${session.ref} asks (${kind}): ${title}`, ...lines.filter(Boolean).map((line) => `  ${line}`)]
+    .map(inertLine).join("\n");
 }
 
 /** The requests that wait in these sessions, as `--json` lists them. */
@@ -30,7 +61,16 @@ export function pendingIn(sessions: Session[]) {
 /** The failure of a command that met a waiting request. At least one of the sessions has one. */
 export function approvalNeeded(sessions: Session[], facts: Facts): Failure {
   const pending = pendingIn(sessions);
-  const asks = pending.map(({ ref, title }) => inertLine(`${ref} asks: ${title}`)).join("; ");
-  const message = `${asks}. A person has to allow it in a terminal, or ${pending[0]!.deny} rejects it`;
-  return new Failure("permission.needed", message, { ...facts, pending, try: pending[0]!.allow });
+  const first = pending[0]!;
+  const asks = pending.map((request) => {
+    const detail = detailBeyondTitle(request);
+    return inertLine(`${request.ref} asks: ${request.title}${detail && ` (${detail})`}`);
+  });
+  const message = [
+    asks.join("; "),
+    ...cutNotes(first.ref, first),
+    ...first.allowOption === undefined ? [] : [ONLY_ALWAYS],
+    `A person has to allow it in a terminal, or ${first.deny} rejects it`,
+  ].join(". ");
+  return new Failure("permission.needed", message, { ...facts, pending, try: first.allow });
 }

@@ -4,7 +4,7 @@ import { inertLine } from "../../system/inert_text.ts";
 import type { Io } from "../io.ts";
 import { type Style, styleOf } from "./style.ts";
 import { columnWidths, padded } from "./table.ts";
-import { fit } from "./text_width.ts";
+import { fit, fitEnd } from "./text_width.ts";
 
 const HEADINGS = ["SESSION", "STATUS", "AGENT", "POLICY", "QUEUE", "AGE", "ACTIVE", "DETAIL"];
 const [SESSION, STATUS, AGENT, POLICY, QUEUE, AGE, ACTIVE, DETAIL] = [0, 1, 2, 3, 4, 5, 6, 7];
@@ -50,16 +50,12 @@ export function sessionTable(sessions: Session[], io: Io): string {
     const line = widths.flatMap((width, column) => {
       const text = row[column]!;
       // A folder's end says more than its beginning.
-      const cut = /^[/~]/.test(text) ? reversed(fit(reversed(text), width)) : fit(text, width);
+      const cut = /^[/~]/.test(text) ? fitEnd(text, width) : fit(text, width);
       const cell = padded(cut, width);
       return width === 0 ? [] : column === STATUS && paint ? style[paint](cell) : cell;
     }).join(GAP).trimEnd();
     return index === 0 ? style.bold(line) : line;
   }).join("\n");
-}
-
-function reversed(text: string): string {
-  return [...text].reverse().join("");
 }
 
 function cellsOf(session: Session): string[] {

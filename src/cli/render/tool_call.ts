@@ -1,10 +1,19 @@
 /** A tool call as people read it. Its shape is the agent's to choose, so every part may be missing. */
-import { blockText, objectsIn, textIn, toolCommand, toolPaths } from "../../protocol/content.ts";
-import type { EventOf, PendingRequest } from "../../protocol/shapes.ts";
+import {
+  blockText,
+  commandFields,
+  objectsIn,
+  textIn,
+  toolCommand,
+  toolPaths,
+} from "../../protocol/content.ts";
+import type { EventOf } from "../../protocol/shapes.ts";
 import { isObject } from "../../protocol/vocabulary.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
 import { renderDiff } from "./diff.ts";
+import { commandOnOneLine } from "./requests.ts";
 import type { Style } from "./style.ts";
+import { fit, fitEnd, widthOf } from "./text_width.ts";
 
 type ToolCall = Record<string, unknown>;
 
@@ -15,14 +24,31 @@ export function toolTitle(toolCall: ToolCall): string {
 
 /** Each file that a tool call changes, and its diff. */
 export function toolDiffs(toolCall: ToolCall, style: Style): string[] {
-  return objectsIn(toolCall.content).filter(({ type }) => type === "diff").flatMap((
-    { path, oldText, newText },
-  ) => [style.bold(inertLine(textIn(path)))].concat(renderDiff(textIn(oldText), textIn(newText), style)));
+  return diffsIn(toolCall).flatMap(({ path, oldText, newText }) => {
+    const lines = renderDiff(textIn(oldText), textIn(newText), style);
+    const nothing = style.dim(textIn(newText) === "" ? "(an empty file)" : "(no change)");
+    return [style.bold(inertLine(textIn(path)))].concat(lines.length > 0 ? lines : nothing);
+  });
 }
 
-/** A request in one line, to stand beside the keys that answer it. What it acts on comes first, and blanks hide nothing. */
-export function requestSummary({ id, kind, title, detail }: PendingRequest): string {
-  return inertLine(`Request ${id} (${kind}): ${detail || title}`).replace(/\s+/g, " ");
+function diffsIn(toolCall: ToolCall): Record<string, unknown>[] {
+  return objectsIn(toolCall.content).filter(({ type }) => type === "diff");
+}
+
+/**
+ * A request in one line of `width` cells, to stand beside the keys that answer it. Blanks hide nothing, and a
+ * long one keeps both its ends and says that its middle is missing.
+ */
+export function requestSummary({ id, kind, title, toolCall }: EventOf<"permission">, width: number): string {
+  const subject = toolCommand(toolCall) || toolPaths(toolCall).join(", ") || title;
+  const line = commandOnOneLine(`Request ${id} (${kind}): ${subject}`).replace(/\s+/g, " ");
+  if (widthOf(line) <= width) return line;
+  const mark = "[cut; see above]";
+  const room = width - mark.length;
+  if (room < 2) return fit(line, width);
+  const start = fit(line, Math.ceil(room * 0.6));
+  // No grapheme that could be shown is longer than this, and the whole command may be megabytes.
+  return start + mark + fitEnd(line.slice(-100 * width), room - widthOf(start));
 }
 
 /**
@@ -33,17 +59,27 @@ export function requestLines({ id, kind, toolCall }: EventOf<"permission">, styl
   const command = toolCommand(toolCall);
   const diffs = toolDiffs(toolCall, style);
   const plain = (lines: string) => lines === "" ? [] : inert(lines).split("\n");
-  const input = toolCall.rawInput === undefined ? "" : JSON.stringify(toolCall.rawInput, null, 2);
-  const others = () => [
-    ...toolPaths(toolCall).map(inertLine),
-    ...objectsIn(toolCall.content).flatMap(({ content }) => plain(blockText(content))),
-    ...plain(input === "{}" ? "" : input),
-  ];
+  const others = () => {
+    const texts = objectsIn(toolCall.content).map(({ content }) => blockText(content));
+    return [
+      ...toolPaths(toolCall).map(inertLine),
+      ...[...texts, inputBesides(toolCall, texts)].flatMap(plain),
+    ];
+  };
   // What else a command is given, such as its folder, is part of what it does.
+  const inCommand = new Map(commandFields(toolCall));
   const besides = Object.entries(command && isObject(toolCall.rawInput) ? toolCall.rawInput : {})
-    .filter(([, value]) => value !== command && JSON.stringify(value) !== command)
+    .filter(([name]) => !inCommand.has(name))
     .map(([name, value]) => style.dim(inertLine(`${name}: ${JSON.stringify(value)}`)));
   const shown = plain(command && `$ ${command}`).map(style.bold).concat(besides, diffs);
   return [style.yellow(`? Request ${id} (${inertLine(kind)}): ${toolTitle(toolCall)}`)]
     .concat((shown.length > 0 ? shown : others()).map((line) => `${style.yellow("│")} ${line}`));
+}
+
+/** A tool call's input as JSON, without the fields that only repeat a text on show, as a plan to approve does. */
+function inputBesides({ rawInput }: ToolCall, texts: string[]): string {
+  if (!isObject(rawInput)) return rawInput === undefined ? "" : JSON.stringify(rawInput, null, 2);
+  const shown = new Set<unknown>(texts.filter((text) => text !== ""));
+  const rest = Object.entries(rawInput).filter(([, value]) => !shown.has(value));
+  return rest.length === 0 ? "" : JSON.stringify(Object.fromEntries(rest), null, 2);
 }

@@ -1,4 +1,4 @@
-import { blockText, objectsIn, promptText, textIn } from "../../protocol/content.ts";
+import { awaitsInput, blockText, objectsIn, promptText, textIn } from "../../protocol/content.ts";
 import type { EventOf, SessionEvent } from "../../protocol/shapes.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
 import type { Paint, Style } from "./style.ts";
@@ -18,12 +18,22 @@ const PLAN_MARKS = new Map<unknown, string>([["completed", "[x]"], ["in_progress
 export class Transcript {
   #tools = new Map<unknown, { call: Record<string, unknown>; shown: boolean }>();
   #flowing: unknown;
+  #messageId: unknown;
+  /** The plan as it was last shown in this turn. */
+  #plan?: string;
 
   constructor(private readonly page: Page, private readonly style: Style) {}
 
   /** The titles of the tool calls that are under way. */
   get running(): string[] {
     return [...this.#tools.values()].map(({ call }) => toolTitle(call));
+  }
+
+  /** The same without the calls that have only been announced, whose titles may be placeholders. */
+  get started(): string[] {
+    return [...this.#tools.values()].filter(({ call }) => !awaitsInput(call)).map(({ call }) =>
+      toolTitle(call)
+    );
   }
 
   add(event: SessionEvent): void {
@@ -57,18 +67,21 @@ export class Transcript {
       case "agent_message_chunk":
       case "agent_thought_chunk":
         if (this.#flowing !== update.sessionUpdate) this.page.lines([]);
-        this.#flowing = update.sessionUpdate;
+        else if ((update.messageId ?? this.#messageId) !== this.#messageId) this.page.lines([""]);
+        [this.#flowing, this.#messageId] = [update.sessionUpdate, update.messageId ?? this.#messageId];
         return this.page.flow(
           inert(blockText(update.content)),
           update.sessionUpdate === "agent_thought_chunk" ? dim : undefined,
         );
-      case "plan":
-        return this.#lines([
-          dim("Plan"),
-          ...objectsIn(update.entries).map(({ status, content }) =>
-            `  ${PLAN_MARKS.get(status) ?? "[ ]"} ${inertLine(textIn(content))}`
-          ),
-        ]);
+      case "plan": {
+        const entries = objectsIn(update.entries).map(({ status, content }) =>
+          `  ${PLAN_MARKS.get(status) ?? "[ ]"} ${inertLine(textIn(content))}`
+        );
+        // An agent may send the same plan again, once streamed and once whole.
+        if (entries.join("\n") === this.#plan) return;
+        this.#plan = entries.join("\n");
+        return this.#lines([dim("Plan"), ...entries]);
+      }
       case "tool_call":
       case "tool_call_update": {
         const known = this.#tools.get(update.toolCallId);
@@ -99,17 +112,19 @@ export class Transcript {
     this.#lines(requestLines(event, this.style));
   }
 
-  #end({ stopReason, error }: EventOf<"turn_end">): void {
+  #end({ stopReason, error, forced }: EventOf<"turn_end">): void {
     const { dim, red } = this.style;
     // A prompt that is dropped from the queue ends while another turn's tools run on.
     const unfinished = stopReason === "dropped"
       ? []
       : this.running.map((title) => dim(`- ${title} (unfinished)`));
     if (unfinished.length > 0) this.#tools.clear();
-    const ending = inert(`The turn ended: ${error?.message ?? stopReason}`).split("\n").map((line) =>
+    this.#plan = undefined;
+    const how = forced ? " (forced: the agent was ended)" : "";
+    const ending = inert(`The turn ended: ${error?.message ?? stopReason}${how}`).split("\n").map((line) =>
       red(`! ${line}`)
     );
-    this.#lines(stopReason === "end_turn" ? unfinished : [...unfinished, ...ending]);
+    this.#lines(stopReason === "end_turn" && !forced ? unfinished : [...unfinished, ...ending]);
   }
 
   #lines(lines: string[]): void {

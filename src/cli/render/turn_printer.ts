@@ -1,11 +1,16 @@
-import { replyText, textIn } from "../../protocol/content.ts";
 import type { SessionEvent } from "../../protocol/shapes.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
 import type { Context } from "../context.ts";
+import { Reply } from "./reply.ts";
+import { ToolTitles } from "./tool_titles.ts";
 
 /** Prints a turn: the reply on stdout, and what else happens on stderr. */
 export class TurnPrinter implements Disposable {
+  #reply = new Reply();
+  #titles = new ToolTitles();
   #midLine = false;
+  /** The last line was ended to make room, so the reply's own end of that line is not printed again. */
+  #endedEarly = false;
   /** A quiet reply that no terminal shows is the agent's text exactly. */
   #exact: boolean;
 
@@ -17,13 +22,13 @@ export class TurnPrinter implements Disposable {
   show(events: SessionEvent[]): void {
     let text = "";
     for (const event of events) {
-      text += replyText(event);
-      const aside = this.#aside(event);
-      if (aside === undefined) continue;
-      this.#write(text);
-      text = "";
-      if (!this.quiet) this.#endLine();
-      this.context.io.err(`${inertLine(aside)}\n`);
+      for (const aside of this.#asides(event)) {
+        this.#write(text);
+        text = "";
+        if (!this.quiet) this.#endLine();
+        this.context.io.err(`${inertLine(aside)}\n`);
+      }
+      text += this.#reply.add(event);
     }
     this.#write(text);
   }
@@ -37,22 +42,23 @@ export class TurnPrinter implements Disposable {
     this.#endLine();
   }
 
-  #aside(event: SessionEvent): string | undefined {
-    if (event.type === "notice") return `acpmux: ${event.message}`;
-    if (this.quiet) return undefined;
-    if (event.type === "answer") return `[${event.answer}] ${event.title}`;
-    return event.type === "update" && event.update.sessionUpdate === "tool_call"
-      ? `[tool] ${textIn(event.update.title)}`
-      : undefined;
+  #asides(event: SessionEvent): string[] {
+    if (event.type === "notice") return [`acpmux: ${event.message}`];
+    if (this.quiet) return [];
+    if (event.type === "answer") return [`[${event.answer}] ${event.title}`];
+    return this.#titles.add(event).map((title) => `[tool] ${title}`);
   }
 
   #write(text: string): void {
     if (text === "") return;
-    this.context.io.out(this.#exact ? text : inert(text));
-    this.#midLine = !text.endsWith("\n");
+    const rest = this.#endedEarly ? text.replace(/^\n/, "") : text;
+    this.context.io.out(this.#exact ? rest : inert(rest));
+    [this.#midLine, this.#endedEarly] = [!text.endsWith("\n"), false];
   }
 
   #endLine(): void {
-    if (this.#midLine) this.#write("\n");
+    if (!this.#midLine) return;
+    this.#write("\n");
+    this.#endedEarly = true;
   }
 }

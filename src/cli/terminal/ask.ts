@@ -2,24 +2,23 @@
 import { failedWith, Failure } from "../../protocol/failure.ts";
 import { stableRef } from "../../protocol/follow.ts";
 import type { Result } from "../../protocol/methods.ts";
-import type { PendingRequest, Session, SessionEvent } from "../../protocol/shapes.ts";
+import type { PendingRequest, Session } from "../../protocol/shapes.ts";
 import { inForeground } from "../../system/libc.ts";
 import { fetchRequest } from "../answer_request.ts";
 import type { Context } from "../context.ts";
 import type { Deadline } from "../deadline.ts";
 import { describeRequest } from "../render/requests.ts";
 import { styleOf } from "../render/style.ts";
-import { fit } from "../render/text_width.ts";
+import { widthOf } from "../render/text_width.ts";
 import { requestLines, requestSummary } from "../render/tool_call.ts";
 import { Keyboard } from "./keyboard.ts";
-import { ANSWER_KEYS, Question } from "./question.ts";
+import { Question } from "./question.ts";
 
 /** Shows one request at a time, and takes one key for it. The terminal is held only meanwhile. */
 export class Asker implements Disposable {
   #keyboard: Keyboard;
   #asking: { id: string; held: DisposableStack } | null = null;
   #done = new Set<string>();
-  #waiting: SessionEvent[][] = [];
 
   private constructor(private readonly context: Context, private readonly deadline: Deadline) {
     this.#keyboard = new Keyboard(context.io);
@@ -30,12 +29,11 @@ export class Asker implements Disposable {
     return inForeground() && (await context.daemon.greeting()).human ? new Asker(context, deadline) : null;
   }
 
-  /** The events that may be printed now. While a question is open the rest wait, so that nothing can cover it. */
-  pass({ events, session }: Result<"events">): SessionEvent[] {
+  /** Whether a question is still open after this page. It closes when it is answered elsewhere or the turn ends. */
+  staysOpen({ events, session }: Result<"events">): boolean {
     const over = events.some(({ type }) => type === "turn_end");
     if (over || !session.pending.some(({ id }) => id === this.#asking?.id)) this[Symbol.dispose]();
-    this.#waiting.push(events);
-    return this.#asking ? [] : this.#waiting.splice(0).flat();
+    return this.#asking !== null;
   }
 
   /** Asks about the first request that waits, unless one is being asked. */
@@ -49,10 +47,10 @@ export class Asker implements Disposable {
     const held = new DisposableStack();
     this.#asking = { id, held };
     const erase = () => io.err("\r\x1b[K");
-    const question = held.use(
-      new Question(request, -Infinity, {
-        armed: () => io.err(`\r${style.bold(ANSWER_KEYS)} `),
-        answered: (decision) => this.#answer(decision, session, request),
+    const question: Question = held.use(
+      new Question(event, -Infinity, {
+        armed: () => io.err(`\r${style.bold(question.keys)} `),
+        answered: (decision, { optionId }) => this.#answer(decision, session, request, optionId),
       }),
     );
     held.defer(erase);
@@ -65,7 +63,10 @@ export class Asker implements Disposable {
     }));
     const lines = requestLines(event, style);
     // A long one may have scrolled its own beginning away.
-    if (lines.length > 3) lines.push(style.yellow(fit(requestSummary(request), io.size().columns)));
+    const { columns } = io.size();
+    if (lines.length > 3 || widthOf(lines.join("")) > 3 * columns) {
+      lines.push(style.yellow(requestSummary(event, columns)));
+    }
     io.err(`${lines.join("\n")}\n`);
   }
 
@@ -74,12 +75,14 @@ export class Asker implements Disposable {
     this.#asking = null;
   }
 
-  #answer(decision: "allow" | "deny", session: Session, request: PendingRequest): void {
+  #answer(decision: "allow" | "deny", session: Session, request: PendingRequest, optionId?: string): void {
     this.#done.add(request.id);
     this[Symbol.dispose]();
-    this.context.daemon.call(decision, { session: stableRef(session), id: request.id }).catch((error) => {
-      if (failedWith(error, "permission.not_pending")) return;
-      this.context.say(`acpmux: ${Failure.from(error).message}\n${describeRequest(session, request)}`);
-    });
+    this.context.daemon.call(decision, { session: stableRef(session), id: request.id, optionId }).catch(
+      (error) => {
+        if (failedWith(error, "permission.not_pending")) return;
+        this.context.say(`acpmux: ${Failure.from(error).message}\n${describeRequest(session, request)}`);
+      },
+    );
   }
 }

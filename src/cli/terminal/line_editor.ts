@@ -1,5 +1,5 @@
 import { inert } from "../../system/inert_text.ts";
-import { cellsOf } from "../render/text_width.ts";
+import { cellsOf, graphemeAt, graphemes } from "../render/text_width.ts";
 import type { Key } from "./keys.ts";
 
 /** Only this much on either side of the cursor is laid out, so that a huge paste costs each key nothing. */
@@ -32,7 +32,8 @@ export class LineEditor {
     const back = (pattern: RegExp) => pattern.exec(before.slice(-WINDOW))?.[0].length ?? 0;
     const ahead = (pattern: RegExp) => pattern.exec(after)?.[0].length ?? 0;
     const lineBack = () => before.length - before.lastIndexOf("\n") - 1;
-    const charBack = () => back(/[^]\p{M}*$/u);
+    const charBack = () => graphemeAt(before, before.length - 1).length;
+    const charAhead = () => graphemeAt(after.slice(0, WINDOW), 0).length;
     const wordBack = () => back(/(?<!\S)\S*\s*$/);
     switch (key.name) {
       case "text":
@@ -43,7 +44,7 @@ export class LineEditor {
       case "left":
         return this.#move(-charBack());
       case "right":
-        return this.#move(ahead(/^[^]\p{M}*/u));
+        return this.#move(charAhead());
       case "word-left":
         return this.#move(-wordBack());
       case "word-right":
@@ -55,7 +56,7 @@ export class LineEditor {
       case "backspace":
         return this.#cut(charBack(), 0);
       case "delete":
-        return this.#cut(0, ahead(/^[^]\p{M}*/u));
+        return this.#cut(0, charAhead());
       case "cut-word":
         return this.#cut(wordBack(), 0);
       case "cut-start":
@@ -76,7 +77,7 @@ export class LineEditor {
     const rows = [""];
     let used = 0;
     const add = (text: string) => {
-      for (const char of inert(text.toWellFormed()).replaceAll("\t", "  ")) {
+      for (const char of graphemes(inert(text.toWellFormed()).replaceAll("\t", "  "))) {
         const cells = char === "\n" ? 0 : cellsOf(char);
         if (char === "\n" || used + cells > width) [rows[rows.length], used] = ["", 0];
         if (char !== "\n") rows[rows.length - 1] += char;

@@ -1,4 +1,4 @@
-import type { PendingRequest } from "../../protocol/shapes.ts";
+import type { EventOf } from "../../protocol/shapes.ts";
 import type { Key } from "./keys.ts";
 
 /** A request is on the screen this long before a key can answer it: a key may still be on its way. */
@@ -8,8 +8,11 @@ const STILL_MS = 700;
 /** A `y` that more typing follows within this time begins a word, such as "you must not". */
 const ALONE_MS = 500;
 
-/** The words that say how to answer. */
-export const ANSWER_KEYS = "[y] allow  [n] deny";
+/** The option that `y` has to name, when the agent offers "always" and no way to allow once. */
+function alwaysOption({ options }: EventOf<"permission">): string | undefined {
+  const offered = (wanted: string) => options.find(({ kind }) => kind === wanted);
+  return offered("allow_once") ? undefined : offered("allow_always")?.optionId;
+}
 
 const DECISIONS = new Map<string | undefined, "allow" | "deny">([["y", "allow"], ["n", "deny"]]);
 
@@ -17,7 +20,8 @@ const DECISIONS = new Map<string | undefined, "allow" | "deny">([["y", "allow"],
 export interface QuestionListener {
   /** From now on a key can answer. */
   armed(): void;
-  answered(decision: "allow" | "deny"): void;
+  /** `choice` has the parameters that make the call answer exactly this request. */
+  answered(decision: "allow" | "deny", choice: { id: string; optionId?: string }): void;
 }
 
 /** Decides when a key is the answer to the request on the screen: only one that stands alone, after it has appeared. */
@@ -31,11 +35,18 @@ export class Question implements Disposable {
 
   /** Make it when the request appears. `lastKeyAt` is from `performance.now()`. */
   constructor(
-    readonly request: PendingRequest,
+    readonly request: EventOf<"permission">,
     lastKeyAt: number,
     private readonly listener: QuestionListener,
   ) {
     this.#armAfter(lastKeyAt);
+  }
+
+  /** The words that say how to answer. */
+  get keys(): string {
+    return `[y] allow${
+      alwaysOption(this.request) === undefined ? "" : " ALWAYS, not just this once"
+    }  [n] deny`;
   }
 
   /** Takes the keys of one read, and returns those that are typing rather than an answer. */
@@ -64,7 +75,8 @@ export class Question implements Disposable {
     const decision = DECISIONS.get(this.#held?.text?.toLowerCase())!;
     // The daemon may refuse the answer, and then the question stands.
     this.#armAfter(performance.now());
-    this.listener.answered(decision);
+    const optionId = decision === "allow" ? alwaysOption(this.request) : undefined;
+    this.listener.answered(decision, { id: this.request.id, optionId });
   }
 
   #armAfter(lastKeyAt: number): void {

@@ -1,0 +1,30 @@
+import assert from "node:assert/strict";
+import { Reply } from "../../src/cli/render/reply.ts";
+
+const update = (fields) => ({ type: "update", update: fields });
+const text = (text, messageId) =>
+  update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text }, messageId });
+const TOOL = update({ sessionUpdate: "tool_call" });
+
+Deno.test("messages are one blank line apart, however their text is cut", () => {
+  const TABLE = [
+    [["a", TOOL, "b"], "a\n\nb"],
+    [["a\n", TOOL, TOOL, "b"], "a\n\nb"],
+    [["a\n\n\n", TOOL, "\n \n  b\n"], "a\n\n  b\n"],
+    [["a\r\n\r\n", TOOL, "\r\nb"], "a\r\n\nb"],
+    [["a", TOOL, "\n", TOOL, "b"], "a\n\nb"],
+    [[TOOL, "a", TOOL], "a"],
+    [["\n\n", TOOL, "\na\n\n", TOOL, "\n"], "a\n"],
+    [["\n a\n\n\n", "b\n\n"], "\n a\n\n\nb\n\n"],
+    [["a", { type: "permission" }, "b", update({ sessionUpdate: "plan" }), "c"], "a\n\nb\n\nc"],
+    [["a", update({ sessionUpdate: "tool_call_update" }), "b"], "ab"],
+    [[text("a", "1"), text("b", "1"), "c", text("d", "2"), text("e", null)], "abc\n\nde"],
+  ];
+  for (const [parts, expected] of TABLE) {
+    for (const cut of [(part) => [part], (part) => [...part]]) {
+      const events = parts.flatMap((part) => typeof part === "string" ? cut(part).map((s) => text(s)) : part);
+      const reply = new Reply();
+      assert.equal([...events, { type: "turn_end" }].map((event) => reply.add(event)).join(""), expected);
+    }
+  }
+});
