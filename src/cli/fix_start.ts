@@ -6,8 +6,8 @@ import type { Session } from "../protocol/shapes.ts";
 import { inert } from "../system/inert_text.ts";
 import { shellJoin } from "../system/shell_words.ts";
 import type { Context } from "./context.ts";
-import { wrapFailure } from "./render/failure.ts";
 import { wrapSentences } from "./render/sentences.ts";
+import { wrapFailure } from "./render/wrap_failure.ts";
 
 /** Runs a refusal's suggestion: `unasked` for `--fix`, and otherwise if the person agrees. */
 export async function fixStart(

@@ -3,6 +3,7 @@ import type { Params } from "../protocol/methods.ts";
 import { inertJson } from "../system/inert_text.ts";
 import type { Context } from "./context.ts";
 import { styleOf } from "./render/style.ts";
+import { TextPage, Transcript } from "./render/transcript.ts";
 
 const OUTAGE_MS = 10_000;
 
@@ -10,8 +11,6 @@ const OUTAGE_MS = 10_000;
 export async function printLog(context: Context, from: Params<"events">): Promise<void> {
   const { io, json, daemon } = context;
   const style = styleOf(io, "stdout");
-  // Every command loads this file, and only this one needs the diff package that a transcript brings.
-  const { TextPage, Transcript } = await import("./render/transcript.ts");
   const page = new TextPage();
   const transcript = new Transcript(page, style);
   let announced: string[] = [];

@@ -7,7 +7,7 @@ import { overview } from "./commands/overview.ts";
 import { Context } from "./context.ts";
 import { type Io, OutputClosed } from "./io.ts";
 import { type GlobalFlags, parseInputs, route, takeGlobalFlags } from "./parse.ts";
-import { renderFailure, wrapFailure } from "./render/failure.ts";
+import { renderFailure } from "./render/failure.ts";
 import { TREE } from "./tree.ts";
 
 /** Runs a command line and returns its exit status. */
@@ -20,9 +20,18 @@ export async function run(argv: readonly string[], io: Io): Promise<number> {
   } catch (error) {
     if (error instanceof OutputClosed) return 0;
     const failure = Failure.from(error);
-    const forPerson = !globals.json && io.isTerminal("stderr");
-    io.err(`${forPerson ? wrapFailure(failure, io.size().columns) : renderFailure(failure, globals.json)}\n`);
+    io.err(`${await describeFailure(failure, io, globals.json)}\n`);
     return EXIT_STATUS[failure.code];
+  }
+}
+
+async function describeFailure(failure: Failure, io: Io, json: boolean): Promise<string> {
+  if (json || !io.isTerminal("stderr")) return renderFailure(failure, json);
+  try {
+    return (await import("./render/wrap_failure.ts")).wrapFailure(failure, io.size().columns);
+  } catch {
+    // The failure is still told when the program's unpacked files, or the terminal, have gone.
+    return renderFailure(failure, json);
   }
 }
 

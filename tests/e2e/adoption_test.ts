@@ -35,7 +35,7 @@ for (const [how, end] of Object.entries(ENDINGS)) {
       owner.write("go", "");
 
       const { code, stdout } = await sender.done();
-      assert.deepEqual([code, stdout], [0, `${streamed(300)}allowed${streamed(5)}\n`]);
+      assert.deepEqual([code, stdout], [0, `${streamed(300)}\n\nallowed${streamed(5)}\n`]);
       assert.equal((await waiter.done()).code, 0);
       assert.deepEqual(promptsIn(owner.path("journal")), [prompt, ...queued]);
       await laptop.ok(["kill", ref]);

@@ -75,7 +75,7 @@ test(
     await waiting(box, "api");
 
     const refused = await asPerson(laptop, ["allow", "web/api"], NARROW);
-    assert.match(refused.output, /^acpmux: usage: type acpmux allow api [^]*\nto approve, on web:\n.*\n$/);
+    assert.match(refused.output, /^acpmux: usage: type acpmux allow api [^]*\nto approve on web:\n.*\n$/);
     assert.equal((await pty(box, lastLine(refused)).done()).code, 0);
     await box.ok(["wait", "api"]);
     assert.equal((await box.json(["last", "api"])).reply, "allowed");
