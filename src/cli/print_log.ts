@@ -19,11 +19,11 @@ export async function printLog(context: Context, from: Params<"events">): Promis
     if (json) page.lines(events.map(inertJson));
     else for (const event of events) transcript.add(event);
     if (next >= session.lastSeq) {
-      const begun = transcript.running.filter((title) => !announced.includes(title));
+      const begun = transcript.started.filter((title) => !announced.includes(title));
       if (begun.length > 0 && session.status === "running") {
         page.lines(begun.map((title) => style.dim(`… ${title}`)));
       }
-      announced = transcript.running;
+      announced = transcript.started;
     }
     io.out(page.take());
     if (session.status === "closed" && next >= session.lastSeq) break;

@@ -1,9 +1,9 @@
 import type { Facts, Failure } from "../../protocol/failure.ts";
 import { inert, inertJson } from "../../system/inert_text.ts";
 
-/** A failure as stderr shows it. Both forms carry the same facts. */
+/** A failure as a pipe gets it. Both forms carry the same facts. */
 export function renderFailure(
-  { code, reason, message, facts: { fix: _forThisClient, ...facts } }: Failure,
+  { code, reason, message, facts: { fix: _forFix, approve: _forTerminal, ...facts } }: Failure,
   json: boolean,
 ): string {
   if (json) return inertJson({ error: { code, message, data: { reason, ...facts } } });
