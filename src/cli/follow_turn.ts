@@ -44,6 +44,7 @@ export async function followTurn(
     const paused = (page: Result<"events">) => asker?.staysOpen(page) ?? false;
     for await (const page of followPausing(call, from, deadline.patience, paused)) {
       session = page.session;
+      waits.stalled = !!page.stalled;
       if (context.json) reply += page.events.map((event) => messages.add(event)).join("");
       else printer.show(page.events);
       const end = page.events.find((event) => event.type === "turn_end");
@@ -93,8 +94,10 @@ export async function followTurn(
   }
 }
 
-/** Says what a turn is held up by: the queue, or a person. */
+/** Says what a turn is held up by: the queue, a person, or the disk. */
 class Waits implements Disposable {
+  /** The agent's output waits in its file. */
+  stalled = false;
   #told = new Map<string, Disposable>();
 
   constructor(private readonly context: Context, private readonly turnId: string) {}
@@ -105,6 +108,9 @@ class Waits implements Disposable {
     );
     if (session.promptId !== null && session.promptId !== this.turnId) {
       now.set(`the turns ahead in ${session.ref}`, 1000);
+    }
+    if (this.stalled) {
+      now.set(`the daemon of ${session.ref}, which cannot store the agent's output; is its disk full?`, 1000);
     }
     for (const [what, notice] of this.#told) {
       if (!now.has(what) && this.#told.delete(what)) notice[Symbol.dispose]();

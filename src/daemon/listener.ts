@@ -3,11 +3,12 @@ import type { Config } from "../config/schema.ts";
 import type { Tokens } from "../config/tokens.ts";
 import type { Caller } from "../guard/caller.ts";
 import type { Channel } from "../protocol/channel.ts";
-import { Failure, messageOf } from "../protocol/failure.ts";
+import { Failure, messageOf, staleDaemon } from "../protocol/failure.ts";
 import type { Rpc } from "../protocol/rpc.ts";
 import type { Surroundings } from "../sessions/agent_runner.ts";
 import { readIfPresent } from "../system/files.ts";
 import { absolute, expandHome } from "../system/paths.ts";
+import { ensureUnpacked } from "../system/unpacked.ts";
 import { admit } from "./admission.ts";
 
 type Settings = Config["websocket"];
@@ -73,6 +74,7 @@ export class Listener {
       throw new Failure("listen.insecure", message, { try: `acpmux daemon listen 127.0.0.1:${port}` });
     }
     this.tokens.token();
+    if (!await ensureUnpacked()) throw staleDaemon();
     const { bindWebSocketServer } = await import("./websocket_server.ts");
     const pem = (file: string) => Deno.readTextFileSync(absolute(expandHome(file, home.user), home.path));
     const bind = (port: number) =>

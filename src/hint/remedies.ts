@@ -132,6 +132,7 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
       script: there(s, ["acpmux", "ensure", s.start.name, "-d"]),
       then: promptScript(s.start, refOf(s.route?.name, s.start.name)),
     },
+  "store.damaged": (s) => ({ script: there(s, ["acpmux", "doctor", "--repair"]) }),
   "worktree.not_repository": ({ start }) => start && startAgain({ ...start, worktree: false }, true),
 };
 

@@ -1,10 +1,11 @@
 import { type HostAddress, parseHostUrl } from "../config/addresses.ts";
 import type { PeerEntry } from "../config/schema.ts";
 import type { HostTokens } from "../config/tokens.ts";
-import { failedWith, Failure } from "../protocol/failure.ts";
+import { failedWith, Failure, staleDaemon } from "../protocol/failure.ts";
 import type { HostSummary, Method, Params, Result } from "../protocol/methods.ts";
 import type { Session, SessionEvent } from "../protocol/shapes.ts";
 import type { Log } from "../system/daemon_log.ts";
+import { ensureUnpacked } from "../system/unpacked.ts";
 import { backoff, Bell, delay } from "../system/waiting.ts";
 import { fromHost, Link } from "./link.ts";
 import type { Mirror } from "./mirror.ts";
@@ -182,6 +183,7 @@ export class Host {
   async #openTransport(signal: AbortSignal): Promise<Transport> {
     const { name, home, tokens, ca } = this.settings;
     if (this.#address.kind === "ssh") return dialSsh(name, this.#address, home, signal);
+    if (!await ensureUnpacked()) throw staleDaemon();
     const { dialWebSocket } = await import("./websocket_transport.ts");
     return dialWebSocket(name, this.#address.url, tokens, ca, signal);
   }

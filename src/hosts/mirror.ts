@@ -30,7 +30,7 @@ export class Mirror {
       host,
       url,
     );
-    for (const session of JSON.parse(row?.sessions ?? "[]") as Session[]) {
+    for (const session of db.parse<Session[]>(row?.sessions ?? "[]")) {
       this.#sessions.set(session.sessionId, session);
     }
   }
@@ -104,6 +104,7 @@ export class Mirror {
     for (const { sessionId } of removed) this.#sessions.delete(sessionId);
     // Not on a timer, because the text of a purged session must not stay in the home.
     this.#save();
+    this.db.wipeSoon();
     for (const session of removed) this.watcher(session, undefined);
   }
 
@@ -116,7 +117,16 @@ export class Mirror {
     clearTimeout(this.#saving);
     this.#saving = undefined;
     try {
-      this.db.run("REPLACE INTO mirrors VALUES (?, ?, ?)", this.host, this.url, JSON.stringify(this.list()));
+      this.db.transaction(
+        false,
+        () =>
+          this.db.run(
+            "REPLACE INTO mirrors VALUES (?, ?, ?)",
+            this.host,
+            this.url,
+            JSON.stringify(this.list()),
+          ),
+      );
     } catch {
       // It is only a copy, so no call fails for it. The stored one may hold a purged session, so try again.
       this.#saveSoon(SAVE_DELAY_MS);
@@ -129,6 +139,7 @@ export function deleteOtherMirrors(db: Database, kept: { name: string; url: stri
   for (const row of db.all<{ host: string; url: string }>("SELECT host, url FROM mirrors")) {
     if (kept.some(({ name, url }) => name === row.host && url === row.url)) continue;
     db.run("DELETE FROM mirrors WHERE host = ?", row.host);
+    db.wipeSoon();
   }
 }
 

@@ -86,3 +86,10 @@ export function failedWith(error: unknown, ...reasons: Reason[]): error is Failu
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message.replace(/ \(os error \d+\).*/s, "") : String(error);
 }
+
+/** The failure of a daemon that can no longer load a part of itself. */
+export function staleDaemon(): Failure {
+  const message =
+    "the daemon's unpacked files have been deleted, and the installed binary is no longer its build";
+  return new Failure("daemon.version_skew", message, { try: "acpmux daemon restart" });
+}

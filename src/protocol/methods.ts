@@ -65,7 +65,7 @@ const host = z.object({
   home: text,
   /** How a command is run there from here: ssh's arguments, and acpmux as that shell finds it. */
   route: z.object({
-    ssh: z.object({ options: z.array(z.string()), destination: z.string() }).nullable(),
+    ssh: z.object({ options: z.array(z.string()), destination: z.string(), csh: flag }).nullable(),
     program: z.array(z.string()),
   }),
   connected: z.boolean(),

@@ -27,6 +27,7 @@ export class Database {
   damage: Failure | null = null;
   #file: DatabaseFile;
   #synced = false;
+  #wipeDue = false;
   readonly #reserve: Reserve;
 
   /** Opens the database and brings its format up to date. A newer or damaged one is left untouched. */
@@ -125,16 +126,24 @@ export class Database {
 
   /** Leaves no trace of deleted rows in the files. False when a reader in another process is in the way. */
   wipe(): boolean {
+    this.#checkInPlace();
     const emptied = this.withReserve(() => this.#guarded(() => this.#file.emptyLog()));
     // A cached page would bring its stale bytes back the next time that it is written.
     this.exec("PRAGMA shrink_memory");
     return emptied;
   }
 
+  /** Wipes now if that can be done, and otherwise at a later `maintain`. */
+  wipeSoon(): void {
+    this.#wipeDue = true;
+    this.#attempt(() => this.#wipeDue = !this.wipe());
+  }
+
   /** Looks after the files. Call it every second or so. */
   maintain(): void {
     this.#attempt(() => this.#checkInPlace());
     this.#checkpointIfDue();
+    if (this.#wipeDue && !this.damage) this.wipeSoon();
     this.#reserve.grow();
   }
 

@@ -212,6 +212,11 @@ export class LiveSession implements SessionParts {
     });
   }
 
+  /** Resolves once its agent is not being started, tuned or ended. */
+  async settled(): Promise<void> {
+    while (this.#choresLeft > 0) await this.#chores;
+  }
+
   /** Ends what is left of an agent that no record names any more. */
   sweep(): Promise<void> {
     return this.#chore(() => this.runner.end());

@@ -4,6 +4,7 @@ import { Failure } from "../protocol/failure.ts";
 import { MAX_PENDING_REQUESTS } from "../protocol/limits.ts";
 import { clip } from "../system/inert_text.ts";
 import type { AgentLink } from "./agent_link.ts";
+import { editedPaths } from "./edited_paths.ts";
 import type { Ledger } from "./ledger.ts";
 import { decide, isOrdinaryEdit } from "./policy.ts";
 import type { StoredRequest } from "./record.ts";
@@ -41,13 +42,13 @@ export class Permissions {
     const { record } = this.ledger;
     const toolCall = this.#whole(update);
     const seq = record.lastSeq + 1;
-    const paths = toolPaths(toolCall);
+    const paths = editedPaths(toolCall, record.harness);
     const request: StoredRequest = {
       id: String(seq),
       seq,
       title: typeof toolCall.title === "string" ? clip(toolCall.title, 300) : "an unnamed tool call",
       kind: typeof toolCall.kind === "string" ? clip(toolCall.kind, 40) : "other",
-      detail: clip(toolCommand(toolCall) || paths.join(", "), 1000),
+      detail: clip(toolCommand(toolCall) || toolPaths(toolCall).join(", "), 1000),
       allowOption: options.some(({ kind }) => kind === "allow_once")
         ? undefined
         : options.find(({ kind }) => kind === "allow_always")?.optionId,
@@ -154,8 +155,12 @@ export class Permissions {
   }
 
   #byPolicy(request: StoredRequest): Answer | undefined {
-    const { policy, cwd } = this.ledger.record;
-    const decision = decide(policy, request.kind, () => isOrdinaryEdit(request.paths, cwd));
+    const { policy, cwd, environment } = this.ledger.record;
+    const decision = decide(
+      policy,
+      request.kind,
+      () => isOrdinaryEdit(request.paths, cwd, environment?.variables),
+    );
     if (decision === "deny") return denial(request);
     // Never `allow_always`: it takes later decisions away from the policy.
     const optionId = decision === "allow" ? optionOf(request, "allow_once") : undefined;

@@ -189,7 +189,9 @@ export class Sessions {
 
   /** Deletes a closed session. Returns its own folder if that was kept. Follow it with `finishPurges`. */
   async purge(session: LiveSession): Promise<string | null> {
-    if (session.record.life !== "closed" || session.active || !this.has(session)) return null;
+    // It may be in the middle of being opened again.
+    await session.settled();
+    if (session.record.life !== "closed" || !this.has(session)) return null;
     this.#erase(session);
     this.#announce(session.ledger.summary, undefined);
     return await this.#removeFolder(session);

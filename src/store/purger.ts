@@ -32,7 +32,7 @@ export class Purger {
   begin(key: number, name: string): void {
     const { db } = this;
     db.withReserve(() =>
-      db.transaction(true, () => {
+      db.transaction(false, () => {
         db.run("DELETE FROM sessions WHERE key = ?", key);
         db.run("DELETE FROM offers WHERE session = ?", key);
         db.run(

@@ -185,8 +185,8 @@ test(
 
     const far = await asPerson(laptop, ["set", "box/s", "policy=approve-all", "tag.a=b"]);
     assert.equal(far.code, 2);
-    assert.match(far.output, /try on box: acpmux set s policy=approve-all tag.a=b/);
-    assert.equal(far.output.match(/has to type/g).length, 1);
+    assert.match(far.output, /try on box:\nacpmux set s policy=approve-all tag.a=b/);
+    assert.match(far.output, /only on box itself/);
     assert.equal((await asPerson(box, ["set", "s", "policy=approve-all", "mode=yolo"])).code, 0);
     assert.equal((await asPerson(box, ["new", "-d", "-n", "chosen", "--mode", "yolo"])).code, 0);
     for (const name of ["s", "chosen"]) {

@@ -194,3 +194,11 @@ for (const [what, file, text] of [["config", "config.json", "{ broken"], ["datab
     });
   });
 }
+
+test("a daemon whose unpack cache is deleted still loads what it needs", async (world) => {
+  const laptop = world.machine("laptop");
+  const env = { XDG_CACHE_HOME: laptop.mkdir("own-cache") };
+  await laptop.ok(["daemon", "start"], { env });
+  Deno.removeSync(laptop.path("own-cache"), { recursive: true });
+  assert.match((await laptop.json(["daemon", "listen", "127.0.0.1:0"])).listen, /^127/);
+});

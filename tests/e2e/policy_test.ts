@@ -16,6 +16,7 @@ test("what each policy does with each kind of request", async (world) => {
     ["ask search", "approve-reads"],
     ["ask think", "approve-reads"],
     [edit(`${laptop.work}/new/a.txt`, "b.txt"), "approve-edits"],
+    [{ ...edit("b.txt"), rawInput: { file_path: ".git/config" } }, "approve-all"],
     [edit(`${laptop.work}/a.txt`, laptop.path("a.txt")), "approve-all"],
     [edit(`${laptop.work}/up/a.txt`), "approve-all"],
     [edit("ghost/../../a.txt"), "approve-all"],
@@ -158,8 +159,8 @@ test("a request is judged and shown with what its tool call said earlier", async
     } && hang`;
     const { ref } = await laptop.json(["run", "--no-wait", steps]);
     const [{ title, kind, detail }] = (await laptop.refused(["wait", ref])).data.pending;
-    assert.deepEqual([title, kind, detail], ["Push", "execute", "git"]);
-    assert.match(await laptop.ok(["log", ref]), /│ \$ git\n│ args: \["push","--force"\]/);
+    assert.deepEqual([title, kind, detail], ["Push", "execute", "git push --force"]);
+    assert.match(await laptop.ok(["log", ref]), /│ \$ git push --force/);
   }
 });
 

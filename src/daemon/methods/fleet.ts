@@ -2,7 +2,7 @@
 import { seesSharedOnly } from "../../guard/access.ts";
 import { withRemedy } from "../../hint/remedies.ts";
 import type { Host } from "../../hosts/host.ts";
-import { Failure } from "../../protocol/failure.ts";
+import { failedWith, Failure } from "../../protocol/failure.ts";
 import { PAGE_BYTES, POLL_MS } from "../../protocol/limits.ts";
 import type { Params, Result } from "../../protocol/methods.ts";
 import { Encoded } from "../../protocol/rpc.ts";
@@ -70,6 +70,28 @@ function page(sessions: Session[], bytes: number): string[] {
     size += parts.at(-1)!.length;
   }
   return parts;
+}
+
+/** Purges a session, unless it has been opened again or removed since it was listed. */
+async function purgeIfClosed(
+  session: string,
+  host: Host | undefined,
+  { sessions, signal }: Request,
+): Promise<{ purged: boolean; kept?: string | null }> {
+  try {
+    if (host) {
+      const { status } = (await host.call("info", { session }, signal)).session;
+      return status === "closed"
+        ? await host.call("kill", { session, purge: true }, signal)
+        : { purged: false };
+    }
+    const found = sessions.resolve(session, false);
+    const kept = await sessions.purge(found);
+    return { purged: !sessions.has(found), kept };
+  } catch (error) {
+    if (failedWith(error, "session.not_found")) return { purged: false };
+    throw error;
+  }
 }
 
 export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "explain" | "lease"> = {
@@ -148,19 +170,21 @@ export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "
     const cutoff = Date.now() - olderThanMs;
     const old = (host ? await allSessionsOn(host, signal) : sessions.list(true))
       .filter(({ status, updatedAt }) => status === "closed" && Date.parse(updatedAt) <= cutoff);
+    // The latest first, because a folder stays while a later session has its worktree in it.
+    const inOrder = old.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt));
     const kept: string[] = [];
-    for (const { sessionId: session } of dryRun ? [] : old) {
-      const folder = host
-        ? (await host.call("kill", { session, purge: true }, signal)).kept
-        : await sessions.purge(sessions.resolve(session, false));
-      if (folder) kept.push(folder);
+    const spared = new Set<string>();
+    for (const { sessionId } of dryRun ? [] : inOrder) {
+      const outcome = await purgeIfClosed(sessionId, host, request);
+      if (!outcome.purged) spared.add(sessionId);
+      if (outcome.kept) kept.push(outcome.kept);
       await delay(0);
     }
     if (!host && !dryRun) {
       await sessions.finishPurges();
       removeOlderThan(request.home.prompts, cutoff);
     }
-    return { pruned: old.map(({ ref }) => ref), kept };
+    return { pruned: old.filter(({ sessionId }) => !spared.has(sessionId)).map(({ ref }) => ref), kept };
   },
 
   lease({ host, sessionId }, { leases, caller }) {

@@ -9,9 +9,10 @@ import { endsAtLogout } from "../../system/logind.ts";
 import { findProgram } from "../../system/paths.ts";
 import { buildId } from "../../system/self.ts";
 import type { Handlers, Services } from "../services.ts";
+import { checkStore } from "../store_check.ts";
 
 /** The daemon's status. */
-export function statusOf({ home, listener, sessions, config }: Services): Result<"status"> {
+export function statusOf({ home, listener, sessions, config, db }: Services): Result<"status"> {
   const [notifier, searchPath] = [config.current.notifyCommand?.[0], Deno.env.get("PATH") ?? ""];
   return {
     pid: Deno.pid,
@@ -22,6 +23,7 @@ export function statusOf({ home, listener, sessions, config }: Services): Result
     listen: listener.address,
     tls: listener.tls,
     agents: sessions.agentCount(),
+    damage: db.damage?.message,
     problems: [
       ...[config.problem, listener.problem].flatMap((problem) => problem?.message ?? []),
       ...notifier && !findProgram(notifier, searchPath)
@@ -64,6 +66,7 @@ export const HEALTH_METHODS: Handlers<"status" | "roots" | "folders" | "harnesse
 
   async health({ quick }, request) {
     const searchPath = quick ? "" : (await loginEnvironment()).PATH ?? "";
+    if (!quick) await checkStore(request.db, request.home);
     return {
       ...statusOf(request),
       roots: rootsOf(request).entries,
