@@ -8,7 +8,8 @@ import {
   writeFifo,
 } from "../system/libc.ts";
 import { LineSplitter } from "../system/line_splitter.ts";
-import { entryAt, isNotFound, statIfPresent } from "../system/paths.ts";
+import { entryAt } from "../system/paths.ts";
+import { statIfPresent, unlessAbsent } from "../system/strict_paths.ts";
 import { MAX_MESSAGE_BYTES } from "../protocol/limits.ts";
 import type { Environment } from "./environment.ts";
 
@@ -182,14 +183,9 @@ export class KeeperFolder {
   }
 
   #readBurst(): number | null {
-    try {
-      using out = Deno.openSync(`${this.dir}/out`);
-      out.seekSync(this.#position, Deno.SeekMode.Start);
-      return out.readSync(burst);
-    } catch (error) {
-      if (isNotFound(error)) return null;
-      throw error;
-    }
+    using out = unlessAbsent(() => Deno.openSync(`${this.dir}/out`));
+    out?.seekSync(this.#position, Deno.SeekMode.Start);
+    return out?.readSync(burst) ?? null;
   }
 
   #number(file: string): number | null {

@@ -7,7 +7,7 @@ import { failedWith, messageOf } from "../protocol/failure.ts";
 import { stableRef } from "../protocol/follow.ts";
 import type { Api, Result, Start } from "../protocol/methods.ts";
 import { refOf, splitRef } from "../protocol/vocabulary.ts";
-import type { Database } from "../sessions/database.ts";
+import type { Database } from "../store/database.ts";
 import { sessionIdFor } from "../sessions/session_id.ts";
 import { deleteLease, type Lease, loadLeases, saveLease } from "../store/leases.ts";
 import type { Log } from "../system/daemon_log.ts";

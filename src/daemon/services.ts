@@ -4,7 +4,7 @@ import type { Hosts } from "../hosts/hosts.ts";
 import type { Method, Params, Result } from "../protocol/methods.ts";
 import type { Encoded } from "../protocol/rpc.ts";
 import type { Surroundings } from "../sessions/agent_runner.ts";
-import type { Database } from "../sessions/database.ts";
+import type { Database } from "../store/database.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Bell } from "../system/waiting.ts";
 import type { Leases } from "./leases.ts";

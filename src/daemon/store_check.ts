@@ -1,4 +1,4 @@
-import type { Database } from "../sessions/database.ts";
+import type { Database } from "../store/database.ts";
 import type { Home } from "../system/home.ts";
 import { runProgram } from "../system/run_program.ts";
 import { selfCommand, userEnvironment } from "../system/self.ts";

@@ -1,7 +1,7 @@
 import type { Tokens } from "../config/tokens.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
 import type { Surroundings } from "../sessions/agent_runner.ts";
-import type { Database } from "../sessions/database.ts";
+import type { Database } from "../store/database.ts";
 import type { SessionWatcher } from "../sessions/sessions.ts";
 import { didYouMean } from "../system/closest.ts";
 import { expandHome } from "../system/paths.ts";

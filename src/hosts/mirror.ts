@@ -1,7 +1,7 @@
 import type { Result } from "../protocol/methods.ts";
 import type { Session } from "../protocol/shapes.ts";
 import { refOf } from "../protocol/vocabulary.ts";
-import type { Database } from "../sessions/database.ts";
+import type { Database } from "../store/database.ts";
 import type { SessionWatcher } from "../sessions/sessions.ts";
 
 /** A new or removed session is stored at once. Other changes wait this long, to be stored together. */

@@ -10,7 +10,7 @@ import { bootId, identify, isAlive, type ProcessId } from "../system/processes.t
 import { EXIT_GRACE_MS, findEnding, processFailure } from "./agent_ending.ts";
 import type { AgentWatch, Watched } from "./agent_watch.ts";
 import type { Ledger } from "./ledger.ts";
-import { IN_SESSION, PLACE, SEQ_MASK } from "./migrations.ts";
+import { IN_SESSION, PLACE, SEQ_MASK } from "../store/migrations.ts";
 
 /** Who hears from the agent. */
 export interface AgentListener {

@@ -8,12 +8,13 @@ import type { ConfigFile } from "../config/config_file.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
 import type { Log } from "../system/daemon_log.ts";
 import type { Home } from "../system/home.ts";
-import { realPath, statIfPresent } from "../system/paths.ts";
+import { realPath } from "../system/paths.ts";
+import { statIfPresent } from "../system/strict_paths.ts";
 import { bootId } from "../system/processes.ts";
 import { AgentLink, type AgentListener } from "./agent_link.ts";
 import type { AgentWatch } from "./agent_watch.ts";
 import type { Ledger } from "./ledger.ts";
-import { IN_SESSION } from "./migrations.ts";
+import { IN_SESSION } from "../store/migrations.ts";
 import { saveRecordCopy } from "./record_copy.ts";
 import type { Tuning } from "./tuning.ts";
 

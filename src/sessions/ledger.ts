@@ -1,8 +1,8 @@
 import type { Offers } from "../agents/settings.ts";
 import type { Session, SessionEvent } from "../protocol/shapes.ts";
 import { Bell } from "../system/waiting.ts";
-import type { Database } from "./database.ts";
-import { type Batch, latestRows, writeBatch } from "./event_log.ts";
+import type { Database } from "../store/database.ts";
+import { type Batch, latestRows, writeBatch } from "../store/event_log.ts";
 import { type SessionRecord, summarize } from "./record.ts";
 
 type Unstamped<E> = E extends unknown ? Omit<E, "seq" | "at" | "promptId"> : never;

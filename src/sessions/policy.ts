@@ -2,8 +2,8 @@ import type { Environment } from "../agents/environment.ts";
 import type { Policy } from "../protocol/vocabulary.ts";
 import { absolute, components, isInside, landingPlace, parentOf } from "../system/paths.ts";
 import { userEnvironment } from "../system/self.ts";
-import { isProtectedName, ProtectedFiles } from "./protected_files.ts";
-import { destinationOf, entryIfAny, selfAndAncestors } from "./strict_paths.ts";
+import { isProtectedName, ProtectedFiles } from "../workspace/protected_files.ts";
+import { destinationOf, entryIfAny, selfAndAncestors } from "../system/strict_paths.ts";
 
 const READING_KINDS = ["read", "search", "think"];
 

@@ -1,13 +1,7 @@
 import type { CallId } from "../agents/agent_messages.ts";
 import type { PendingRequest, Session } from "../protocol/shapes.ts";
 import type { CallerClass, Policy, Status } from "../protocol/vocabulary.ts";
-
-/** A session's git worktree. */
-export interface Worktree {
-  repository: string;
-  path: string;
-  branch: string;
-}
+import type { Worktree } from "../workspace/worktree.ts";
 
 /** One process of a session's agent. */
 export interface Run {

@@ -3,7 +3,7 @@ import { storeError } from "../store/errors.ts";
 import { Salvage } from "../store/salvage.ts";
 import { removeIfPresent } from "../system/files.ts";
 import type { Home } from "../system/home.ts";
-import { statIfPresent } from "../system/paths.ts";
+import { statIfPresent } from "../system/strict_paths.ts";
 import { interrupted } from "./agent_ending.ts";
 import type { SessionRecord } from "./record.ts";
 import { readRecordCopy } from "./record_copy.ts";

@@ -11,13 +11,13 @@ import { Purger } from "../store/purger.ts";
 import { removeLogLines } from "../system/daemon_log.ts";
 import type { Surroundings } from "./agent_runner.ts";
 import { AgentWatch } from "./agent_watch.ts";
-import type { Database } from "./database.ts";
+import type { Database } from "../store/database.ts";
 import { Ledger, nextRevision, type SessionRow } from "./ledger.ts";
 import { LiveSession } from "./live_session.ts";
-import { removeOwnFolder } from "./own_folder.ts";
+import { removeOwnFolder } from "../workspace/own_folder.ts";
 import { splitsNumber } from "./prefix.ts";
 import { newRecord, type SessionSpec, summarize } from "./record.ts";
-import { SearchIndex } from "./search_index.ts";
+import { SearchIndex } from "../store/search_index.ts";
 
 /** Turns are indexed for search this long after they end, together. */
 const INDEX_DELAY_MS = 3000;

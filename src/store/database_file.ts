@@ -1,5 +1,5 @@
 import { DatabaseSync, type StatementSync } from "node:sqlite";
-import { statIfPresent } from "../system/paths.ts";
+import { statIfPresent } from "../system/strict_paths.ts";
 import { wipeCheckpointedPages } from "./page_wiper.ts";
 
 const WAL_LIMIT_BYTES = 8 << 20;

@@ -1,6 +1,6 @@
 /** The names that sessions have had. Only hashes are kept, so that a purge leaves no name to read. */
 import { createHash } from "node:crypto";
-import type { Database } from "../sessions/database.ts";
+import type { Database } from "./database.ts";
 
 const hashOf = (name: string) => createHash("sha256").update(name).digest().readBigInt64BE();
 

@@ -3,7 +3,7 @@
  * of the word that was once first on it. Such a key is replaced here by the word that is first now, which sorts
  * the same among the pages. The layouts are those of "FTS5 Data Structures" in https://sqlite.org/fts5.html.
  */
-import type { Database } from "../sessions/database.ts";
+import type { Database } from "./database.ts";
 
 const KEYS_PER_STEP = 500;
 

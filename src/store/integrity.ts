@@ -1,8 +1,8 @@
 import { DatabaseSync } from "node:sqlite";
 import { failedWith } from "../protocol/failure.ts";
-import type { Database } from "../sessions/database.ts";
-import { SEQ_MASK } from "../sessions/migrations.ts";
-import { statIfPresent } from "../system/paths.ts";
+import type { Database } from "./database.ts";
+import { SEQ_MASK } from "./migrations.ts";
+import { statIfPresent } from "../system/strict_paths.ts";
 import { storeError } from "./errors.ts";
 
 /** SQL that says whether the `lines` of a row of `events` are JSON. */

@@ -1,4 +1,4 @@
-import type { Database } from "../sessions/database.ts";
+import type { Database } from "./database.ts";
 import type { ProcessId } from "../system/processes.ts";
 
 /** A session that is removed when a process on this machine ends. Part of the database's format. */

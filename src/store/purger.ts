@@ -1,6 +1,6 @@
 import { failedWith } from "../protocol/failure.ts";
-import type { Database } from "../sessions/database.ts";
-import { IN_SESSION } from "../sessions/migrations.ts";
+import type { Database } from "./database.ts";
+import { IN_SESSION } from "./migrations.ts";
 import { delay } from "../system/waiting.ts";
 import { rememberName } from "./former_names.ts";
 import { FIRST_INDEX_KEY, type IndexKey, wipeIndexKeys } from "./index_keys.ts";

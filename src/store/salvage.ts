@@ -1,7 +1,7 @@
 /** Copying what can be read of a damaged database into a new one. */
 import { DatabaseSync, type SQLInputValue } from "node:sqlite";
-import { IN_SESSION, MIGRATIONS, PLACE, SEQ_MASK } from "../sessions/migrations.ts";
-import { statIfPresent } from "../system/paths.ts";
+import { IN_SESSION, MIGRATIONS, PLACE, SEQ_MASK } from "./migrations.ts";
+import { statIfPresent } from "../system/strict_paths.ts";
 import { VALID_LINES } from "./integrity.ts";
 
 type Row = Record<string, SQLInputValue>;

@@ -69,18 +69,3 @@ export function findProgram(program: string, searchPath: string): string | null 
     return entry?.isFile && (entry.mode ?? 0) & 0o111;
   }) ?? null;
 }
-
-/** Whether an error says that there is no such file. No other error shows that something is gone. */
-export function isNotFound(error: unknown): boolean {
-  return error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory;
-}
-
-/** What is at a path, or null when nothing is. Unlike `entryAt`, it throws when the system cannot tell. */
-export function statIfPresent(path: string): Deno.FileInfo | null {
-  try {
-    return Deno.statSync(path);
-  } catch (error) {
-    if (isNotFound(error)) return null;
-    throw error;
-  }
-}

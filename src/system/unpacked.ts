@@ -1,4 +1,4 @@
-import { statIfPresent } from "./paths.ts";
+import { statIfPresent } from "./strict_paths.ts";
 import { runProgram } from "./run_program.ts";
 import { buildId, selfCommand, userEnvironment } from "./self.ts";
 

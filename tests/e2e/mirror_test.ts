@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { deleteOtherMirrors, Mirror } from "../../src/hosts/mirror.ts";
-import { Database } from "../../src/sessions/database.ts";
+import { Database } from "../../src/store/database.ts";
 import { scriptedMachine } from "../support/fleet.ts";
 import { test, until } from "../support/world.ts";
 

@@ -16,7 +16,7 @@ test("what each policy does with each kind of request", async (world) => {
     ["ask search", "approve-reads"],
     ["ask think", "approve-reads"],
     [edit(`${laptop.work}/new/a.txt`, "b.txt"), "approve-edits"],
-    [{ ...edit("b.txt"), rawInput: { file_path: ".git/config" } }, "approve-all"],
+    ['ask {"locations":[{"path":"b.txt"}],"rawInput":{"file_path":".git/config"}}', "approve-all"],
     [edit(`${laptop.work}/a.txt`, laptop.path("a.txt")), "approve-all"],
     [edit(`${laptop.work}/up/a.txt`), "approve-all"],
     [edit("ghost/../../a.txt"), "approve-all"],

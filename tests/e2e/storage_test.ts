@@ -1,7 +1,7 @@
 /** Stored data lasts, and a store that fails acknowledges nothing. */
 import assert from "node:assert/strict";
 import { cpSync, readFileSync } from "node:fs";
-import { MIGRATIONS } from "../../src/sessions/migrations.ts";
+import { MIGRATIONS } from "../../src/store/migrations.ts";
 import { observe } from "../fixtures/observe.ts";
 import { paste, treeOf } from "../support/callers.ts";
 import { scriptedMachine } from "../support/fleet.ts";

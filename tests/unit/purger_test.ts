@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { Database } from "../../src/sessions/database.ts";
-import { writeBatch } from "../../src/sessions/event_log.ts";
-import { SearchIndex } from "../../src/sessions/search_index.ts";
+import { Database } from "../../src/store/database.ts";
+import { writeBatch } from "../../src/store/event_log.ts";
+import { SearchIndex } from "../../src/store/search_index.ts";
 import { findDamage } from "../../src/store/integrity.ts";
 import { Purger } from "../../src/store/purger.ts";
 

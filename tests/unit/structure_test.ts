@@ -12,7 +12,9 @@ const LAYERS = [
   "hint",
   "hosts",
   "sessions",
+  "workspace",
   "agents",
+  "store",
   "config",
   "protocol",
   "system",
@@ -68,9 +70,9 @@ Deno.test("the client's path loads one small package, no Node module and none of
     }
   }
   assert.deepEqual(
-    [...loaded].filter((file) => /^(npm:|node:|daemon\/|sessions\/|system\/libc)/.test(file)).map((file) =>
-      file.replace(/^npm:\/?|@[\d.]+$/g, "")
-    ),
+    [...loaded].filter((file) => /^(npm:|node:|daemon\/|sessions\/|store\/|system\/libc)/.test(file)).map((
+      file,
+    ) => file.replace(/^npm:\/?|@[\d.]+$/g, "")),
     ["get-east-asian-width"], // A table of ranges with no imports, which every `ls` needs to align its columns.
   );
   assert.ok(loaded.has("protocol/reasons.ts"));

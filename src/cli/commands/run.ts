@@ -41,7 +41,6 @@ export const runCommand = command({
   async run(context, flags, words) {
     const prompt = await readPrompt(context, words, flags["prompt-file"], true);
     using deadline = new Deadline(context, flags.timeout);
-    // Released last, so that the command ends as the signal would have ended it, but with the session removed.
     using _signals = flags.rm ? deferEndingSignals(context, deadline) : null;
     const starting = startSession(context, {
       start: startFrom(context, flags, flags.name),

@@ -1,7 +1,7 @@
 import { repairDatabase } from "../../sessions/repair.ts";
 import { findDamage } from "../../store/integrity.ts";
 import { inert } from "../../system/inert_text.ts";
-import { statIfPresent } from "../../system/paths.ts";
+import { statIfPresent } from "../../system/strict_paths.ts";
 import type { Context } from "../context.ts";
 import { ifRunning } from "../daemon_client.ts";
 import { excludeDaemon, stopDaemon } from "../stop_daemon.ts";

@@ -1,5 +1,5 @@
 import type { Session } from "../../protocol/shapes.ts";
-import { originsOf } from "../../sessions/worktree_holder.ts";
+import { originsOf } from "../../workspace/worktree_holder.ts";
 import { absolute, realPath } from "../../system/paths.ts";
 
 /** Picks the sessions of a folder, however it is spelled, and the worktree sessions that were made from it. */

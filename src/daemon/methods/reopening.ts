@@ -5,8 +5,9 @@ import { Roots } from "../../guard/roots.ts";
 import { judgeStart } from "../../guard/start_check.ts";
 import { Failure } from "../../protocol/failure.ts";
 import type { Start } from "../../protocol/methods.ts";
-import { gitDirsOf } from "../../sessions/git_files.ts";
-import type { SessionRecord, Worktree } from "../../sessions/record.ts";
+import { gitDirsOf } from "../../workspace/git_files.ts";
+import type { SessionRecord } from "../../sessions/record.ts";
+import type { Worktree } from "../../workspace/worktree.ts";
 import type { Request } from "../services.ts";
 
 /** ACP reserves these keys of `_meta` for tracing, so they tell an agent nothing about what it may do. */

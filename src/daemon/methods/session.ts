@@ -7,7 +7,7 @@ import { Failure } from "../../protocol/failure.ts";
 import { MAX_TAGS, POLL_MS } from "../../protocol/limits.ts";
 import { Encoded, exceeds } from "../../protocol/rpc.ts";
 import type { Content } from "../../protocol/shapes.ts";
-import { readEvents } from "../../sessions/event_log.ts";
+import { readEvents } from "../../store/event_log.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Handlers, Request } from "../services.ts";
 

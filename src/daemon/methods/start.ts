@@ -10,11 +10,11 @@ import { judgeStart } from "../../guard/start_check.ts";
 import { failedWith, Failure, messageOf } from "../../protocol/failure.ts";
 import type { Result, Start } from "../../protocol/methods.ts";
 import { generateName, type Policy } from "../../protocol/vocabulary.ts";
-import { holdFolders } from "../../sessions/folder_locks.ts";
-import { Git } from "../../sessions/git.ts";
+import { holdFolders } from "../../workspace/folder_locks.ts";
+import { Git } from "../../workspace/git.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
-import { removeOwnFolder } from "../../sessions/own_folder.ts";
-import type { SessionSpec, Worktree } from "../../sessions/record.ts";
+import { removeOwnFolder } from "../../workspace/own_folder.ts";
+import type { SessionSpec } from "../../sessions/record.ts";
 import { sessionIdFor } from "../../sessions/session_id.ts";
 import {
   addWorktree,
@@ -22,7 +22,8 @@ import {
   planWorktree,
   type Repository,
   seemsInRepository,
-} from "../../sessions/worktree.ts";
+  type Worktree,
+} from "../../workspace/worktree.ts";
 import { expandHome, isFolder, isInside } from "../../system/paths.ts";
 import type { Request } from "../services.ts";
 import { checkReopening } from "./reopening.ts";

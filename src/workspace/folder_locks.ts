@@ -1,10 +1,12 @@
 /** Keeps a start and the removal of a folder that it would use from overlapping. */
 import { absolute, isInside } from "../system/paths.ts";
-import type { SessionSpec } from "./record.ts";
-import { destinationOf } from "./strict_paths.ts";
+import { destinationOf } from "../system/strict_paths.ts";
 
 /** The folders that a session works in. */
-export type SessionFolders = Pick<SessionSpec, "cwd" | "additionalDirectories">;
+export interface SessionFolders {
+  cwd: string;
+  additionalDirectories: string[];
+}
 
 const starts = new Set<SessionFolders>();
 const removals = new Set<FolderRemoval>();

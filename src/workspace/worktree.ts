@@ -4,10 +4,16 @@ import { removeIfEmpty } from "../system/files.ts";
 import { absolute, entryAt, parentOf, realPath } from "../system/paths.ts";
 import type { Git } from "./git.ts";
 import { gitDirsOf, pathIn } from "./git_files.ts";
-import type { Worktree } from "./record.ts";
-import { entriesIn, entryIfAny, selfAndAncestors } from "./strict_paths.ts";
+import { entriesIn, entryIfAny, selfAndAncestors } from "../system/strict_paths.ts";
 import { addSubmodules } from "./submodules.ts";
 import { HOLDER, ignoreHolder, removeUnusedHolder } from "./worktree_holder.ts";
+
+/** A session's git worktree. */
+export interface Worktree {
+  repository: string;
+  path: string;
+  branch: string;
+}
 
 /** The repository that a folder is in. */
 export interface Repository {

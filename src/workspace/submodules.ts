@@ -2,7 +2,7 @@
 import { components, isInside, parentOf } from "../system/paths.ts";
 import { AS_GIT_DIR, type Git } from "./git.ts";
 import { gitDirsOf, hasGitHead } from "./git_files.ts";
-import { destinationOf, entryIfAny } from "./strict_paths.ts";
+import { destinationOf, entryIfAny } from "../system/strict_paths.ts";
 
 /** The setting in which a submodule's clone names the repository that it was copied from. */
 export const SOURCE_SETTING = "acpmux.source";

@@ -3,7 +3,7 @@ import type { Environment } from "../agents/environment.ts";
 import { locateHome } from "../system/home.ts";
 import { absolute, components, expandHome, isInside } from "../system/paths.ts";
 import { configAndHooks, gitDirsOf, hasGitHead } from "./git_files.ts";
-import { destinationOf, entriesIn, entryIfAny, selfAndAncestors } from "./strict_paths.ts";
+import { destinationOf, entriesIn, entryIfAny, selfAndAncestors } from "../system/strict_paths.ts";
 
 /** Files and folders that are protected wherever they are. */
 const NAMES = [

@@ -1,10 +1,11 @@
 import { DatabaseSync, type SQLInputValue } from "node:sqlite";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import { DatabaseFile } from "../store/database_file.ts";
-import { damagedStore, storeError, unwritableStore } from "../store/errors.ts";
-import { Reserve } from "../store/reserve.ts";
+import { DatabaseFile } from "./database_file.ts";
+import { damagedStore, storeError, unwritableStore } from "./errors.ts";
+import { Reserve } from "./reserve.ts";
 import { removeIfPresent } from "../system/files.ts";
-import { parentOf, statIfPresent } from "../system/paths.ts";
+import { parentOf } from "../system/paths.ts";
+import { statIfPresent } from "../system/strict_paths.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
 /** The log is checkpointed while the reserve could still take it, so that a disk that fills can still empty it. */

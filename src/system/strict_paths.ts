@@ -1,5 +1,5 @@
 /** Looking at the disk where a wrong guess would do harm: only "not found" means absent, and other errors throw. */
-import { absolute, components, parentOf } from "../system/paths.ts";
+import { absolute, components, parentOf } from "./paths.ts";
 
 /** Larger than any of git's own small files. */
 const MAX_TEXT_BYTES = 1 << 20;
@@ -19,6 +19,11 @@ export function entryIfAny(path: string): Deno.FileInfo | null {
   return unlessAbsent(() => Deno.lstatSync(path));
 }
 
+/** What is at a path, following links. */
+export function statIfPresent(path: string): Deno.FileInfo | null {
+  return unlessAbsent(() => Deno.statSync(path));
+}
+
 /** The entries of a folder; none when there is no folder. */
 export function entriesIn(folder: string): Deno.DirEntry[] {
   return unlessAbsent(() => [...Deno.readDirSync(folder)]) ?? [];
@@ -26,7 +31,7 @@ export function entriesIn(folder: string): Deno.DirEntry[] {
 
 /** The text of a small regular file. Anything else counts as absent, since reading a FIFO would block. */
 export function smallFileText(path: string): string | null {
-  const file = unlessAbsent(() => Deno.statSync(path));
+  const file = statIfPresent(path);
   if (!file?.isFile) return null;
   if (file.size > MAX_TEXT_BYTES) throw new RangeError(`${path} is too large to read`);
   return Deno.readTextFileSync(path);

@@ -1,15 +1,15 @@
 /** Removing the folder that acpmux made for a session. */
 import { removeIfEmpty } from "../system/files.ts";
-import { FolderRemoval } from "./folder_locks.ts";
+import { FolderRemoval, type SessionFolders } from "./folder_locks.ts";
 import { Git } from "./git.ts";
-import type { SessionSpec } from "./record.ts";
-import { destinationOf, entryIfAny } from "./strict_paths.ts";
+import type { Worktree } from "./worktree.ts";
+import { destinationOf, entryIfAny } from "../system/strict_paths.ts";
 import { removeWorktree } from "./worktree_removal.ts";
 
 /** What removing a session's folder needs to know of the daemon. */
 export interface FolderContext {
   /** The other sessions that are open or starting, as of the call. */
-  openSessions(): SessionSpec[];
+  openSessions(): SessionFolders[];
   /** The environment that the session's agent runs in. */
   environment(): Promise<Record<string, string>>;
 }
@@ -19,7 +19,7 @@ export interface FolderContext {
  * work, a session is in it, or an error left that in doubt.
  */
 export async function removeOwnFolder(
-  { worktree, scratch, cwd }: Pick<SessionSpec, "worktree" | "scratch" | "cwd">,
+  { worktree, scratch, cwd }: { worktree: Worktree | null; scratch: boolean; cwd: string },
   context: FolderContext,
 ): Promise<string | null> {
   if (!worktree && !scratch) return null;

@@ -1,7 +1,7 @@
 /** Whether deleting a checkout or a git dir would lose work. Each check throws when it cannot tell. */
 import { isInside } from "../system/paths.ts";
 import { AS_GIT_DIR, type Git } from "./git.ts";
-import { entriesIn, entryIfAny } from "./strict_paths.ts";
+import { entriesIn, entryIfAny } from "../system/strict_paths.ts";
 import { SOURCE_SETTING } from "./submodules.ts";
 
 /** The commands that `git lfs install` writes. */

@@ -1,6 +1,6 @@
 /** The folder at the top of a repository that holds its sessions' worktrees. */
 import { removeIfEmpty } from "../system/files.ts";
-import { entriesIn, entryIfAny, smallFileText } from "./strict_paths.ts";
+import { entriesIn, entryIfAny, smallFileText } from "../system/strict_paths.ts";
 
 /** It is inside the repository, so that it is inside the same root. */
 export const HOLDER = ".acpmux-worktrees";

@@ -1,6 +1,6 @@
 /** Reads git's own files without running git. The formats are in gitrepository-layout(5) and git-config(1). */
 import { absolute, expandHome, parentOf } from "../system/paths.ts";
-import { destinationOf, entryIfAny, smallFileText } from "./strict_paths.ts";
+import { destinationOf, entryIfAny, smallFileText } from "../system/strict_paths.ts";
 
 /** git follows includes no deeper than this. */
 const MAX_INCLUDE_DEPTH = 10;
