@@ -1,4 +1,4 @@
-import { systemIo } from "./src/cli/io.ts";
+import { systemIo } from "./src/cli/framework/io.ts";
 import { run } from "./src/cli/run.ts";
 
 Deno.exit(await run(Deno.args, systemIo()));

@@ -1,6 +1,6 @@
 /** The checked-in files that derive from the command tree and the catalogue of reasons. @module */
 
-import { type Command, GLOBAL_FLAGS, type Group, listed } from "../src/cli/command.ts";
+import { type Command, GLOBAL_FLAGS, type Group, listed } from "../src/cli/framework/command.ts";
 import { SCRIPTS } from "../src/cli/completion/scripts.ts";
 import { argumentEntry, type Entry, flagEntry, usageOf } from "../src/cli/help/outline.ts";
 import { ENVIRONMENT } from "../src/cli/help/render_help.ts";

@@ -1,6 +1,6 @@
 /** A small real ACP agent that needs no model or key. */
 import type { Channel } from "../protocol/channel.ts";
-import { blockText, objectsIn } from "../protocol/content.ts";
+import { blockText, objectsIn } from "../transcript/content.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
 import { Rpc } from "../protocol/rpc.ts";
 import { VERSION } from "../protocol/version.ts";

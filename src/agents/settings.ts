@@ -1,7 +1,7 @@
 /** An agent's model, effort and mode: what it offers, and how each is set. */
 import * as z from "zod";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import { objectsIn } from "../protocol/content.ts";
+import { objectsIn } from "../transcript/content.ts";
 import type { Choices } from "../protocol/shapes.ts";
 import { isObject, type Setting, SETTINGS } from "../protocol/vocabulary.ts";
 import { didYouMean } from "../system/closest.ts";

@@ -4,10 +4,10 @@ import { VERSION } from "../protocol/version.ts";
 import { buildId } from "../system/self.ts";
 import { acpmux } from "../system/shell_words.ts";
 import { overview } from "./commands/overview.ts";
-import { Context } from "./context.ts";
-import { type Io, OutputClosed } from "./io.ts";
-import { type GlobalFlags, parseInputs, route, takeGlobalFlags } from "./parse.ts";
-import { renderFailure } from "./render/failure.ts";
+import { Context } from "./framework/context.ts";
+import { type Io, OutputClosed } from "./framework/io.ts";
+import { type GlobalFlags, parseInputs, route, takeGlobalFlags } from "./framework/parse.ts";
+import { renderFailure } from "./output/failure.ts";
 import { TREE } from "./tree.ts";
 
 /** Runs a command line and returns its exit status. */
@@ -28,7 +28,7 @@ export async function run(argv: readonly string[], io: Io): Promise<number> {
 async function describeFailure(failure: Failure, io: Io, json: boolean): Promise<string> {
   if (json || !io.isTerminal("stderr")) return renderFailure(failure, json);
   try {
-    return (await import("./render/wrap_failure.ts")).wrapFailure(failure, io.size().columns);
+    return (await import("./output/wrap_failure.ts")).wrapFailure(failure, io.size().columns);
   } catch {
     // The failure is still told when the program's unpacked files, or the terminal, have gone.
     return renderFailure(failure, json);
@@ -58,6 +58,6 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
       "host.url_invalid",
     ) &&
       !error.facts.try;
-    throw unhelped ? error.retold({ ...error.facts, try: acpmux(...path, "--help") }) : error;
+    throw unhelped ? error.withFacts({ ...error.facts, try: acpmux(...path, "--help") }) : error;
   }
 }

@@ -2,7 +2,7 @@ import { isLoopback } from "../config/addresses.ts";
 import type { Tokens } from "../config/tokens.ts";
 
 /** What the listener knows of a request before it answers. */
-export interface Knock {
+export interface UpgradeRequest {
   host?: string;
   origin?: string;
   authorization?: string;
@@ -15,20 +15,20 @@ const IP_LITERAL = /^(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:.]+\])$/;
 
 /** The class that a request to the listener gets, or the HTTP status that turns it away. */
 export function admit(
-  knock: Knock,
+  upgrade: UpgradeRequest,
   { bound, allowedHosts }: { bound: string; allowedHosts: string[] },
   tokens: Pick<Tokens, "isToken" | "isPeerToken">,
 ): "peer" | "remote" | 401 | 403 {
   const listed = (url: URL) =>
     allowedHosts.some((name) => [url.hostname, url.host, url.origin].includes(name.toLowerCase()));
   // DNS rebinding needs a name, so an address is never foreign.
-  const host = /^[\w.:[\]-]+$/.test(knock.host ?? "") ? URL.parse(`http://${knock.host}`) : null;
+  const host = /^[\w.:[\]-]+$/.test(upgrade.host ?? "") ? URL.parse(`http://${upgrade.host}`) : null;
   const own = (name: string) => IP_LITERAL.test(name) || isLoopback(name) || name === bound.toLowerCase();
   if (!host || !(own(host.hostname) || listed(host))) return 403;
-  if (knock.origin !== undefined) {
-    const origin = URL.parse(knock.origin);
+  if (upgrade.origin !== undefined) {
+    const origin = URL.parse(upgrade.origin);
     if (!origin || !(origin.host === host.host || listed(origin))) return 403;
   }
-  if (!tokens.isToken(/^Bearer (.+)$/i.exec(knock.authorization ?? "")?.[1])) return 401;
-  return knock.confidential && tokens.isPeerToken(knock.peerToken) ? "peer" : "remote";
+  if (!tokens.isToken(/^Bearer (.+)$/i.exec(upgrade.authorization ?? "")?.[1])) return 401;
+  return upgrade.confidential && tokens.isPeerToken(upgrade.peerToken) ? "peer" : "remote";
 }

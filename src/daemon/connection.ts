@@ -8,7 +8,7 @@ import { Encoded, Rpc } from "../protocol/rpc.ts";
 import { parseParams } from "../protocol/shapes.ts";
 import { VERSION } from "../protocol/version.ts";
 import { buildId } from "../system/self.ts";
-import { ACP_GREETING, AcpFace } from "./acp/face.ts";
+import { ACP_INITIALIZE_RESULT, AcpServer } from "../acp/server.ts";
 import { dispatch } from "./dispatch.ts";
 import type { Services } from "./services.ts";
 
@@ -43,7 +43,7 @@ export function apiFor(services: Services, caller: Caller, left: AbortSignal): A
 /** Serves one connection until it ends. */
 export function serveConnection(channel: Channel, proof: Proof, services: Services): Rpc {
   let caller: Caller | Failure | undefined = "class" in proof ? proof : undefined;
-  let face: AcpFace | undefined;
+  let server: AcpServer | undefined;
   let cursors = false;
   let heartbeat: ReturnType<typeof setInterval> | undefined;
   const left = new AbortController();
@@ -79,7 +79,7 @@ export function serveConnection(channel: Channel, proof: Proof, services: Servic
       features: FEATURES,
       problem,
     };
-    return { ...ACP_GREETING, _meta: { acpmux } };
+    return { ...ACP_INITIALIZE_RESULT, _meta: { acpmux } };
   }
 
   const rpc: Rpc = new Rpc(channel, {
@@ -101,8 +101,8 @@ export function serveConnection(channel: Channel, proof: Proof, services: Servic
       }
       if (method) return dispatch(method, params, { ...services, caller: who, signal });
 
-      face ??= new AcpFace(rpc, apiFor(services, who, left.signal), { signal: left.signal, cursors });
-      return face.handle(wireName, params, signal);
+      server ??= new AcpServer(rpc, apiFor(services, who, left.signal), { signal: left.signal, cursors });
+      return server.handle(wireName, params, signal);
     },
   });
   rpc.closed.then(() => {

@@ -31,7 +31,7 @@ function withSessionElsewhere(failure: Failure, ref: Ref | undefined, { caller, 
     name === ref.name.split(":").at(-1)
   );
   return meant
-    ? failure.retold(failure.facts, `there is no session "${ref.name}" here; did you mean "${meant.ref}"?`)
+    ? failure.withFacts(failure.facts, `there is no session "${ref.name}" here; did you mean "${meant.ref}"?`)
     : failure;
 }
 

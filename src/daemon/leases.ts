@@ -4,7 +4,7 @@
  * process, not its connection. So a restart of a daemon, a dropped link or a sleeping machine removes nothing.
  */
 import { failedWith, messageOf } from "../protocol/failure.ts";
-import { stableRef } from "../protocol/follow.ts";
+import { stableRef } from "../client/follow.ts";
 import type { Api, Result, Start } from "../protocol/methods.ts";
 import { refOf, splitRef } from "../protocol/vocabulary.ts";
 import type { Database } from "../store/database.ts";

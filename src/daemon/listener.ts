@@ -5,7 +5,7 @@ import type { Caller } from "../guard/caller.ts";
 import type { Channel } from "../protocol/channel.ts";
 import { Failure, messageOf, staleDaemon } from "../protocol/failure.ts";
 import type { Rpc } from "../protocol/rpc.ts";
-import type { Surroundings } from "../sessions/agent_runner.ts";
+import type { DaemonContext } from "../sessions/daemon_context.ts";
 import { readIfPresent } from "../system/files.ts";
 import { absolute, expandHome } from "../system/paths.ts";
 import { ensureUnpacked } from "../system/unpacked.ts";
@@ -26,7 +26,7 @@ export class Listener {
   #work: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly daemon: DaemonContext,
     private readonly tokens: Tokens,
     private readonly serve: (channel: Channel, caller: Caller) => Rpc,
   ) {}
@@ -65,7 +65,7 @@ export class Listener {
   }
 
   async #bind(listen: string, { tls, allowInsecureNetwork }: Settings): Promise<void> {
-    const { home, config } = this.around;
+    const { home, config } = this.daemon;
     const { host, port } = parseListenAddress(listen);
     if (!tls && !allowInsecureNetwork && !isLoopback(host)) {
       const message =
@@ -82,7 +82,7 @@ export class Listener {
         host,
         port,
         tls: tls && { cert: pem(tls.cert), key: pem(tls.key) },
-        admit: (knock) => admit(knock, { ...config.current.websocket, bound: host }, this.tokens),
+        admit: (upgrade) => admit(upgrade, { ...config.current.websocket, bound: host }, this.tokens),
         serve: (channel, servedAs) => {
           const rpc = this.serve(channel, { class: servedAs });
           this.#connections.set(rpc, { class: servedAs });

@@ -1,7 +1,7 @@
 import { outsideAgents } from "../agents/environment.ts";
 import { messageOf } from "../protocol/failure.ts";
 import type { PendingRequest, Session } from "../protocol/shapes.ts";
-import type { Surroundings } from "../sessions/agent_runner.ts";
+import type { DaemonContext } from "../sessions/daemon_context.ts";
 import { inertLine } from "../system/inert_text.ts";
 import { runProgram } from "../system/run_program.ts";
 import { userEnvironment } from "../system/self.ts";
@@ -15,16 +15,16 @@ const MAX_RUNNING = 4;
 const MAX_WAITING = 1000;
 
 /** Something that a person wants to hear of. */
-interface News {
+interface Notification {
   event: "approval" | "finished" | "crashed";
   message: string;
   details: Record<string, string>;
 }
 
 /** What is new in a session, in the order in which it happened. Of one not seen before, only a request is. */
-export function newsOf(before: Session | undefined, after: Session): News[] {
+export function notificationsFor(before: Session | undefined, after: Session): Notification[] {
   const asked = after.pending.filter(({ id }) => !before?.pending.some((known) => known.id === id));
-  const approval = ({ id, title }: PendingRequest): News => ({
+  const approval = ({ id, title }: PendingRequest): Notification => ({
     event: "approval",
     message: `${after.ref} asks: ${title}`,
     details: { REQUEST_ID: id, TITLE: title },
@@ -39,7 +39,7 @@ export function newsOf(before: Session | undefined, after: Session): News[] {
 }
 
 /** The crash or the finished turn that lies between two states of a session, if any. */
-function endingOf(before: Session, { ref, lastTurn, status }: Session): News[] {
+function endingOf(before: Session, { ref, lastTurn, status }: Session): Notification[] {
   const turn = lastTurn && lastTurn.promptId !== before.lastTurn?.promptId
     ? { PROMPT_ID: lastTurn.promptId, STOP_REASON: lastTurn.stopReason }
     : undefined;
@@ -54,7 +54,7 @@ function endingOf(before: Session, { ref, lastTurn, status }: Session): News[] {
  * the command's environment, never into a shell string, and never into the log, which a purge does not reach.
  */
 export function createNotifier(
-  { config, home, log }: Surroundings,
+  { config, home, log }: DaemonContext,
 ): (before: Session | undefined, after: Session) => void {
   const waiting: { sessionId: string; run(): Promise<void> }[] = [];
   /** The sessions for which a command is running. */
@@ -78,7 +78,11 @@ export function createNotifier(
     starting = false;
   }
 
-  async function run(argv: string[], session: Session, { event, message, details }: News): Promise<void> {
+  async function run(
+    argv: string[],
+    session: Session,
+    { event, message, details }: Notification,
+  ): Promise<void> {
     const { ref, name, host, cwd, harness } = session;
     const told = {
       EVENT: event,
@@ -106,7 +110,7 @@ export function createNotifier(
   }
 
   return (before, after) => {
-    for (const news of newsOf(before, after)) {
+    for (const news of notificationsFor(before, after)) {
       const argv = config.current.notifyCommand;
       if (!argv) return;
       if (waiting.length >= MAX_WAITING) {

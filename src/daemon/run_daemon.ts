@@ -6,15 +6,15 @@ import { Failure } from "../protocol/failure.ts";
 import type { Rpc } from "../protocol/rpc.ts";
 import { VERSION } from "../protocol/version.ts";
 import { Database } from "../store/database.ts";
-import { nextRevision } from "../sessions/ledger.ts";
+import { nextRevision } from "../sessions/revision.ts";
 import { Sessions, type SessionWatcher } from "../sessions/sessions.ts";
 import { type Log, openLog } from "../system/daemon_log.ts";
 import { recordDaemon } from "../system/daemon_process.ts";
 import { connectToDaemon, type Home, lockFile, makeHome } from "../system/home.ts";
-import { withholdDescriptors } from "../system/libc.ts";
+import { setCloseOnExec } from "../system/libc.ts";
 import { entryAt } from "../system/paths.ts";
 import { statIfPresent } from "../system/strict_paths.ts";
-import { Bell, delay } from "../system/waiting.ts";
+import { ChangeSignal, delay } from "../system/waiting.ts";
 import { apiFor, serveConnection } from "./connection.ts";
 import { Leases } from "./leases.ts";
 import { Listener } from "./listener.ts";
@@ -30,7 +30,7 @@ const UPKEEP_MS = 1000;
 /** Runs the daemon until it is stopped, calling `onReady` once it serves. The caller must exit at once afterwards. */
 export async function runDaemon(home: Home, onReady: () => void): Promise<void> {
   Deno.env.delete("ACPMUX_SESSION");
-  withholdDescriptors();
+  setCloseOnExec();
   makeHome(home);
   const lock = await takeLock(home);
   const log = openLog(home.log);
@@ -80,7 +80,7 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
 }
 
 function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolean): Services {
-  const around = { home, log, config: new ConfigFile(home.config) };
+  const context = { home, log, config: new ConfigFile(home.config) };
   const tokens = new Tokens(home.tokens);
   const db = new Database(home.database, {
     log,
@@ -88,15 +88,15 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
     lost: stop,
     damaged: () => void setTimeout(() => services.sessions.wakeAll()),
   });
-  const fleet = { changed: new Bell(), stamp: nextRevision() };
-  const notify = createNotifier(around);
+  const fleet = { changed: new ChangeSignal(), stamp: nextRevision() };
+  const notify = createNotifier(context);
   const watcher: SessionWatcher = (before, after) => {
     fleet.stamp = nextRevision();
-    fleet.changed.ring();
+    fleet.changed.notify();
     if (after) notify(before, after);
   };
   const services: Services = {
-    ...around,
+    ...context,
     db,
     tokens,
     fleet,
@@ -106,9 +106,9 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
       log,
     }),
     stop,
-    sessions: new Sessions(db, around, watcher),
-    hosts: new Hosts(db, tokens, around, watcher),
-    listener: new Listener(around, tokens, (channel, caller) => serveConnection(channel, caller, services)),
+    sessions: new Sessions(db, context, watcher),
+    hosts: new Hosts(db, tokens, context, watcher),
+    listener: new Listener(context, tokens, (channel, caller) => serveConnection(channel, caller, services)),
   };
   return services;
 }

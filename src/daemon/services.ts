@@ -3,15 +3,15 @@ import type { Caller } from "../guard/caller.ts";
 import type { Hosts } from "../hosts/hosts.ts";
 import type { Method, Params, Result } from "../protocol/methods.ts";
 import type { Encoded } from "../protocol/rpc.ts";
-import type { Surroundings } from "../sessions/agent_runner.ts";
+import type { DaemonContext } from "../sessions/daemon_context.ts";
 import type { Database } from "../store/database.ts";
 import type { Sessions } from "../sessions/sessions.ts";
-import type { Bell } from "../system/waiting.ts";
+import type { ChangeSignal } from "../system/waiting.ts";
 import type { Leases } from "./leases.ts";
 import type { Listener } from "./listener.ts";
 
 /** The parts of a running daemon. */
-export interface Services extends Surroundings {
+export interface Services extends DaemonContext {
   db: Database;
   tokens: Tokens;
   sessions: Sessions;
@@ -19,7 +19,7 @@ export interface Services extends Surroundings {
   listener: Listener;
   leases: Leases;
   /** Any session or link, here or elsewhere, has changed; `stamp` then has a new value. */
-  fleet: { changed: Bell; stamp: number };
+  fleet: { changed: ChangeSignal; stamp: number };
   /** Stops the daemon once the present answers are out. */
   stop(): void;
 }

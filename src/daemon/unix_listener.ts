@@ -5,7 +5,7 @@ import { MAX_MESSAGE_BYTES } from "../protocol/limits.ts";
 import type { Rpc } from "../protocol/rpc.ts";
 import { removeIfPresent } from "../system/files.ts";
 import { isPrivateFolder } from "../system/home.ts";
-import { socketPeer, withholdDescriptors } from "../system/libc.ts";
+import { setCloseOnExec, socketPeer } from "../system/libc.ts";
 import { parentOf } from "../system/paths.ts";
 import { serveConnection } from "./connection.ts";
 import type { Services } from "./services.ts";
@@ -37,7 +37,7 @@ export async function listenOnSocket(services: Services, connections: Set<Rpc>):
   });
   await new Promise<void>((resolve, reject) => server.on("error", reject).listen(path, resolve));
   // `node:net` opens it without close-on-exec. An agent that held it would keep a dead daemon's socket accepting.
-  withholdDescriptors();
+  setCloseOnExec();
   Deno.chmodSync(path, 0o600);
   return () => void server.close();
 }

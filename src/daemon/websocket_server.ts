@@ -6,7 +6,7 @@ import { isLoopback } from "../config/addresses.ts";
 import type { Channel } from "../protocol/channel.ts";
 import { MAX_MESSAGE_BYTES, UNAUTHENTICATED_BYTES, UNAUTHENTICATED_MS } from "../protocol/limits.ts";
 import { websocketChannel } from "../protocol/websocket_channel.ts";
-import type { admit, Knock } from "./admission.ts";
+import type { admit, UpgradeRequest } from "./admission.ts";
 
 const KEEPALIVE_MS = 30_000;
 
@@ -15,7 +15,7 @@ export interface ServerOptions {
   host: string;
   port: number;
   tls?: { cert: string; key: string };
-  admit(knock: Knock): ReturnType<typeof admit>;
+  admit(upgrade: UpgradeRequest): ReturnType<typeof admit>;
   serve(channel: Channel, servedAs: "peer" | "remote"): void;
 }
 

@@ -158,7 +158,7 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
   const said = route && failure.facts.host === undefined && !remedy?.namesHost
     ? `on ${route.name}: ${message}`
     : message;
-  return failure.retold({
+  return failure.withFacts({
     ...failure.facts,
     ...route && { host: route.name },
     ...script && { try: script.line, runOn: script.runOn },

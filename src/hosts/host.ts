@@ -6,7 +6,7 @@ import type { HostSummary, Method, Params, Result } from "../protocol/methods.ts
 import type { Session, SessionEvent } from "../protocol/shapes.ts";
 import type { Log } from "../system/daemon_log.ts";
 import { ensureUnpacked } from "../system/unpacked.ts";
-import { backoff, Bell, delay } from "../system/waiting.ts";
+import { backoff, ChangeSignal, delay } from "../system/waiting.ts";
 import { fromHost, Link } from "./link.ts";
 import type { Mirror } from "./mirror.ts";
 import type { HostRoute } from "./route.ts";
@@ -36,7 +36,7 @@ export class Host {
   readonly route: HostRoute;
   readonly #address: HostAddress;
   readonly #retired = new AbortController();
-  readonly #dialled = new Bell();
+  readonly #dialled = new ChangeSignal();
   #link: Link | null = null;
   #dialling: Promise<Link> | null = null;
   #greeting: Link["greeting"] | null = null;
@@ -45,7 +45,7 @@ export class Host {
   constructor(
     readonly settings: HostSettings,
     private readonly mirror: Mirror,
-    private readonly around: { log: Log; stateChanged(): void },
+    private readonly daemon: { log: Log; stateChanged(): void },
   ) {
     const address = this.#address = parseHostUrl(settings.url);
     const ssh = address.kind === "ssh"
@@ -69,7 +69,7 @@ export class Host {
   }
 
   /** Whether it is up, or has not failed yet: whether a command about every host should wait a moment for it. */
-  get promising(): boolean {
+  get mayBeUp(): boolean {
     return this.connected || this.#error === null;
   }
 
@@ -113,7 +113,10 @@ export class Host {
   /** Calls a method on the host, and addresses the sessions in its answer from here. */
   async call<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Result<M>> {
     const link = await this.connect().catch((failure: Failure) => {
-      throw failure.retold({ ...failure.facts, sent: false }, `${failure.message}. The request was not sent`);
+      throw failure.withFacts(
+        { ...failure.facts, sent: false },
+        `${failure.message}. The request was not sent`,
+      );
     });
     const result = await link.call(method, params, signal);
     const carried = result as {
@@ -166,7 +169,7 @@ export class Host {
       );
       const failure = lost ? await link?.transport.diagnose?.() ?? unanswered : Failure.from(error);
       link?.close();
-      if (failure.message !== this.#error?.message) this.around.log(failure.message);
+      if (failure.message !== this.#error?.message) this.daemon.log(failure.message);
       throw this.#error = failure;
     } finally {
       clearTimeout(timer);
@@ -175,8 +178,8 @@ export class Host {
     Object.assign(this.route, link.transport.route, { servedAs: link.greeting.servedAs });
     [this.#link, this.#greeting, this.#error] = [link, link.greeting, null];
     this.mirror.restart();
-    this.#dialled.ring();
-    this.around.stateChanged();
+    this.#dialled.notify();
+    this.daemon.stateChanged();
     return link;
   }
 
@@ -199,7 +202,7 @@ export class Host {
         if (!this.connected) {
           this.#error ??= new Failure("host.unreachable", `the link to ${this.name} dropped`);
         }
-        this.around.stateChanged();
+        this.daemon.stateChanged();
       }
       const refused = failedWith(this.#error, "ssh.key_rejected", "ssh.host_key", "ssh.acpmux_missing");
       const pause = refused ? REFUSED_REDIAL_MS : backoff(failures, FIRST_REDIAL_MS, MAX_REDIAL_MS);
@@ -217,7 +220,7 @@ export class Host {
       } catch (error) {
         // A host that cannot be mirrored can still be asked.
         if (link.open && failures === 0) {
-          this.around.log(`cannot mirror ${this.name}: ${Failure.from(error).message}`);
+          this.daemon.log(`cannot mirror ${this.name}: ${Failure.from(error).message}`);
         }
         await delay(backoff(failures++, FIRST_REDIAL_MS, MAX_REDIAL_MS), closed.signal);
       }

@@ -37,7 +37,7 @@ export class HostShell {
   failure({ code, stderr, timedOut }: ProgramResult): Failure {
     const { name, address } = this;
     const reported = reportedFailure(stderr);
-    return reported?.retold(
+    return reported?.withFacts(
       { host: name, try: acpmux("host", "doctor", name) },
       `on ${name}: ${reported.message}`,
     ) ??

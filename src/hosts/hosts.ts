@@ -1,13 +1,14 @@
 import type { Tokens } from "../config/tokens.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
-import type { Surroundings } from "../sessions/agent_runner.ts";
+import type { DaemonContext } from "../sessions/daemon_context.ts";
 import type { Database } from "../store/database.ts";
 import type { SessionWatcher } from "../sessions/sessions.ts";
 import { didYouMean } from "../system/closest.ts";
 import { expandHome } from "../system/paths.ts";
 import { acpmux } from "../system/shell_words.ts";
 import { Host, type HostSettings } from "./host.ts";
-import { deleteOtherMirrors, Mirror } from "./mirror.ts";
+import { deleteOtherMirrors } from "../store/mirrors.ts";
+import { Mirror } from "./mirror.ts";
 
 /** The hosts in the config, each with its link. */
 export class Hosts {
@@ -17,13 +18,13 @@ export class Hosts {
   constructor(
     private readonly db: Database,
     private readonly tokens: Tokens,
-    private readonly around: Surroundings,
+    private readonly daemon: DaemonContext,
     private readonly watcher: SessionWatcher,
   ) {}
 
   /** Every host. */
   all(): Host[] {
-    this.around.config.refresh();
+    this.daemon.config.refresh();
     return [...this.#hosts.values()];
   }
 
@@ -39,7 +40,7 @@ export class Hosts {
 
   /** Makes the links match the config and the stored tokens. Unchanged hosts keep theirs. */
   reconcile(): void {
-    const { config, home, log } = this.around;
+    const { config, home, log } = this.daemon;
     const wanted = new Map<string, HostSettings>();
     for (const [name, entry] of Object.entries(config.current.peers)) {
       const ca = entry.ca && expandHome(entry.ca, home.user);

@@ -8,7 +8,7 @@ export const MARK = "acpmux-install ";
 export const OUTCOME = { unwritable: 70, damaged: 71, doesNotRun: 72, rolledBack: 73, down: 74 } as const;
 
 /** Seconds that the new binary gets to print its version, and then to bring its daemon up. */
-const PATIENCE_S = 60;
+const TIMEOUT_S = 60;
 
 const COMMON = `
 bin=$HOME/.local/bin; target=$bin/acpmux
@@ -31,7 +31,7 @@ staged=$bin/.acpmux-staged-$$; previous=$bin/.acpmux-previous-$$
 quit() { rm -f "$staged" "$previous"; printf '%s\\n' "$said" >&2; exit "$1"; }
 limited() {
   "$@" </dev/null & job=$!
-  (n=0; while kill -0 $job; do [ $((n += 1)) -le ${PATIENCE_S} ] || kill -9 $job; sleep 1; done) >/dev/null 2>&1 &
+  (n=0; while kill -0 $job; do [ $((n += 1)) -le ${TIMEOUT_S} ] || kill -9 $job; sleep 1; done) >/dev/null 2>&1 &
   wait $job
 }
 serve() {

@@ -141,7 +141,7 @@ export function fromHost(failure: Failure): Failure {
   const believable = /^[a-z_.]{1,60}$/.test(failure.reason) &&
     !/^(ssh\.|daemon\.|host\.(?!error))/.test(failure.reason);
   const told = believable ? failure : new Failure("host.error", failure.message);
-  return told.retold(Object.fromEntries(facts), inertQuote(clip(failure.message, 4000)));
+  return told.withFacts(Object.fromEntries(facts), inertQuote(clip(failure.message, 4000)));
 }
 
 function ownMeta(answer: unknown): Record<string, unknown> {

@@ -2,6 +2,7 @@ import type { Result } from "../protocol/methods.ts";
 import type { Session } from "../protocol/shapes.ts";
 import { refOf } from "../protocol/vocabulary.ts";
 import type { Database } from "../store/database.ts";
+import { loadMirror, saveMirror } from "../store/mirrors.ts";
 import type { SessionWatcher } from "../sessions/sessions.ts";
 
 /** A new or removed session is stored at once. Other changes wait this long, to be stored together. */
@@ -18,6 +19,8 @@ export class Mirror {
   #cursor = 0;
   #saving?: ReturnType<typeof setTimeout>;
   #closed = false;
+  /** The stored copy still has a session that the host no longer has. */
+  #holdsRemoved = false;
 
   constructor(
     private readonly host: string,
@@ -25,14 +28,7 @@ export class Mirror {
     private readonly db: Database,
     private readonly watcher: SessionWatcher,
   ) {
-    const row = db.get<{ sessions: string }>(
-      "SELECT sessions FROM mirrors WHERE host = ? AND url = ?",
-      host,
-      url,
-    );
-    for (const session of db.parse<Session[]>(row?.sessions ?? "[]")) {
-      this.#sessions.set(session.sessionId, session);
-    }
+    for (const session of loadMirror(db, host, url)) this.#sessions.set(session.sessionId, session);
   }
 
   /** The revision up to which the host's changes have been taken in on the present link. */
@@ -103,8 +99,8 @@ export class Mirror {
     if (this.#closed || removed.length === 0) return;
     for (const { sessionId } of removed) this.#sessions.delete(sessionId);
     // Not on a timer, because the text of a purged session must not stay in the home.
+    this.#holdsRemoved = true;
     this.#save();
-    this.db.wipeSoon();
     for (const session of removed) this.watcher(session, undefined);
   }
 
@@ -117,29 +113,12 @@ export class Mirror {
     clearTimeout(this.#saving);
     this.#saving = undefined;
     try {
-      this.db.transaction(
-        false,
-        () =>
-          this.db.run(
-            "REPLACE INTO mirrors VALUES (?, ?, ?)",
-            this.host,
-            this.url,
-            JSON.stringify(this.list()),
-          ),
-      );
+      saveMirror(this.db, this.host, this.url, this.list(), this.#holdsRemoved);
+      this.#holdsRemoved = false;
     } catch {
       // It is only a copy, so no call fails for it. The stored one may hold a purged session, so try again.
       this.#saveSoon(SAVE_DELAY_MS);
     }
-  }
-}
-
-/** Deletes the stored copies of all hosts but these. */
-export function deleteOtherMirrors(db: Database, kept: { name: string; url: string }[]): void {
-  for (const row of db.all<{ host: string; url: string }>("SELECT host, url FROM mirrors")) {
-    if (kept.some(({ name, url }) => name === row.host && url === row.url)) continue;
-    db.run("DELETE FROM mirrors WHERE host = ?", row.host);
-    db.wipeSoon();
   }
 }
 

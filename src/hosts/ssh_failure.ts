@@ -73,5 +73,5 @@ export function reportedFailure(stderr: string): Failure | undefined {
   }
   if (!isObject(last) || !isObject(last.error)) return undefined;
   const reported = Failure.fromWire(last.error, "host.error");
-  return reported.retold({}, clip(inertLine(reported.message), 2000));
+  return reported.withFacts({}, clip(inertLine(reported.message), 2000));
 }

@@ -111,7 +111,7 @@ function refusalBy(name: string, status: number, stderr: string): Failure | unde
   const reported = reportedFailure(stderr);
   if (reported && !reported.reason.startsWith("cli.")) {
     const message = `acpmux on ${name} cannot serve the link: ${reported.message}`;
-    return reported.retold({ host: name, try: acpmux("host", "doctor", name) }, message);
+    return reported.withFacts({ host: name, try: acpmux("host", "doctor", name) }, message);
   }
   if (status !== USAGE_STATUS) return undefined;
   return new Failure("host.version_skew", `acpmux on ${name} is too old to serve a link`, {

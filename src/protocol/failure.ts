@@ -64,7 +64,7 @@ export class Failure extends Error {
   }
 
   /** The same failure, told with other facts or in other words. */
-  retold(facts: Facts, message = this.message): Failure {
+  withFacts(facts: Facts, message = this.message): Failure {
     const failure = new Failure(this.reason, message, facts, { cause: this.cause });
     failure.#rpcCode = this.#rpcCode;
     return failure;

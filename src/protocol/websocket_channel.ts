@@ -1,6 +1,6 @@
 // @ts-types="@types/ws"
 import type { WebSocket } from "ws";
-import { Bell, within } from "../system/waiting.ts";
+import { ChangeSignal, within } from "../system/waiting.ts";
 import { type Channel, CONGESTED_BYTES } from "./channel.ts";
 
 const CLOSE_GRACE_MS = 500;
@@ -10,7 +10,7 @@ const RECHECK_MS = 60_000;
 
 /** A text frame a message. */
 export function websocketChannel(socket: WebSocket): Channel {
-  const [arrived, written] = [new Bell(), new Bell()];
+  const [arrived, written] = [new ChangeSignal(), new ChangeSignal()];
   const closed = Promise.withResolvers<void>();
   let inbox: string[] = [];
   let backlogBytes = 0;
@@ -20,13 +20,13 @@ export function websocketChannel(socket: WebSocket): Channel {
     const message = String(data);
     backlogBytes += message.length;
     if (inbox.push(message) >= MAX_BACKLOG || backlogBytes > CONGESTED_BYTES) socket.pause();
-    arrived.ring();
+    arrived.notify();
   });
   socket.on("error", () => {}); // "close" follows.
   socket.on("close", () => {
     open = false;
-    arrived.ring();
-    written.ring();
+    arrived.notify();
+    written.notify();
     closed.resolve();
   });
 
@@ -52,7 +52,7 @@ export function websocketChannel(socket: WebSocket): Channel {
       unwritten += length;
       socket.send(message, () => {
         unwritten -= length;
-        written.ring();
+        written.notify();
       });
     },
     congestion: () => isClear() ? undefined : cleared(),

@@ -244,7 +244,7 @@ export class AgentLink implements AgentCalls, Watched {
     const problem = messageOf(error);
     if (problem === this.stalled) return;
     this.log(this.stalled = problem);
-    this.ledger.changed.ring();
+    this.ledger.changed.notify();
   }
 
   #findEnding(): Failure | null {

@@ -4,10 +4,9 @@ import { initializeAgent, openConversation } from "../agents/handshake.ts";
 import { commandOf, type Harness, harnessNamed } from "../agents/harnesses.ts";
 import { KeeperFolder, startKeeper } from "../agents/keeper.ts";
 import { variablesToStore, withStorageVariables } from "../agents/storage_variables.ts";
-import type { ConfigFile } from "../config/config_file.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
 import type { Log } from "../system/daemon_log.ts";
-import type { Home } from "../system/home.ts";
+import type { DaemonContext } from "./daemon_context.ts";
 import { realPath } from "../system/paths.ts";
 import { statIfPresent } from "../system/strict_paths.ts";
 import { bootId } from "../system/processes.ts";
@@ -16,14 +15,7 @@ import type { AgentWatch } from "./agent_watch.ts";
 import type { Ledger } from "./ledger.ts";
 import { IN_SESSION } from "../store/migrations.ts";
 import { saveRecordCopy } from "./record_copy.ts";
-import type { Tuning } from "./tuning.ts";
-
-/** What sessions need of the daemon around them. */
-export interface Surroundings {
-  home: Home;
-  config: ConfigFile;
-  log: Log;
-}
+import type { AgentSettings } from "./agent_settings.ts";
 
 /** Starts, adopts and ends the process of one session's agent. */
 export class AgentRunner {
@@ -37,13 +29,13 @@ export class AgentRunner {
 
   constructor(
     private readonly ledger: Ledger,
-    private readonly tuning: Tuning,
+    private readonly tuning: AgentSettings,
     private readonly listener: AgentListener,
-    private readonly around: Surroundings,
+    private readonly daemon: DaemonContext,
     private readonly watch: AgentWatch,
     private readonly log: Log,
   ) {
-    this.#dir = `${around.home.agents}/${ledger.record.id}`;
+    this.#dir = `${daemon.home.agents}/${ledger.record.id}`;
   }
 
   /**
@@ -76,7 +68,7 @@ export class AgentRunner {
     const base = await this.environment();
     await this.end();
     signal.throwIfAborted();
-    const harness = harnessNamed(ledger.record.harness, this.around.config.current);
+    const harness = harnessNamed(ledger.record.harness, this.daemon.config.current);
     const link = this.#spawn(harness, base);
 
     const { cwd, mcpServers, additionalDirectories, meta, conversation, startedBy } = ledger.record;
@@ -169,7 +161,7 @@ export class AgentRunner {
         ...harness.env,
         ...harness.askingEnv?.(startedBy === "remote"),
         PWD: cwd,
-        ACPMUX_HOME: this.around.home.path,
+        ACPMUX_HOME: this.daemon.home.path,
         ACPMUX_SESSION: id,
       });
     } catch (cause) {

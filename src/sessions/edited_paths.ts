@@ -1,5 +1,5 @@
 /** The files that an edit would change, wherever in its tool call the agent names them. */
-import { objectsIn, toolPaths } from "../protocol/content.ts";
+import { objectsIn, toolPaths } from "../transcript/content.ts";
 import { isObject } from "../protocol/vocabulary.ts";
 
 /** The keys under which agents put a path in `rawInput`, such as `file_path`, `movePath` or `destination`. */

@@ -5,7 +5,7 @@ import { isObject } from "../protocol/vocabulary.ts";
 import type { AgentLink } from "./agent_link.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Permissions } from "./permissions.ts";
-import type { Tuning } from "./tuning.ts";
+import type { AgentSettings } from "./agent_settings.ts";
 import type { Turns } from "./turns.ts";
 
 /** The parts of a session that an agent's messages reach. */
@@ -13,7 +13,7 @@ export interface SessionParts {
   ledger: Ledger;
   turns: Turns;
   permissions: Permissions;
-  tuning: Tuning;
+  tuning: AgentSettings;
 }
 
 /** Inside a commit: records one message from the agent and acts on it. */

@@ -1,8 +1,9 @@
 import type { Offers } from "../agents/settings.ts";
 import type { Session, SessionEvent } from "../protocol/shapes.ts";
-import { Bell } from "../system/waiting.ts";
+import { ChangeSignal } from "../system/waiting.ts";
 import type { Database } from "../store/database.ts";
 import { type Batch, latestRows, writeBatch } from "../store/event_log.ts";
+import { nextRevision } from "./revision.ts";
 import { type SessionRecord, summarize } from "./record.ts";
 
 type Unstamped<E> = E extends unknown ? Omit<E, "seq" | "at" | "promptId"> : never;
@@ -13,14 +14,6 @@ export interface SessionRow {
   record: string;
 }
 
-/** Starts from the clock, so that it also grows across restarts. */
-let revision = Date.now() * 1000;
-
-/** A number greater than that of every change so far. */
-export function nextRevision(): number {
-  return ++revision;
-}
-
 /**
  * One session's stored state. Every change goes through `commit`, which stores the record and its
  * events together; only then does anyone see them, the agent included.
@@ -28,7 +21,7 @@ export function nextRevision(): number {
 export class Ledger {
   readonly key: number;
   /** Rings after each commit. */
-  readonly changed = new Bell();
+  readonly changed = new ChangeSignal();
   /** Change it only inside `commit`, and keep no part of it across one: a failed commit replaces it. */
   record: SessionRecord;
   /** The session as last committed. */
@@ -62,7 +55,7 @@ export class Ledger {
     this.summary = summarize(this.record, nextRevision());
     this.onChange(before);
     for (const effect of effects) effect();
-    this.changed.ring();
+    this.changed.notify();
     return result;
   }
 

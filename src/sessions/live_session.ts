@@ -1,15 +1,20 @@
 import type { AgentMessage } from "../agents/agent_messages.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
 import type { Log } from "../system/daemon_log.ts";
-import { delay } from "../system/waiting.ts";
+import type { Environment } from "../agents/environment.ts";
+import { choicesOf } from "../agents/settings.ts";
+import type { Choices, Session } from "../protocol/shapes.ts";
+import { type EventQuery, readEvents } from "../store/event_log.ts";
+import { type ChangeSignal, delay } from "../system/waiting.ts";
 import { interrupted } from "./agent_ending.ts";
-import { AgentRunner, type Surroundings } from "./agent_runner.ts";
+import { AgentRunner } from "./agent_runner.ts";
+import type { DaemonContext } from "./daemon_context.ts";
 import type { AgentWatch } from "./agent_watch.ts";
 import { receive, type SessionParts } from "./inbox.ts";
 import type { Ledger } from "./ledger.ts";
 import { Permissions } from "./permissions.ts";
-import type { SessionRecord } from "./record.ts";
-import { Tuning, type Wanted } from "./tuning.ts";
+import type { SessionRecord, SessionSpec } from "./record.ts";
+import { AgentSettings, type Wanted } from "./agent_settings.ts";
 import { failed, type Prompt, type PromptRow, Turns } from "./turns.ts";
 
 /** How long `cancel` waits to see the turn end. */
@@ -25,7 +30,7 @@ const cancelledTurn = (facts = {}) => new Failure("turn.cancelled", "the turn wa
 export class LiveSession implements SessionParts {
   readonly turns: Turns;
   readonly permissions: Permissions;
-  readonly tuning: Tuning;
+  readonly tuning: AgentSettings;
   readonly runner: AgentRunner;
   /** Starting, tuning and ending the agent take turns, and no prompt is sent meanwhile. */
   #chores: Promise<unknown> = Promise.resolve();
@@ -37,15 +42,15 @@ export class LiveSession implements SessionParts {
   /** When the agent last said anything, and whether that was reply text. */
   #lastHeard = { at: performance.now(), reply: true };
   /** Each line carries the session's id, so that a purge can take it out of the log. */
-  readonly #log: Log = (line) => this.around.log(`${this.record.name}: [${this.record.id}] ${line}`);
+  readonly #log: Log = (line) => this.daemon.log(`${this.record.name}: [${this.record.id}] ${line}`);
 
   constructor(
     readonly ledger: Ledger,
-    private readonly around: Surroundings,
+    private readonly daemon: DaemonContext,
     private readonly watch: AgentWatch,
   ) {
     this.turns = new Turns(ledger);
-    this.tuning = new Tuning(ledger, (why) => this.record.run && this.#agentEnded(why));
+    this.tuning = new AgentSettings(ledger, (why) => this.record.run && this.#agentEnded(why));
     this.permissions = new Permissions(ledger, () => this.runner.link);
     this.runner = new AgentRunner(
       ledger,
@@ -58,7 +63,7 @@ export class LiveSession implements SessionParts {
         },
         ended: (failure) => this.#agentEnded(failure),
       },
-      around,
+      daemon,
       watch,
       this.#log,
     );
@@ -66,6 +71,81 @@ export class LiveSession implements SessionParts {
 
   get record(): SessionRecord {
     return this.ledger.record;
+  }
+
+  /** What was asked for at its start, as changed since. */
+  get spec(): Readonly<SessionSpec> {
+    return this.record;
+  }
+
+  /** The modes in which its agent asks; null when that is not known. */
+  get askingModes(): string[] | null {
+    return this.record.askingModes;
+  }
+
+  /** Whether it has been killed. */
+  get closed(): boolean {
+    return this.record.life === "closed";
+  }
+
+  /** The session as last committed. */
+  get summary(): Session {
+    return this.ledger.summary;
+  }
+
+  /** The values that its agent last offered for each setting. */
+  get choices(): Choices {
+    return choicesOf(this.ledger.offers);
+  }
+
+  /** Whether its agent's output is waiting in its file, as when the disk is full. */
+  get stalled(): boolean {
+    return !!this.runner.link?.stalled;
+  }
+
+  /** Signalled after each change. */
+  get changed(): ChangeSignal {
+    return this.ledger.changed;
+  }
+
+  /** Where the running turn's events begin; null between turns. */
+  get turnSince(): number | null {
+    return this.record.turn?.since ?? null;
+  }
+
+  /** One page of its events, as a JSON array, and the cursor to go on from. */
+  readEvents(query: Omit<EventQuery, "lastSeq">): { json: string; next: number } {
+    return readEvents(this.ledger.db, this.ledger.key, { ...query, lastSeq: this.summary.lastSeq });
+  }
+
+  /** The waiting prompts, each cut short. */
+  queue(): { promptId: string; text: string; createdAt: string }[] {
+    return this.turns.describeWaiting();
+  }
+
+  /** Takes a waiting prompt off the queue. */
+  removeFromQueue(promptId: string): void {
+    const why = new Failure("prompt.dropped", "the prompt was removed from the queue");
+    this.ledger.commit(() => this.turns.drop(promptId, why), "synced");
+  }
+
+  /** Answers the request `id`, or the only one. Returns the request that was answered. */
+  answer(
+    decision: "allow" | "deny",
+    choice: { id?: string; optionId?: string },
+    by: string,
+  ): { id: string; title: string } {
+    return this.ledger.commit(() => this.permissions.answer(decision, choice, by), "synced");
+  }
+
+  /** Changes its tags, sharing or policy. A new policy also decides the requests that wait. */
+  update({ tags, shared, policy }: Partial<Pick<SessionSpec, "tags" | "shared" | "policy">>): void {
+    this.ledger.commit((record) => {
+      record.tags = tags ?? record.tags;
+      record.shared = shared ?? record.shared;
+      record.policy = policy ?? record.policy;
+      if (policy) this.permissions.reconsider();
+    }, "synced");
   }
 
   /** Goes on where an earlier daemon stopped. */
@@ -98,7 +178,8 @@ export class LiveSession implements SessionParts {
   }
 
   /** Starts the agent now, if it is not running. A closed session opens again only once that has worked. */
-  async start(): Promise<void> {
+  async start(env: Environment | null): Promise<void> {
+    this.runner.env = env;
     const { signal } = this.#attempt;
     try {
       await this.#chore(async () => void (this.runner.link || await this.#prepare(signal)));

@@ -1,5 +1,5 @@
 import type { CallId, PermissionRequest } from "../agents/agent_messages.ts";
-import { toolCommand, toolPaths } from "../protocol/content.ts";
+import { toolCommand, toolPaths } from "../transcript/content.ts";
 import { Failure } from "../protocol/failure.ts";
 import { MAX_PENDING_REQUESTS } from "../protocol/limits.ts";
 import { clip } from "../system/inert_text.ts";

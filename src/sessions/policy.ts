@@ -1,6 +1,6 @@
 import type { Environment } from "../agents/environment.ts";
 import type { Policy } from "../protocol/vocabulary.ts";
-import { absolute, components, isInside, landingPlace, parentOf } from "../system/paths.ts";
+import { absolute, components, isInside, parentOf, resolveForWrite } from "../system/paths.ts";
 import { userEnvironment } from "../system/self.ts";
 import { isProtectedName, ProtectedFiles } from "../workspace/protected_files.ts";
 import { destinationOf, entryIfAny, selfAndAncestors } from "../system/strict_paths.ts";
@@ -38,7 +38,7 @@ export function isOrdinaryEdit(paths: string[], cwd: string, variables: Environm
 }
 
 function isOrdinaryFile(path: string, cwd: string, files: ProtectedFiles): boolean {
-  const place = landingPlace(path);
+  const place = resolveForWrite(path);
   if (place === null || !isInside(place, cwd) || files.has(place)) return false;
   // A protected name may itself be a link to an ordinary folder.
   const throughProtectedName = selfAndAncestors(path).some((step) =>

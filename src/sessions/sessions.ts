@@ -9,10 +9,11 @@ import { isFormerName, rememberName } from "../store/former_names.ts";
 import { checkTable } from "../store/integrity.ts";
 import { Purger } from "../store/purger.ts";
 import { removeLogLines } from "../system/daemon_log.ts";
-import type { Surroundings } from "./agent_runner.ts";
+import type { DaemonContext } from "./daemon_context.ts";
 import { AgentWatch } from "./agent_watch.ts";
 import type { Database } from "../store/database.ts";
-import { Ledger, nextRevision, type SessionRow } from "./ledger.ts";
+import { Ledger, type SessionRow } from "./ledger.ts";
+import { nextRevision } from "./revision.ts";
 import { LiveSession } from "./live_session.ts";
 import { removeOwnFolder } from "../workspace/own_folder.ts";
 import { splitsNumber } from "./prefix.ts";
@@ -52,23 +53,23 @@ export class Sessions {
   /** Adopts the agents that are running, and ends what is left of others. */
   constructor(
     private readonly db: Database,
-    private readonly around: Surroundings,
+    private readonly daemon: DaemonContext,
     private readonly watcher: SessionWatcher,
   ) {
     this.index = new SearchIndex(db);
-    this.#watch = new AgentWatch(around.log);
+    this.#watch = new AgentWatch(daemon.log);
     this.#purger = new Purger(db);
-    Deno.mkdirSync(around.home.agents, { recursive: true, mode: 0o700 });
+    Deno.mkdirSync(daemon.home.agents, { recursive: true, mode: 0o700 });
     for (const row of db.all<SessionRow>("SELECT key, record FROM sessions WHERE closed_at IS NULL")) {
       this.#load(row);
     }
-    const report = (error: unknown) => around.log(`while adopting agents: ${error}`);
-    const leftovers = [...Deno.readDirSync(around.home.agents)].map(({ name }) => name)
+    const report = (error: unknown) => daemon.log(`while adopting agents: ${error}`);
+    const leftovers = [...Deno.readDirSync(daemon.home.agents)].map(({ name }) => name)
       .filter((id) => !this.#byColumn("id", id)?.record.run);
     // A damaged index hides rows without an error, and their agents are no leftovers.
     if (leftovers.length > 0) checkTable(db, "sessions");
     for (const id of leftovers) {
-      (this.#loaded.get(id)?.sweep() ?? endAgent(`${around.home.agents}/${id}`, id)).catch(report);
+      (this.#loaded.get(id)?.sweep() ?? endAgent(`${daemon.home.agents}/${id}`, id)).catch(report);
     }
     for (const session of [...this.#loaded.values()]) {
       try {
@@ -160,9 +161,8 @@ export class Sessions {
     this.#checkFree(spec.name);
     if (this.#byColumn("id", spec.id)) throw new Failure("rpc.invalid_params", "that startId has been used");
     const session = this.#load(Ledger.insert(this.db, newRecord(spec)));
-    session.runner.env = env;
     try {
-      await session.start();
+      await session.start(env);
     } catch (error) {
       await this.#discard(session);
       throw error;
@@ -201,12 +201,12 @@ export class Sessions {
   async finishPurges(): Promise<void> {
     await this.#purger.finish();
     const patterns = this.#purgedInLog.splice(0);
-    if (patterns.length > 0) removeLogLines(this.around.home.log, new RegExp(patterns.join("|")));
+    if (patterns.length > 0) removeLogLines(this.daemon.home.log, new RegExp(patterns.join("|")));
   }
 
   /** Wakes every call that waits on a session. */
   wakeAll(): void {
-    for (const session of this.#loaded.values()) session.ledger.changed.ring();
+    for (const session of this.#loaded.values()) session.ledger.changed.notify();
   }
 
   /** What the latest session of a harness offered. */
@@ -241,7 +241,7 @@ export class Sessions {
       try {
         session.tick();
       } catch (error) {
-        this.around.log(`while looking after agents: ${error}`);
+        this.daemon.log(`while looking after agents: ${error}`);
       }
     }
   }
@@ -283,7 +283,7 @@ export class Sessions {
       if (before.lastTurn?.promptId !== ledger.summary.lastTurn?.promptId) this.#indexSoon(ledger.key);
       this.#announce(before, ledger.summary);
     });
-    const session = new LiveSession(ledger, this.around, this.#watch);
+    const session = new LiveSession(ledger, this.daemon, this.#watch);
     this.#loaded.set(ledger.record.id, session);
     return session;
   }
@@ -300,7 +300,7 @@ export class Sessions {
       setTimeout(() => {
         const keys = [...this.#unindexed];
         this.index.catchUp(keys.every((key) => key !== null) ? keys : undefined).catch((error) =>
-          this.around.log(`while indexing: ${error}`)
+          this.daemon.log(`while indexing: ${error}`)
         );
         this.#unindexed.clear();
       }, INDEX_DELAY_MS);
@@ -311,7 +311,7 @@ export class Sessions {
   async #discard(session: LiveSession): Promise<void> {
     const { id } = session.record;
     this.#erase(session);
-    await endAgent(`${this.around.home.agents}/${id}`, id);
+    await endAgent(`${this.daemon.home.agents}/${id}`, id);
     await this.#removeFolder(session);
     await this.#purger.finish();
   }
@@ -330,6 +330,6 @@ export class Sessions {
     // The first release's lines have only the name. Why a start failed stays in the log.
     if (life !== "new") this.#purgedInLog.push(`\\[${id}\\]|Z ${RegExp.escape(name)}: (?!\\[)`);
     this.#loaded.delete(session.record.id);
-    session.ledger.changed.ring();
+    session.ledger.changed.notify();
   }
 }

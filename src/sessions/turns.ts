@@ -1,5 +1,5 @@
 import { agentFailure } from "../agents/agent_messages.ts";
-import { promptText } from "../protocol/content.ts";
+import { promptText } from "../transcript/content.ts";
 import { Failure } from "../protocol/failure.ts";
 import { MAX_QUEUED_PROMPTS } from "../protocol/limits.ts";
 import type { Content, Outcome } from "../protocol/shapes.ts";

@@ -1,4 +1,4 @@
-import { promptText, replyText } from "../protocol/content.ts";
+import { promptText, replyText } from "../transcript/content.ts";
 import type { SearchHit } from "../protocol/methods.ts";
 import type { SessionEvent } from "../protocol/shapes.ts";
 import { delay } from "../system/waiting.ts";

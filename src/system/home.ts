@@ -1,4 +1,4 @@
-import { absolute, entryAt, expandHome, landingPlace, parentOf } from "./paths.ts";
+import { absolute, entryAt, expandHome, parentOf, resolveForWrite } from "./paths.ts";
 
 /** `sun_path` holds 104 bytes on macOS and 108 on Linux, with the closing NUL. */
 const MAX_SOCKET_PATH_BYTES = 100;
@@ -25,7 +25,7 @@ export function locateHome(env: (name: string) => string | undefined): Home {
   const user = absolute(env("HOME") || "/");
   const named = expandHome(env("ACPMUX_HOME") || "~/.acpmux", user);
   const spelled = named.startsWith("/") ? named : absolute(named, Deno.cwd());
-  const path = landingPlace(spelled) ?? spelled;
+  const path = resolveForWrite(spelled) ?? spelled;
   return {
     user,
     path,

@@ -159,7 +159,7 @@ export function inForeground(): boolean {
 }
 
 /** Keeps every descriptor that is open now, such as a calling script's locks, from this process's children. */
-export function withholdDescriptors(): void {
+export function setCloseOnExec(): void {
   for (const { name } of [...Deno.readDirSync("/dev/fd")]) {
     if (Number(name) > 2) c.ioctl(Number(name), FIOCLEX);
   }

@@ -48,7 +48,7 @@ export function isFolder(path: string): boolean {
 }
 
 /** Where a write to absolute `path` would land, or null when the disk cannot tell yet. */
-export function landingPlace(path: string): string | null {
+export function resolveForWrite(path: string): string | null {
   const names = components(path);
   const missing: string[] = [];
   while (!entryAt(`/${names.join("/")}`)) missing.unshift(names.pop()!);

@@ -1,6 +1,6 @@
 /** The daemon as a systemd user unit or a launchd agent. The launchd form follows its manual, untested. */
 import { type Home, homeHash } from "./home.ts";
-import { landingPlace } from "./paths.ts";
+import { resolveForWrite } from "./paths.ts";
 
 /** How one home's daemon is handed to the service manager. */
 export interface Service {
@@ -15,7 +15,7 @@ export interface Service {
 
 /** The service of this home. A home other than the default has its hash in the name. */
 export function serviceFor(home: Home, os: string = Deno.build.os): Service {
-  const name = home.path === landingPlace(`${home.user}/.acpmux`)
+  const name = home.path === resolveForWrite(`${home.user}/.acpmux`)
     ? "acpmux"
     : `acpmux-${homeHash(home.path)}`;
   return os === "darwin" ? launchdAgent(name, home) : systemdUnit(`${name}.service`, home);

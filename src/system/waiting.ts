@@ -1,6 +1,6 @@
 /** Resolves after `ms`, or as soon as `signal` aborts. */
 export function delay(ms: number, signal?: AbortSignal): Promise<void> {
-  return new Bell().wait(ms, signal);
+  return new ChangeSignal().wait(ms, signal);
 }
 
 /** The promise's value, or undefined when it takes longer than `ms`. */
@@ -18,7 +18,7 @@ export async function within<T>(ms: number, promise: Promise<T>): Promise<T | un
  * would load Node's timers and add a quarter to its time. The timer itself stays until it is due, so this is
  * not for the daemon.
  */
-export function alarm(ms: number, ring: () => void): Disposable {
+export function onTimeout(ms: number, ring: () => void): Disposable {
   const due = AbortSignal.timeout(Math.max(0, Math.ceil(ms)));
   due.addEventListener("abort", ring);
   return { [Symbol.dispose]: () => due.removeEventListener("abort", ring) };
@@ -30,11 +30,11 @@ export function backoff(attempt: number, first: number, cap: number): number {
 }
 
 /** Wakes everyone who waits for something to change. */
-export class Bell {
+export class ChangeSignal {
   #waiters = new Set<() => void>();
 
   /** Wakes the present waiters. */
-  ring(): void {
+  notify(): void {
     for (const wake of this.#waiters) wake();
   }
 

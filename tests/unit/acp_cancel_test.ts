@@ -1,6 +1,6 @@
 /** `session/cancel` against a daemon that, like the first release, cancels whichever turn is running. */
 import assert from "node:assert/strict";
-import { AcpFace } from "../../src/daemon/acp/face.ts";
+import { AcpServer } from "../../src/acp/server.ts";
 import { Failure } from "../../src/protocol/failure.ts";
 
 // Where the client's prompt is, whose turn runs, and what the cancel may end.
@@ -26,10 +26,10 @@ for (const [state, running, expected] of TABLE) {
       cancel: () => ended.push(`cancelled ${running}`),
     };
     const api = (method, params) => Promise.try(methods[method], params);
-    const face = new AcpFace({}, api, { signal: left.signal });
+    const server = new AcpServer({}, api, { signal: left.signal });
     const prompt = { sessionId: "s", prompt: [{ type: "text" }], _meta: { acpmux: { promptId: "mine" } } };
-    const prompting = face.handle("session/prompt", prompt, left.signal);
-    await face.handle("session/cancel", { sessionId: "s" }, left.signal);
+    const prompting = server.handle("session/prompt", prompt, left.signal);
+    await server.handle("session/cancel", { sessionId: "s" }, left.signal);
     left.abort();
     await assert.rejects(prompting);
     assert.deepEqual(ended, expected);

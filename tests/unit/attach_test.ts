@@ -1,6 +1,6 @@
 /** `attach` against a daemon of the test's own, for what depends on the order of its calls. */
 import assert from "node:assert/strict";
-import { attachTo } from "../../src/cli/attach/attach.ts";
+import { attachTo } from "../../src/cli/terminal/attach/attach.ts";
 import { Feed } from "../support/until.ts";
 
 const OPTIONS = { sanitizeOps: false, sanitizeResources: false };
@@ -38,7 +38,7 @@ function attached(events, state) {
           .written,
     },
   };
-  const done = attachTo({ io, daemon: { call }, speakThrough: () => () => {}, say() {} }, session());
+  const done = attachTo({ io, daemon: { call }, redirectMessages: () => () => {}, say() {} }, session());
   return Object.assign(world, {
     until: (check) => feed.first(check, () => `${check}`, 10_000),
     type: (keys) => world.typed.push(keys) && feed.changed(),

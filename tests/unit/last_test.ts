@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { last } from "../../src/cli/commands/last.ts";
+import { last } from "../../src/cli/commands/turn/last.ts";
 
 Deno.test("last says that a turn was forced to end", async () => {
   const end = { type: "turn_end", stopReason: "cancelled", forced: true };

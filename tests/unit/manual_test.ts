@@ -7,7 +7,7 @@ import { splitWords } from "../../src/cli/completion/typed_line.ts";
 import { FIRST_STEPS } from "../../src/cli/help/render_help.ts";
 import { SKILL } from "../../src/cli/help/skill.ts";
 import { TOPICS } from "../../src/cli/help/topics.ts";
-import { parseInputs, route, takeGlobalFlags } from "../../src/cli/parse.ts";
+import { parseInputs, route, takeGlobalFlags } from "../../src/cli/framework/parse.ts";
 import { TREE } from "../../src/cli/tree.ts";
 import { parseConfig } from "../../src/config/parse_config.ts";
 import { ROOT } from "../support/world.ts";

@@ -1,7 +1,7 @@
 /** Command lines, and seeded nonsense for the parsers of URLs, names and the config. */
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { parseInputs, route, takeGlobalFlags } from "../../src/cli/parse.ts";
+import { parseInputs, route, takeGlobalFlags } from "../../src/cli/framework/parse.ts";
 import { TREE } from "../../src/cli/tree.ts";
 import { parseHostUrl, parseListenAddress } from "../../src/config/addresses.ts";
 import { parseConfig } from "../../src/config/parse_config.ts";

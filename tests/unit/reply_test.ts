@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Reply } from "../../src/cli/render/reply.ts";
+import { Reply } from "../../src/cli/output/reply.ts";
 
 const update = (fields) => ({ type: "update", update: fields });
 const text = (text, messageId) =>

@@ -1,11 +1,11 @@
 /** What a person is shown of a permission request. */
 import assert from "node:assert/strict";
-import { approvalNeeded, describeRequest } from "../../src/cli/render/requests.ts";
-import { styleOf } from "../../src/cli/render/style.ts";
-import { widthOf } from "../../src/cli/render/text_width.ts";
-import { requestLines, requestSummary } from "../../src/cli/render/tool_call.ts";
-import { TextPage, Transcript } from "../../src/cli/render/transcript.ts";
-import { toolCommand } from "../../src/protocol/content.ts";
+import { approvalNeeded, describeRequest } from "../../src/cli/output/requests.ts";
+import { styleOf } from "../../src/cli/output/style.ts";
+import { widthOf } from "../../src/cli/output/text_width.ts";
+import { requestLines, requestSummary } from "../../src/cli/output/tool_call.ts";
+import { TextPage, Transcript } from "../../src/cli/output/transcript.ts";
+import { toolCommand } from "../../src/transcript/content.ts";
 
 const PLAIN = styleOf({ isTerminal: () => false }, "stdout");
 const request = (toolCall) => ({

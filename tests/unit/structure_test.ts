@@ -5,9 +5,12 @@ import { deno } from "../../scripts/build/project.ts";
 import { REASONS } from "../../src/protocol/reasons.ts";
 import { ROOT } from "../support/world.ts";
 
+/** Top to bottom. */
 const LAYERS = [
   "cli",
   "daemon",
+  "acp",
+  "client",
   "guard",
   "hint",
   "hosts",
@@ -16,6 +19,7 @@ const LAYERS = [
   "agents",
   "store",
   "config",
+  "transcript",
   "protocol",
   "system",
 ];

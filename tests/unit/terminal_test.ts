@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { renderDiff } from "../../src/cli/render/diff.ts";
-import { styleOf } from "../../src/cli/render/style.ts";
-import { table } from "../../src/cli/render/table.ts";
-import { fit, widthOf, wrap } from "../../src/cli/render/text_width.ts";
+import { renderDiff } from "../../src/cli/output/diff.ts";
+import { styleOf } from "../../src/cli/output/style.ts";
+import { table } from "../../src/cli/output/table.ts";
+import { fit, widthOf, wrap } from "../../src/cli/output/text_width.ts";
 import { KeyDecoder } from "../../src/cli/terminal/keys.ts";
 import { LineEditor } from "../../src/cli/terminal/line_editor.ts";
 

@@ -1,7 +1,7 @@
 import { Failure } from "../../protocol/failure.ts";
 import { acpmux } from "../../system/shell_words.ts";
-import { command } from "../command.ts";
-import { SESSION } from "../values.ts";
+import { command } from "../framework/command.ts";
+import { SESSION } from "../framework/values.ts";
 
 export const attach = command({
   brief: "Chat with a session and answer what it asks",
@@ -22,6 +22,6 @@ export const attach = command({
         },
       );
     }
-    await (await import("../attach/attach.ts")).attachTo(context, session);
+    await (await import("../terminal/attach/attach.ts")).attachTo(context, session);
   },
 });

@@ -1,4 +1,4 @@
-import { command } from "../command.ts";
+import { command } from "../framework/command.ts";
 
 const SHELL = { name: "SHELL", brief: "Your shell", choices: ["bash", "zsh", "fish"] } as const;
 

@@ -1,6 +1,6 @@
 import { denoStream, lineChannel } from "../../protocol/channel.ts";
 import { MAX_REPLY_BYTES } from "../../protocol/limits.ts";
-import { command } from "../command.ts";
+import { command } from "../framework/command.ts";
 
 export const demoAgent = command({
   brief: "Be the agent that -m demo runs",

@@ -1,4 +1,4 @@
-import { command } from "../command.ts";
+import { command } from "../framework/command.ts";
 
 export const help = command({
   brief: "Explain a command, or a topic: remote, policies, errors, config",

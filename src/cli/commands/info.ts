@@ -1,7 +1,7 @@
-import { command } from "../command.ts";
-import { describeRequest } from "../render/requests.ts";
-import { table } from "../render/table.ts";
-import { SESSION } from "../values.ts";
+import { command } from "../framework/command.ts";
+import { describeRequest } from "../output/requests.ts";
+import { table } from "../output/table.ts";
+import { SESSION } from "../framework/values.ts";
 
 export const info = command({
   brief: "Show a session's details, and the models, efforts and modes it offers",

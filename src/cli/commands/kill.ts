@@ -1,7 +1,7 @@
 import { inertLine } from "../../system/inert_text.ts";
-import { command } from "../command.ts";
-import { describeKept } from "../render/kept.ts";
-import { SESSION } from "../values.ts";
+import { command } from "../framework/command.ts";
+import { describeKept } from "../output/kept.ts";
+import { SESSION } from "../framework/values.ts";
 
 export const kill = command({
   brief: "End a session's agent, keeping the transcript",

@@ -1,5 +1,5 @@
-import { command } from "../command.ts";
-import { parseCount, SESSION } from "../values.ts";
+import { command } from "../framework/command.ts";
+import { parseCount, SESSION } from "../framework/values.ts";
 
 export const log = command({
   brief: "Print a session's transcript",
@@ -17,6 +17,6 @@ export const log = command({
   ]],
   async run(context, { since, follow }, [ref]) {
     const from = { session: context.session(ref), since: parseCount("--since", since), wait: follow };
-    await (await import("../print_log.ts")).printLog(context, from);
+    await (await import("../output/print_log.ts")).printLog(context, from);
   },
 });

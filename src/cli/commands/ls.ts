@@ -1,7 +1,7 @@
 import { STATUSES } from "../../protocol/vocabulary.ts";
-import { command } from "../command.ts";
-import { listSessions } from "../list_sessions.ts";
-import { sessionTable } from "../render/session_table.ts";
+import { command } from "../framework/command.ts";
+import { listSessions } from "../../client/list_sessions.ts";
+import { sessionTable } from "../output/session_table.ts";
 
 export const ls = command({
   brief: "List the sessions on every host",

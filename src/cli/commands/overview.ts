@@ -1,6 +1,6 @@
-import type { Context } from "../context.ts";
-import { listSessions } from "../list_sessions.ts";
-import { sessionTable } from "../render/session_table.ts";
+import type { Context } from "../framework/context.ts";
+import { listSessions } from "../../client/list_sessions.ts";
+import { sessionTable } from "../output/session_table.ts";
 
 const FIRST_STEPS = `No sessions yet. First steps:
 

@@ -1,7 +1,7 @@
 import { inert } from "../../system/inert_text.ts";
-import { command } from "../command.ts";
-import { describeKept } from "../render/kept.ts";
-import { parseDuration } from "../values.ts";
+import { command } from "../framework/command.ts";
+import { describeKept } from "../output/kept.ts";
+import { parseDuration } from "../framework/values.ts";
 
 const DEFAULT_AGE = "30d";
 

@@ -1,5 +1,5 @@
-import { command } from "../command.ts";
-import { SESSION } from "../values.ts";
+import { command } from "../framework/command.ts";
+import { SESSION } from "../framework/values.ts";
 
 export const rename = command({
   brief: "Give a session another name",

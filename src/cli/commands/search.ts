@@ -1,6 +1,6 @@
-import { command } from "../command.ts";
-import { table } from "../render/table.ts";
-import { parseCount } from "../values.ts";
+import { command } from "../framework/command.ts";
+import { table } from "../output/table.ts";
+import { parseCount } from "../framework/values.ts";
 
 export const search = command({
   brief: "Find text in the transcripts on every host",

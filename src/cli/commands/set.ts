@@ -1,9 +1,9 @@
 import type { Params } from "../../protocol/methods.ts";
 import { POLICIES, SET_KEYS } from "../../protocol/vocabulary.ts";
 import { inertLine } from "../../system/inert_text.ts";
-import { command } from "../command.ts";
-import { checkChoice } from "../parse.ts";
-import { parsePair, SESSION } from "../values.ts";
+import { command } from "../framework/command.ts";
+import { checkChoice } from "../framework/parse.ts";
+import { parsePair, SESSION } from "../framework/values.ts";
 
 export const set = command({
   brief: "Change a session's model, effort, mode, policy, sharing or tags",

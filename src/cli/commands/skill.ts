@@ -1,4 +1,4 @@
-import { command } from "../command.ts";
+import { command } from "../framework/command.ts";
 
 export const skill = command({
   brief: "Print a SKILL.md that teaches an agent to drive acpmux",

@@ -1,5 +1,5 @@
-import { command } from "../command.ts";
-import { table } from "../render/table.ts";
+import { command } from "../framework/command.ts";
+import { table } from "../output/table.ts";
 
 export const token = command({
   brief: "Print the listener's token, or make a peer token",

@@ -1,7 +1,7 @@
 import { clip, hasControls, inertLine } from "../../system/inert_text.ts";
-import { type Command, GLOBAL_FLAGS, type Group, listed } from "../command.ts";
-import type { Context } from "../context.ts";
-import type { Offer } from "./offer.ts";
+import { type Command, GLOBAL_FLAGS, type Group, listed } from "../framework/command.ts";
+import type { Context } from "../framework/context.ts";
+import type { Candidate } from "./candidate.ts";
 import { readLine, splitWords, type TypedLine, type Words } from "./typed_line.ts";
 
 /** One press of Tab. `part` is the end of the last word, which is all that bash replaces. */
@@ -16,11 +16,11 @@ export async function answerTab(context: Context, tree: Group, tab: Tab): Promis
   const words = splitWords(tab.line);
   try {
     const line = readLine(tree, words.words);
-    const offers = (await offersFor(context, tree, line, words)).filter(({ kind = "word", value }) =>
+    const candidates = (await candidatesFor(context, tree, line, words)).filter(({ kind = "word", value }) =>
       kind !== "word" && kind !== "part" ||
       value.startsWith(line.typed) && !hasControls(value) && !/[\t\n]/.test(value)
     );
-    const lines = offers.map(({ kind = "word", value, about = "" }) => {
+    const lines = candidates.map(({ kind = "word", value, about = "" }) => {
       const text = kind === "word" || kind === "part"
         ? spell(line.lead + value, words, tab)
         : inertLine(value);
@@ -35,19 +35,24 @@ export async function answerTab(context: Context, tree: Group, tab: Tab): Promis
   }
 }
 
-async function offersFor(context: Context, tree: Group, line: TypedLine, { raw }: Words): Promise<Offer[]> {
+async function candidatesFor(
+  context: Context,
+  tree: Group,
+  line: TypedLine,
+  { raw }: Words,
+): Promise<Candidate[]> {
   const { target, slot, typed } = line;
   if ("commands" in target) {
-    if (typed.startsWith("-")) return flagOffers({}, line);
+    if (typed.startsWith("-")) return flagCandidates({}, line);
     return listed(target.commands).map(([value, { brief }]) => ({ value, about: brief }));
   }
-  if (!slot) return line.lead ? [] : flagOffers(target.flags, line);
+  if (!slot) return line.lead ? [] : flagCandidates(target.flags, line);
   if (!slot.complete) return slot.choices?.map((value) => ({ value })) ?? [];
   const { liveValues } = await import("./live_values.ts");
   return await liveValues(context, slot.complete, { ...line, tree, shellExpands: raw.startsWith("~") });
 }
 
-function flagOffers(flags: Command["flags"], { flags: given, args }: TypedLine): Offer[] {
+function flagCandidates(flags: Command["flags"], { flags: given, args }: TypedLine): Candidate[] {
   const conflicts = (a: string, b: string) =>
     flags[a]?.conflicts?.includes(b) || flags[b]?.conflicts?.includes(a);
   const elsewhere = given.host !== undefined || "cwd" in flags && args[0]?.includes("/");

@@ -9,23 +9,23 @@ import {
   SETTINGS,
   splitRef,
 } from "../../protocol/vocabulary.ts";
-import { alarm } from "../../system/waiting.ts";
-import { type Group, listed, type ValueKind } from "../command.ts";
-import type { Context } from "../context.ts";
-import { DaemonClient } from "../daemon_client.ts";
-import { route } from "../parse.ts";
-import type { Offer } from "./offer.ts";
+import { onTimeout } from "../../system/waiting.ts";
+import { type Group, listed, type ValueKind } from "../framework/command.ts";
+import type { Context } from "../framework/context.ts";
+import { DaemonClient } from "../framework/daemon_client.ts";
+import { route } from "../framework/parse.ts";
+import type { Candidate } from "./candidate.ts";
 import type { TypedLine } from "./typed_line.ts";
 
 /** All that one Tab waits, for the daemon and a host together. */
-const PATIENCE_MS = 300;
+const TIMEOUT_MS = 300;
 
 /** A line, with the tree. `shellExpands`: the word starts with a bare `~`, which would become this machine's home. */
 type Line = TypedLine & { tree: Group; shellExpands: boolean };
 
 /** What can be found out in time. No answer is an empty one. */
 class Sources {
-  readonly #late = new Promise<undefined>((resolve) => alarm(PATIENCE_MS, () => resolve(undefined)));
+  readonly #late = new Promise<undefined>((resolve) => onTimeout(TIMEOUT_MS, () => resolve(undefined)));
   readonly #call: Api;
   /** The host that the command would start its session on. */
   readonly host?: string;
@@ -85,7 +85,7 @@ class Sources {
     return parseConfig(readConfigText(this.context.home.config), this.context.home.config);
   }
 
-  async choices(setting: "effort" | "mode"): Promise<Offer[]> {
+  async choices(setting: "effort" | "mode"): Promise<Candidate[]> {
     const chosen = this.line.flags.harness?.split("/")[0];
     const harness = (await this.harnesses()).find((harness) =>
       chosen ? harness.name === chosen : harness.default
@@ -94,18 +94,18 @@ class Sources {
   }
 }
 
-const sessionOffer = ({ ref, status, harness, pending }: Session): Offer => ({
+const sessionCandidate = ({ ref, status, harness, pending }: Session): Candidate => ({
   value: ref,
   about: pending[0] ? `asks: ${pending[0].title}` : `${status}, ${harness}`,
 });
 
-const VALUES: Record<ValueKind, (sources: Sources) => Promise<Offer[]> | Offer[]> = {
+const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Candidate[]> = {
   file: () => [{ kind: "files", value: "-" }],
   folder: () => [{ kind: "folders", value: "-" }],
   session: async (s) =>
-    (await s.sessions()).filter(({ ref }) => !s.line.args.includes(ref)).map(sessionOffer),
+    (await s.sessions()).filter(({ ref }) => !s.line.args.includes(ref)).map(sessionCandidate),
   "waiting-session": async (s) =>
-    (await s.sessions()).filter(({ status }) => status === "waiting").map(sessionOffer),
+    (await s.sessions()).filter(({ status }) => status === "waiting").map(sessionCandidate),
   request: async (s) =>
     (await s.aboutSession("info"))?.session.pending.map(({ id, title }) => ({ value: id, about: title })) ??
       [],
@@ -185,6 +185,6 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Offer[]> | Offer[]
 };
 
 /** What Tab offers for one kind of value. It never starts a daemon. */
-export async function liveValues(context: Context, kind: ValueKind, line: Line): Promise<Offer[]> {
+export async function liveValues(context: Context, kind: ValueKind, line: Line): Promise<Candidate[]> {
   return await VALUES[kind](new Sources(context, line));
 }

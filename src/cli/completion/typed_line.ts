@@ -1,6 +1,6 @@
 /** Reading a command line that is still being typed. */
-import type { Argument, Command, Flag, Group } from "../command.ts";
-import { flagNamed, route, takeGlobalFlags } from "../parse.ts";
+import type { Argument, Command, Flag, Group } from "../framework/command.ts";
+import { flagNamed, route, takeGlobalFlags } from "../framework/parse.ts";
 
 /** A line's words without their quoting. The last is the one under the cursor, and may be empty. */
 export interface Words {

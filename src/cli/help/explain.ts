@@ -1,9 +1,9 @@
 import { failedWith } from "../../protocol/failure.ts";
 import { closest } from "../../system/closest.ts";
 import { acpmux } from "../../system/shell_words.ts";
-import type { Tree } from "../command.ts";
-import type { Context } from "../context.ts";
-import { route } from "../parse.ts";
+import type { Tree } from "../framework/command.ts";
+import type { Context } from "../framework/context.ts";
+import { route } from "../framework/parse.ts";
 import { layOut } from "./layout.ts";
 import { renderHelp } from "./render_help.ts";
 import { TOPICS } from "./topics.ts";
@@ -19,7 +19,7 @@ export function explain({ io }: Context, words: string[], tree: Tree): void {
   } catch (error) {
     const meant = closest(word, Object.keys(TOPICS));
     if (!meant || !failedWith(error, "cli.unknown_command")) throw error;
-    throw error.retold(
+    throw error.withFacts(
       { try: acpmux("help", meant) },
       `there is no topic "${word}"; did you mean "${meant}"?`,
     );

@@ -1,6 +1,6 @@
-import type { Io } from "../io.ts";
-import { type Style, styleOf } from "../render/style.ts";
-import { wrap } from "../render/text_width.ts";
+import type { Io } from "../framework/io.ts";
+import { type Style, styleOf } from "../output/style.ts";
+import { wrap } from "../output/text_width.ts";
 import type { Entry } from "./outline.ts";
 
 const MAX_WIDTH = 100;

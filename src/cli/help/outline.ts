@@ -1,5 +1,5 @@
 /** What there is to say of a command, before it is laid out for a terminal or a page. */
-import { type Argument, type Command, type Flag, listed } from "../command.ts";
+import { type Argument, type Command, type Flag, listed } from "../framework/command.ts";
 
 /** A term and what it means. */
 export type Entry = readonly [term: string, meaning: string];

@@ -1,5 +1,5 @@
-import { type Command, GLOBAL_FLAGS, type Group, listed, type Tree } from "../command.ts";
-import type { Io } from "../io.ts";
+import { type Command, GLOBAL_FLAGS, type Group, listed, type Tree } from "../framework/command.ts";
+import type { Io } from "../framework/io.ts";
 import { type Block, layOut } from "./layout.ts";
 import { argumentEntry, type Entry, flagEntry, usageOf } from "./outline.ts";
 

@@ -1,4 +1,4 @@
-import { followEvents, type Patience, stableRef } from "../../protocol/follow.ts";
+import { followEvents, type RetryOptions, stableRef } from "../../client/follow.ts";
 import type { Api, Params, Result } from "../../protocol/methods.ts";
 
 /**
@@ -9,13 +9,13 @@ import type { Api, Params, Result } from "../../protocol/methods.ts";
 export async function* followPausing(
   api: Api,
   from: Params<"events"> & { since: number },
-  patience: Patience,
+  retry: RetryOptions,
   paused: (page: Result<"events">) => boolean,
 ): AsyncGenerator<Result<"events">, never> {
   let { session, since } = from;
   for (let { revision } = from;; revision = undefined) {
     let passedOver = false;
-    for await (const page of followEvents(api, { ...from, session, since, revision, wait: true }, patience)) {
+    for await (const page of followEvents(api, { ...from, session, since, revision, wait: true }, retry)) {
       session = stableRef(page.session);
       if (paused(page)) {
         passedOver ||= page.events.length > 0;

@@ -1,4 +1,4 @@
-import type { Io } from "../io.ts";
+import type { Io } from "../framework/io.ts";
 import { type Key, KeyDecoder } from "./keys.ts";
 
 const ENDING_SIGNALS = ["SIGTERM", "SIGHUP", "SIGQUIT", "SIGINT"] as const;

@@ -1,5 +1,5 @@
 import { inert } from "../../system/inert_text.ts";
-import { cellsOf, graphemeAt, graphemes } from "../render/text_width.ts";
+import { cellsOf, graphemeAt, graphemes } from "../output/text_width.ts";
 import type { Key } from "./keys.ts";
 
 /** Only this much on either side of the cursor is laid out, so that a huge paste costs each key nothing. */

@@ -1,13 +1,13 @@
-import { patiently } from "../../protocol/follow.ts";
+import { withRetry } from "../../client/follow.ts";
 import type { Params } from "../../protocol/methods.ts";
 import type { Session } from "../../protocol/shapes.ts";
 import { STATUSES } from "../../protocol/vocabulary.ts";
 import { delay } from "../../system/waiting.ts";
-import type { Context } from "../context.ts";
-import { listSessions } from "../list_sessions.ts";
-import { sessionTable } from "../render/session_table.ts";
-import { styleOf } from "../render/style.ts";
-import { fit } from "../render/text_width.ts";
+import type { Context } from "../framework/context.ts";
+import { listSessions } from "../../client/list_sessions.ts";
+import { sessionTable } from "../output/session_table.ts";
+import { styleOf } from "../output/style.ts";
+import { fit } from "../output/text_width.ts";
 import { Keyboard } from "./keyboard.ts";
 
 /** Changes are taken together, this often at most. */
@@ -41,7 +41,7 @@ export async function watchSessions(context: Context, filter: Params<"list">): P
     for (;; await delay(PAUSE_MS)) {
       show(sessions);
       const list = () => listSessions(context.daemon.call, { ...filter, after }, stop.signal);
-      ({ sessions, stamp: after } = await patiently(list, { signal: stop.signal, onOutage }));
+      ({ sessions, stamp: after } = await withRetry(list, { signal: stop.signal, onOutage }));
     }
   } catch (error) {
     if (!stop.signal.aborted) throw error;

@@ -2,7 +2,7 @@
 import { parseHostUrl } from "../../config/addresses.ts";
 import { rootProblem } from "../../guard/roots.ts";
 import { Failure, messageOf } from "../../protocol/failure.ts";
-import { absolute, expandHome, landingPlace } from "../../system/paths.ts";
+import { absolute, expandHome, resolveForWrite } from "../../system/paths.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import type { Handlers } from "../services.ts";
 import { rootsOf, statusOf } from "./health.ts";
@@ -67,7 +67,7 @@ export const ADMIN_METHODS: Handlers<AdminMethod> = {
     const { config, home } = request;
     const refuse = (why: string) => new Failure("root.invalid", `cannot make ${path} a root: ${why}`);
     const spelled = expandHome(path, home.user);
-    const place = spelled.startsWith("/") && !spelled.includes("\0") ? landingPlace(spelled) : null;
+    const place = spelled.startsWith("/") && !spelled.includes("\0") ? resolveForWrite(spelled) : null;
     const problem = place === null
       ? "it is not an absolute path that leads somewhere"
       : rootProblem(place, home);
@@ -87,7 +87,7 @@ export const ADMIN_METHODS: Handlers<AdminMethod> = {
 
   root_remove({ path }, request) {
     const { config, home } = request;
-    const place = (spelling: string) => landingPlace(absolute(expandHome(spelling, home.user)));
+    const place = (spelling: string) => resolveForWrite(absolute(expandHome(spelling, home.user)));
     const find = () =>
       config.current.webRoots.findIndex((root) =>
         root === path || place(root) && place(root) === place(path)

@@ -8,7 +8,7 @@ import type { Params, Result } from "../../protocol/methods.ts";
 import { Encoded } from "../../protocol/rpc.ts";
 import type { Session } from "../../protocol/shapes.ts";
 import { refOf, splitRef, STATUSES } from "../../protocol/vocabulary.ts";
-import { nextRevision } from "../../sessions/ledger.ts";
+import { nextRevision } from "../../sessions/revision.ts";
 import { removeOlderThan } from "../../system/files.ts";
 import { delay, within } from "../../system/waiting.ts";
 import type { Handlers, Request } from "../services.ts";
@@ -44,7 +44,7 @@ async function allSessionsOn(host: Host, signal: AbortSignal): Promise<Session[]
 }
 
 async function sessionsOn(host: Host, all: boolean, fresh: boolean, signal: AbortSignal): Promise<Session[]> {
-  if (!host.promising || !all && !fresh) return host.sessions();
+  if (!host.mayBeUp || !all && !fresh) return host.sessions();
   const asking = all ? allSessionsOn(host, signal) : host.sync(signal).then(() => undefined);
   return await within(ASK_HOSTS_MS, asking.catch(() => undefined)) ?? host.sessions();
 }
@@ -147,7 +147,7 @@ export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "
       const ask = () => host.call("search", { text, limit }, request.signal);
       const found = only
         ? await ask()
-        : host.promising && await within(SEARCH_HOSTS_MS, ask().catch(() => undefined));
+        : host.mayBeUp && await within(SEARCH_HOSTS_MS, ask().catch(() => undefined));
       if (!found) unreachable.push(host.name);
       return found
         ? found.hits.slice(0, limit).map((hit) => ({ ...hit, ref: refOf(host.name, hit.ref) }))

@@ -6,7 +6,7 @@ import { judgeStart } from "../../guard/start_check.ts";
 import { Failure } from "../../protocol/failure.ts";
 import type { Start } from "../../protocol/methods.ts";
 import { gitDirsOf } from "../../workspace/git_files.ts";
-import type { SessionRecord } from "../../sessions/record.ts";
+import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Worktree } from "../../workspace/worktree.ts";
 import type { Request } from "../services.ts";
 
@@ -14,21 +14,22 @@ import type { Request } from "../services.ts";
 const TRACE_KEYS = ["traceparent", "tracestate", "baggage"];
 
 /** @throws {Failure} When this caller, a peer or a remote one, could not have started the session as it is. */
-export function checkReopening(record: SessionRecord, request: Request): void {
-  const fields = refusedFields(record, request);
+export function checkReopening(session: LiveSession, request: Request): void {
+  const fields = refusedFields(session, request);
   if (fields.length === 0) return;
   const servedAs = request.caller.class;
-  const message = `${record.name} was killed, and a ${servedAs} caller may not start a session with its ${
-    fields.join(", ")
-  }`;
+  const message =
+    `${session.spec.name} was killed, and a ${servedAs} caller may not start a session with its ${
+      fields.join(", ")
+    }`;
   throw new Failure("session.reopen_refused", message, { fields, servedAs });
 }
 
 function refusedFields(
-  record: SessionRecord,
+  { spec, askingModes }: LiveSession,
   { caller, config: { current: config }, home }: Request,
 ): string[] {
-  const { cwd, scratch, worktree, policy, mode, askingModes, mcpServers, additionalDirectories } = record;
+  const { cwd, scratch, worktree, policy, mode, mcpServers, additionalDirectories } = spec;
   const start: Start = {
     cwd,
     policy,
@@ -40,9 +41,9 @@ function refusedFields(
   const roots = new Roots(config.webRoots, home);
   const folder = scratch ? undefined : examineFolder(cwd, roots);
   if (folder && worktree && !isInRoots(worktree, roots)) folder.inside = false;
-  const harness = harnessNamed(record.harness, config);
+  const harness = harnessNamed(spec.harness, config);
   // A start from another machine has its `meta` dropped, which cannot be done to a stored session.
-  const meta = Object.keys(record.meta).every((key) => TRACE_KEYS.includes(key)) ? [] : ["meta"];
+  const meta = Object.keys(spec.meta).every((key) => TRACE_KEYS.includes(key)) ? [] : ["meta"];
   try {
     judgeStart(caller, start, { config, harness, folder, forPeer: () => ({ roots: [] }) });
     return meta;

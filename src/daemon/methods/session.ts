@@ -1,13 +1,11 @@
 /** The methods that are about one session on this daemon. */
 import { builtInHarness } from "../../agents/harnesses.ts";
-import { choicesOf } from "../../agents/settings.ts";
 import { checkAllow, checkSet, promptFrom, seesSharedOnly } from "../../guard/access.ts";
 import { humanBehind } from "../../guard/caller.ts";
 import { Failure } from "../../protocol/failure.ts";
 import { MAX_TAGS, POLL_MS } from "../../protocol/limits.ts";
 import { Encoded, exceeds } from "../../protocol/rpc.ts";
 import type { Content } from "../../protocol/shapes.ts";
-import { readEvents } from "../../store/event_log.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Handlers, Request } from "../services.ts";
 
@@ -34,7 +32,7 @@ function find({ session }: { session: string }, { sessions, caller }: Request): 
 
 /** Waits for a session to reach a state, and looks it up again: it may have been removed or unshared. */
 async function awaitState(session: LiveSession, request: Request, reached: () => boolean): Promise<void> {
-  await session.ledger.changed.until(
+  await session.changed.until(
     () => reached() || !request.sessions.has(session) || request.db.damage !== null,
     POLL_MS,
     request.signal,
@@ -42,9 +40,9 @@ async function awaitState(session: LiveSession, request: Request, reached: () =>
   request.signal.throwIfAborted();
   request.db.checkUndamaged();
   if (!request.sessions.has(session)) {
-    throw new Failure("session.not_found", `${session.record.name} was removed`);
+    throw new Failure("session.not_found", `${session.spec.name} was removed`);
   }
-  find({ session: session.record.id }, request);
+  find({ session: session.spec.id }, request);
 }
 
 /** @throws {Failure} When there are more tags than a session may have. */
@@ -69,82 +67,67 @@ function answer(
   choice: { id?: string; optionId?: string },
   by: string,
 ) {
-  const { id, title } = session.ledger.commit(
-    () => session.permissions.answer(decision, choice, by),
-    "synced",
-  );
-  return { session: session.ledger.summary, id, title };
+  const { id, title } = session.answer(decision, choice, by);
+  return { session: session.summary, id, title };
 }
 
 export const SESSION_METHODS: Handlers<SessionMethod> = {
   info(params, request) {
-    const { ledger } = find(params, request);
-    return { session: ledger.summary, choices: choicesOf(ledger.offers) };
+    const { summary, choices } = find(params, request);
+    return { session: summary, choices };
   },
 
   async send(params, request) {
     const session = find(params, request);
     const promptId = params.promptId ?? crypto.randomUUID();
     const content = promptFrom(request.caller, params.prompt);
-    checkPromptSize(session.record.harness, content);
+    checkPromptSize(session.spec.harness, content);
     const deniedBy = params.onPermission && (request.caller.human ?? request.caller.class);
     const { repeated } = session.submit({ id: promptId, content, deniedBy }, !!params.steer);
     const { turnId, since } = await session.placed(promptId, request.signal);
-    return { session: session.ledger.summary, promptId, turnId, since, repeated, denies: deniedBy && true };
+    return { session: session.summary, promptId, turnId, since, repeated, denies: deniedBy && true };
   },
 
   async events(params, request) {
     const session = find(params, request);
-    const { ledger } = session;
     const { tail, promptId, limit } = params;
-    const since = tail === undefined ? params.since ?? 0 : Math.max(0, ledger.summary.lastSeq - tail);
-    if (params.wait && ledger.summary.lastSeq <= since) {
-      const { revision = ledger.summary.revision } = params;
-      const stalled = session.runner.link?.stalled;
+    const since = tail === undefined ? params.since ?? 0 : Math.max(0, session.summary.lastSeq - tail);
+    if (params.wait && session.summary.lastSeq <= since) {
+      const { revision = session.summary.revision } = params;
+      const { stalled } = session;
       await awaitState(
         session,
         request,
-        () => ledger.summary.revision !== revision || session.runner.link?.stalled !== stalled,
+        () => session.summary.revision !== revision || session.stalled !== stalled,
       );
     }
     // A turn that has only just begun may have its first words in a moment, and one page then carries both.
-    if (params.wait && ledger.record.turn?.since === since && ledger.summary.lastSeq === since + 1) {
-      await ledger.changed.wait(FIRST_WORDS_MS, request.signal);
-      find({ session: session.record.id }, request);
+    if (params.wait && session.turnSince === since && session.summary.lastSeq === since + 1) {
+      await session.changed.wait(FIRST_WORDS_MS, request.signal);
+      find({ session: session.spec.id }, request);
     }
-    const { json, next } = readEvents(request.db, ledger.key, {
-      since,
-      promptId,
-      limit,
-      lastSeq: ledger.summary.lastSeq,
-    });
-    const stalled = session.runner.link?.stalled ? ',"stalled":true' : "";
+    const { json, next } = session.readEvents({ since, promptId, limit });
+    const stalled = session.stalled ? ',"stalled":true' : "";
     return new Encoded(
-      `{"session":${JSON.stringify(ledger.summary)},"events":${json},"next":${next}${stalled}}`,
+      `{"session":${JSON.stringify(session.summary)},"events":${json},"next":${next}${stalled}}`,
     );
   },
 
   async wait(params, request) {
     const session = find(params, request);
-    await awaitState(session, request, () => session.ledger.summary.status !== "running");
-    return { session: session.ledger.summary };
+    await awaitState(session, request, () => session.summary.status !== "running");
+    return { session: session.summary };
   },
 
   queue(params, request) {
-    const { ledger, turns } = find(params, request);
-    const { remove } = params;
-    if (remove !== undefined) {
-      ledger.commit(
-        () => turns.drop(remove, new Failure("prompt.dropped", "the prompt was removed from the queue")),
-        "synced",
-      );
-    }
-    return { session: ledger.summary, queue: turns.describeWaiting() };
+    const session = find(params, request);
+    if (params.remove !== undefined) session.removeFromQueue(params.remove);
+    return { session: session.summary, queue: session.queue() };
   },
 
   allow(params, request) {
     const session = find(params, request);
-    checkAllow(request.caller, params.relay, session.record);
+    checkAllow(request.caller, params.relay, { ...session.spec, askingModes: session.askingModes });
     return answer(session, "allow", params, humanBehind(request.caller, params.relay)!);
   },
 
@@ -154,7 +137,7 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
   async cancel(params, request) {
     const session = find(params, request);
     const outcome = await session.cancel(params, request.caller.human ?? request.caller.class);
-    return { session: session.ledger.summary, ...outcome };
+    return { session: session.summary, ...outcome };
   },
 
   async kill(params, request) {
@@ -164,13 +147,13 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
     const kept = params.purge ? await request.sessions.purge(session) : null;
     const purged = !request.sessions.has(session);
     if (purged) await request.sessions.finishPurges();
-    return { session: session.ledger.summary, dropped, purged, kept };
+    return { session: session.summary, dropped, purged, kept };
   },
 
   rename(params, request) {
     const session = find(params, request);
     request.sessions.rename(session, params.name);
-    return { session: session.ledger.summary };
+    return { session: session.summary };
   },
 
   async set(params, request) {
@@ -178,24 +161,19 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
     const { model, effort, mode, policy, shared } = params;
     const tagsAfter = () =>
       Object.fromEntries(
-        Object.entries({ ...session.record.tags, ...params.tags }).filter((tag): tag is [string, string] =>
+        Object.entries({ ...session.spec.tags, ...params.tags }).filter((tag): tag is [string, string] =>
           tag[1] !== null
         ),
       );
     const judge = () => {
-      checkSet(request.caller, params, session.record);
+      checkSet(request.caller, params, { ...session.spec, askingModes: session.askingModes });
       checkTagCount(tagsAfter());
     };
     judge();
     if (model ?? effort ?? mode) await session.tune({ model, effort, mode });
-    session.ledger.commit((record) => {
-      // Again, since the policy may have been narrowed while the agent was being tuned.
-      judge();
-      record.tags = tagsAfter();
-      record.shared = shared ?? record.shared;
-      record.policy = policy ?? record.policy;
-      if (policy) session.permissions.reconsider();
-    }, "synced");
-    return { session: session.ledger.summary };
+    // Again, since the policy may have been narrowed while the agent was being tuned.
+    judge();
+    session.update({ tags: tagsAfter(), shared, policy });
+    return { session: session.summary };
   },
 };

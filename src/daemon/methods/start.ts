@@ -51,26 +51,24 @@ export async function start(params: Start, request: Request): Promise<Result<"st
   while (starting.has(name)) await starting.get(name);
   const existing = request.sessions.named(name);
   // To a remote caller a session that is not shared does not exist, until the start needs its name.
-  const visible = existing && (existing.record.shared || !seesSharedOnly(request.caller));
+  const visible = existing && (existing.spec.shared || !seesSharedOnly(request.caller));
   const started = visible ? reuse(existing, params, request) : startNew(params, request);
   starting.set(name, started.catch(() => {}).finally(() => starting.delete(name)));
   return await started;
 }
 
 async function reuse(session: LiveSession, params: Start, request: Request): Promise<Result<"start">> {
-  const { name, life, harness } = session.record;
+  const { name, harness } = session.spec;
   if (!params.ensure) throw new Failure("name.taken", `the name "${name}" is in use`);
-  if (life === "closed") {
+  if (session.closed) {
     const local = request.caller.class === "local";
-    if (!local) checkReopening(session.record, request);
-    using _folders = await holdFolders(session.record);
+    if (!local) checkReopening(session, request);
+    using _folders = await holdFolders(session.spec);
     const env = local && params.shellEnv ? await callerEnvironment(params, request, harness) : null;
     if (!request.sessions.has(session)) return await startNew(params, request);
-    // Another machine's start must not run in what an earlier local caller left here.
-    session.runner.env = env;
-    await session.start();
+    await session.start(env);
   }
-  return { session: session.ledger.summary, created: false };
+  return { session: session.summary, created: false };
 }
 
 /** The environment that a start brings: its caller's if that is local and sent one, and otherwise a login's. */
@@ -140,7 +138,7 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
       meta: local ? params.meta ?? {} : {},
     };
     const session = await create(spec, env, local && !!(params.shellEnv || params.env), request);
-    return { session: session.ledger.summary, created: true };
+    return { session: session.summary, created: true };
   } catch (error) {
     made?.undo();
     throw error;
@@ -162,7 +160,7 @@ async function create(
       await removeOwnFolder(spec, {
         openSessions: () =>
           sessions.list().filter(({ status }) => status !== "closed")
-            .map(({ sessionId }) => sessions.resolve(sessionId, false).record),
+            .map(({ sessionId }) => sessions.resolve(sessionId, false).spec),
         environment: () => Promise.resolve(env),
       });
     }

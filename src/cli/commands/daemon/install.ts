@@ -1,4 +1,4 @@
-import { command } from "../../command.ts";
+import { command } from "../../framework/command.ts";
 
 export const install = command({
   brief: "Have systemd or launchd run the daemon",
@@ -12,7 +12,7 @@ export const install = command({
   },
   examples: [["acpmux daemon install", "On a host whose listener should always be up"]],
   async run(context, { print, remove }) {
-    const { manageService } = await import("../../install_service.ts");
+    const { manageService } = await import("./install_service.ts");
     await manageService(context, print ? "print" : remove ? "remove" : "install");
   },
 });

@@ -1,4 +1,4 @@
-import type { Group } from "../../command.ts";
+import type { Group } from "../../framework/command.ts";
 import { install } from "./install.ts";
 import { listen } from "./listen.ts";
 import { restart } from "./restart.ts";

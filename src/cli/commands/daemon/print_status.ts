@@ -1,6 +1,6 @@
 import type { Result } from "../../../protocol/methods.ts";
-import type { Context } from "../../context.ts";
-import { table } from "../../render/table.ts";
+import type { Context } from "../../framework/context.ts";
+import { table } from "../../output/table.ts";
 
 /** Prints a daemon's status, or that none runs. */
 export function printStatus(context: Context, status: Result<"status"> | null): void {

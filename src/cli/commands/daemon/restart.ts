@@ -1,4 +1,4 @@
-import { command } from "../../command.ts";
+import { command } from "../../framework/command.ts";
 import { printStatus } from "./print_status.ts";
 
 export const restart = command({
@@ -8,7 +8,7 @@ export const restart = command({
     // The running daemon has its last good config. The next would have none.
     const { parseConfig, readConfigText } = await import("../../../config/parse_config.ts");
     parseConfig(readConfigText(context.home.config), context.home.config);
-    await (await import("../../stop_daemon.ts")).stopDaemon(context, false);
+    await (await import("./stop_daemon.ts")).stopDaemon(context, false);
     printStatus(context, await context.daemon.call("status", {}));
   },
 });

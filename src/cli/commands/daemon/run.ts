@@ -1,5 +1,5 @@
 import { Failure } from "../../../protocol/failure.ts";
-import { command } from "../../command.ts";
+import { command } from "../../framework/command.ts";
 
 export const run = command({
   brief: "Run the daemon in the foreground",

@@ -1,4 +1,4 @@
-import { command } from "../../command.ts";
+import { command } from "../../framework/command.ts";
 import { printStatus } from "./print_status.ts";
 
 export const start = command({

@@ -1,5 +1,5 @@
-import { command } from "../../command.ts";
-import { ifRunning } from "../../daemon_client.ts";
+import { command } from "../../framework/command.ts";
+import { ifRunning } from "../../framework/daemon_client.ts";
 import { printStatus } from "./print_status.ts";
 
 export const status = command({

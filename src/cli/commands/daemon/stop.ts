@@ -1,4 +1,4 @@
-import { command } from "../../command.ts";
+import { command } from "../../framework/command.ts";
 
 export const stop = command({
   brief: "Stop the daemon; the agents keep running",
@@ -8,7 +8,7 @@ export const stop = command({
   flags: { "end-agents": { brief: "End the agents too; the next prompt restarts each" } },
   examples: [["acpmux daemon stop --end-agents", "Leave nothing running"]],
   async run(context, { "end-agents": endAgents }) {
-    const stopped = await (await import("../../stop_daemon.ts")).stopDaemon(context, endAgents);
+    const stopped = await (await import("./stop_daemon.ts")).stopDaemon(context, endAgents);
     const agents = stopped?.agents ?? 0;
     const fate = agents === 0
       ? ""

@@ -1,6 +1,6 @@
 import { shellJoin } from "../../../system/shell_words.ts";
-import { command } from "../../command.ts";
-import { table } from "../../render/table.ts";
+import { command } from "../../framework/command.ts";
+import { table } from "../../output/table.ts";
 
 export const ls = command({
   brief: "List the agents that acpmux knows, and which are installed",

@@ -1,4 +1,4 @@
-import type { Group } from "../../command.ts";
+import type { Group } from "../../framework/command.ts";
 import { ls } from "./ls.ts";
 
 export const harness: Group = { brief: "The kinds of agent", commands: { ls } };

@@ -2,8 +2,8 @@ import { sshUrl } from "../../../config/addresses.ts";
 import { Failure, messageOf } from "../../../protocol/failure.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
-import { command } from "../../command.ts";
-import { remedyLines } from "../../render/failure.ts";
+import { command } from "../../framework/command.ts";
+import { remedyLines } from "../../output/failure.ts";
 import { HOME_FLAG } from "./flags.ts";
 
 export const add = command({

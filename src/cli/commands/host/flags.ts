@@ -1,4 +1,4 @@
-import type { Flag } from "../../command.ts";
+import type { Flag } from "../../framework/command.ts";
 
 export const BINARY_FLAG = {
   value: "FILE",

@@ -1,6 +1,6 @@
-import { command } from "../../command.ts";
-import { remedyLines } from "../../render/failure.ts";
-import { table } from "../../render/table.ts";
+import { command } from "../../framework/command.ts";
+import { remedyLines } from "../../output/failure.ts";
+import { table } from "../../output/table.ts";
 
 export const ls = command({
   brief: "List the hosts, and how each serves this machine",

@@ -1,4 +1,4 @@
-import { command } from "../../command.ts";
+import { command } from "../../framework/command.ts";
 
 export const rm = command({
   brief: "Forget a host; its sessions keep running there",

@@ -1,4 +1,4 @@
-import { command } from "../../command.ts";
+import { command } from "../../framework/command.ts";
 import { BINARY_FLAG, HOME_FLAG } from "./flags.ts";
 
 export const setup = command({
@@ -23,5 +23,5 @@ export const setup = command({
     ["acpmux host setup me@10.0.0.7:2222 --name mini --binary acpmux-darwin-arm64", "Another platform"],
   ],
   run: async (context, flags, [destination]) =>
-    await (await import("../../install_host.ts")).setUpHost(context, destination, flags),
+    await (await import("./install.ts")).setUpHost(context, destination, flags),
 });

@@ -1,4 +1,4 @@
-import { badArgument, command } from "../../command.ts";
+import { badArgument, command } from "../../framework/command.ts";
 import { BINARY_FLAG } from "./flags.ts";
 
 export const update = command({
@@ -10,6 +10,6 @@ export const update = command({
   examples: [["acpmux host update --all", "After an upgrade here, even in the middle of a turn"]],
   async run(context, { all, binary }, [name]) {
     if (all === (name !== undefined)) throw badArgument("name one host, or give --all");
-    await (await import("../../install_host.ts")).updateHosts(context, name, binary);
+    await (await import("./install.ts")).updateHosts(context, name, binary);
   },
 });

@@ -1,4 +1,4 @@
-import type { Group } from "../../command.ts";
+import type { Group } from "../../framework/command.ts";
 import { add } from "./add.ts";
 import { ls } from "./ls.ts";
 import { rm } from "./rm.ts";

@@ -1,6 +1,6 @@
 import type { Result } from "../../../protocol/methods.ts";
-import type { Context } from "../../context.ts";
-import { table } from "../../render/table.ts";
+import type { Context } from "../../framework/context.ts";
+import { table } from "../../output/table.ts";
 
 /** Prints the roots in force, and why any other entry is not one. */
 export function printRoots(context: Context, { roots: entries }: Result<"roots">): void {

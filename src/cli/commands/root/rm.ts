@@ -1,4 +1,4 @@
-import { command } from "../../command.ts";
+import { command } from "../../framework/command.ts";
 import { printRoots } from "./print_roots.ts";
 
 export const rm = command({

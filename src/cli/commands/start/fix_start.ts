@@ -1,0 +1,70 @@
+import { parseHostUrl, type SshAddress } from "../../../config/addresses.ts";
+import type { Fix } from "../../../hint/refused_start.ts";
+import { HostShell } from "../../../hosts/host_shell.ts";
+import { Failure } from "../../../protocol/failure.ts";
+import type { Session } from "../../../protocol/shapes.ts";
+import { inert } from "../../../system/inert_text.ts";
+import { shellJoin } from "../../../system/shell_words.ts";
+import type { Context } from "../../framework/context.ts";
+import { wrapSentences } from "../../output/sentences.ts";
+import { wrapFailure } from "../../output/wrap_failure.ts";
+
+/** Runs a refusal's suggestion: `unasked` for `--fix`, and otherwise if the person agrees. */
+export async function fixStart(
+  context: Context,
+  refusal: Failure,
+  fix: Fix,
+  unasked: boolean,
+): Promise<Session> {
+  if (fix.blocked !== undefined) {
+    throw unasked
+      ? refusal.withFacts(
+        { ...refusal.facts, fixBlocked: fix.blocked },
+        `--fix stops because ${fix.blocked}. ${refusal.message}`,
+      )
+      : refusal;
+  }
+  const host = String(refusal.facts.host);
+  const empty = await emptyFolderNote(context, host, fix);
+  if (!unasked && !await confirm(context, wrapFailure(refusal, context.io.size().columns, empty))) {
+    throw refusal.withFacts({}, "the session was not started");
+  }
+  const { action, changes } = fix;
+  const told = [`fixing ${refusal.reason}`, ...changes, ...empty ? [empty] : []].join(". ");
+  if ("ssh" in action) announce(context, `${told}. It starts on ${host} itself:`, shellJoin(action.ssh));
+  else announce(context, told);
+  if ("start" in action) return (await context.daemon.call("start", action.start)).session;
+
+  using _wait = context.waitingFor(`${host} to start the agent`, 5000);
+  const { url } = (await context.daemon.call("hosts", {})).hosts.find(({ name }) => name === host)!;
+  await new HostShell(host, parseHostUrl(url) as SshAddress).run(action.ssh.at(-1)!);
+  return (await context.daemon.call("info", { session: action.ref })).session;
+}
+
+/** The sentence that says that the session starts in an empty folder, if it does. */
+async function emptyFolderNote({ daemon }: Context, host: string, fix: Fix): Promise<string | undefined> {
+  const { note, unlessFound } = fix.emptyFolder ?? {};
+  if (unlessFound === undefined) return note;
+  const prefix = unlessFound.replace(/(?<=.)(\/\.?)+$/, "");
+  try {
+    return (await daemon.call("folders", { host, prefix })).folders.includes(prefix) ? undefined : note;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return `If ${host} has no ${prefix}, it starts in a new, empty folder`;
+  }
+}
+
+/** Says what is about to be done: wrapped at a terminal, and otherwise as one notice. */
+function announce(context: Context, text: string, ...command: string[]): void {
+  const { io, json } = context;
+  if (json || !io.isTerminal("stderr")) return context.notice([text, ...command].join(" "));
+  context.say([...wrapSentences(inert(`acpmux: ${text}`), io.size().columns), ...command].join("\n"));
+}
+
+async function confirm({ io }: Context, inertOffer: string): Promise<boolean> {
+  io.err(`${inertOffer}\nRun that now? [y/N] `);
+  const buffer = new Uint8Array(256);
+  return /^y(es)?$/i.test(
+    new TextDecoder().decode(buffer.subarray(0, await io.stdin.read(buffer) ?? 0)).trim(),
+  );
+}

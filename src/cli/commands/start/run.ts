@@ -1,0 +1,111 @@
+import { failedWith, Failure } from "../../../protocol/failure.ts";
+import { stableRef, withRetry } from "../../../client/follow.ts";
+import type { Session } from "../../../protocol/shapes.ts";
+import { acpmux } from "../../../system/shell_words.ts";
+import { command } from "../../framework/command.ts";
+import type { Context } from "../../framework/context.ts";
+import { Deadline } from "../../framework/deadline.ts";
+import { PROMPT_FILE, readPrompt } from "../turn/prompt_input.ts";
+import { describeKept } from "../../output/kept.ts";
+import { runTurn } from "../turn/send_prompt.ts";
+import { FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "./start_flags.ts";
+import { startSession } from "./start_session.ts";
+import { TURN_FLAGS, turnArgs } from "../turn/turn_flags.ts";
+
+const REMOVE_TIMEOUT_MS = 10_000;
+
+export const runCommand = command({
+  brief: "Start a session, prompt it and print the reply",
+  args: [{
+    name: "PROMPT",
+    brief: "The prompt. With no words it is read from a pipe; a last - adds stdin to them",
+    optional: true,
+    variadic: true,
+  }],
+  flags: {
+    name: NAME_FLAG,
+    ...START_FLAGS,
+    fix: FIX_FLAG,
+    "prompt-file": PROMPT_FILE,
+    rm: { brief: "Remove the session afterwards, however the turn went", conflicts: ["no-wait"] },
+    ...TURN_FLAGS,
+  },
+  examples: [
+    ["acpmux run -m demo hello", "Try acpmux with no agent installed"],
+    [
+      "acpmux run --rm -q --policy approve-reads 'summarise this repository'",
+      "One answer, and nothing left behind",
+    ],
+    ["acpmux run --host box --no-wait --json --prompt-file task.md", "Hand a task to a host"],
+  ],
+  async run(context, flags, words) {
+    const prompt = await readPrompt(context, words, flags["prompt-file"], true);
+    using deadline = new Deadline(context, flags.timeout);
+    using _signals = flags.rm ? deferEndingSignals(context, deadline) : null;
+    const starting = startSession(context, {
+      start: startFrom(context, flags, flags.name),
+      command: { verb: "run", remove: flags.rm, sendFlags: turnArgs(flags) },
+      prompt,
+      fix: flags.fix,
+    });
+    let leased = false;
+    context.daemon.greeting().then(({ features }) => leased = !!features?.includes("start.lease"), () => {});
+    const session = await deadline.race(starting).catch((error) => {
+      if (!failedWith(error, "cli.timeout", "cli.interrupted")) throw error;
+      const fate = leased
+        ? "and the session is removed if it still starts"
+        : "but the session may still start";
+      throw error.withFacts({ try: acpmux("ls") }, `${error.message}: the prompt was not sent, ${fate}`);
+    });
+    if (!flags.rm && !flags.quiet) context.say(`acpmux: started ${session.ref}`);
+    const print = await runTurn(context, stableRef(session), prompt, flags, deadline).catch(async (error) => {
+      if (!flags.rm || !await remove(context, session) || !(error instanceof Failure)) throw error;
+      throw afterRemoval(error, session);
+    });
+    if (flags.rm) await remove(context, session);
+    print();
+  },
+});
+
+/** Makes SIGTERM and SIGHUP stop the waiting instead of the process, until disposed. Then they take effect. */
+function deferEndingSignals({ io }: Context, deadline: Deadline): Disposable {
+  const held = new DisposableStack();
+  let received: "SIGTERM" | "SIGHUP" | undefined;
+  held.defer(() => received && io.raise(received));
+  for (const signal of ["SIGTERM", "SIGHUP"] as const) {
+    held.use(io.onSignal(signal, () => {
+      received = signal;
+      deadline.interrupt();
+    }));
+  }
+  return held;
+}
+
+/** Removes the session, and says whether it is gone. */
+async function remove(context: Context, session: Session): Promise<boolean> {
+  const kill = () => context.daemon.call("kill", { session: stableRef(session), purge: true });
+  try {
+    const { kept } = await withRetry(kill, { giveUpMs: REMOVE_TIMEOUT_MS });
+    if (kept) context.say(`acpmux: ${describeKept(kept)}`);
+  } catch (error) {
+    if (failedWith(error, "session.not_found")) return true;
+    context.notice(`could not remove the session; run ${acpmux("kill", session.ref, "--purge")}`);
+    return false;
+  }
+  return true;
+}
+
+/** A failure that no longer points at the session. */
+function afterRemoval(failure: Failure, { ref }: Session): Failure {
+  if (failure.reason === "agent.auth_required") return failure;
+  const facts = { ...failure.facts, try: undefined, runOn: undefined };
+  const cause = {
+    timeout: "the time ran out",
+    interrupted: "interrupted",
+    needs_approval: "the agent asked for approval",
+  };
+  const message = failure.code in cause ? cause[failure.code as keyof typeof cause] : undefined;
+  return message
+    ? failure.withFacts({ ...facts, running: false }, `${message}, so ${ref} was ended and removed`)
+    : failure.withFacts(facts);
+}

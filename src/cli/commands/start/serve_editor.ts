@@ -1,0 +1,37 @@
+/** `acpmux stdio`. The ACP face runs in this process, so the editor's connection outlives the daemon's. */
+import { ACP_INITIALIZE_RESULT, AcpServer } from "../../../acp/server.ts";
+import { denoStream, lineChannel } from "../../../protocol/channel.ts";
+import { Failure } from "../../../protocol/failure.ts";
+import { MAX_MESSAGE_BYTES } from "../../../protocol/limits.ts";
+import type { Start } from "../../../protocol/methods.ts";
+import { Rpc } from "../../../protocol/rpc.ts";
+import type { FlagValues } from "../../framework/command.ts";
+import type { Context } from "../../framework/context.ts";
+import { DaemonClient } from "../../framework/daemon_client.ts";
+import { type START_FLAGS, startFrom } from "./start_flags.ts";
+
+/** Serves an editor until it closes stdin. Its sessions live on. */
+export async function serveEditor(context: Context, flags: FlagValues<typeof START_FLAGS>): Promise<void> {
+  const fromFlags = startFrom(context, flags);
+  const chosen = Object.fromEntries(Object.entries(fromFlags).filter(([, value]) => value !== undefined));
+
+  function adaptStart(asked: Start): Start {
+    const start: Start = { ...asked, ...chosen, command: { verb: "stdio" } };
+    const here = start.host === undefined;
+    // The editor's folder and servers are on this machine.
+    const cwd = flags.cwd !== undefined ? fromFlags.cwd : here && !flags.scratch ? asked.cwd : undefined;
+    return here ? { ...start, cwd } : { ...start, cwd, mcpServers: [], additionalDirectories: [] };
+  }
+
+  const left = new AbortController();
+  const rpc = new Rpc(lineChannel(denoStream(context.io.stdin, Deno.stdout, () => {}), MAX_MESSAGE_BYTES), {
+    role: "server",
+    lost: () => new Failure("rpc.cancelled", "the editor left"),
+    handle: (method, params, signal): unknown =>
+      method === "initialize" ? ACP_INITIALIZE_RESULT : server.handle(method, params, signal),
+  });
+  const { call } = new DaemonClient(context, { human: "editor" });
+  const server = new AcpServer(rpc, call, { signal: left.signal, host: flags.host, adaptStart });
+  await rpc.closed;
+  left.abort();
+}

@@ -1,0 +1,38 @@
+import { command } from "../../framework/command.ts";
+import { Deadline } from "../../framework/deadline.ts";
+import { PROMPT_FILE, readPrompt } from "./prompt_input.ts";
+import { runTurn } from "./send_prompt.ts";
+import { TURN_FLAGS } from "./turn_flags.ts";
+import { SESSION } from "../../framework/values.ts";
+
+export const send = command({
+  brief: "Prompt a session and stream the reply",
+  description:
+    "The prompt is stored before anything else happens, waits behind earlier ones, and runs exactly once. " +
+    "A stopped or crashed agent is started again for it. Ctrl-C leaves the turn running.",
+  args: [SESSION, {
+    name: "TEXT",
+    brief: "The prompt. With no words it is read from a pipe; a last - adds stdin to them",
+    optional: true,
+    variadic: true,
+  }],
+  flags: {
+    "prompt-file": PROMPT_FILE,
+    steer: { brief: "Put it into the running turn if the agent can take it; otherwise queue it" },
+    ...TURN_FLAGS,
+  },
+  examples: [
+    ["acpmux send review 'what is left to do?'", "Ask, and watch the answer"],
+    [
+      "acpmux send box/api -q --timeout 10m --prompt-file task.md",
+      "Only the reply, from a session on a host",
+    ],
+    ["acpmux send review --steer 'skip the docs'", "Change course in the middle of a turn"],
+  ],
+  async run(context, flags, [ref, ...words]) {
+    const session = context.session(ref);
+    using deadline = new Deadline(context, flags.timeout);
+    const prompt = await deadline.race(readPrompt(context, words, flags["prompt-file"], true));
+    (await runTurn(context, session, prompt, flags, deadline))();
+  },
+});

@@ -1,0 +1,102 @@
+/** Sending a prompt and seeing its turn through, for `send`, `run` and a start with a prompt. */
+import { failedWith, Failure } from "../../../protocol/failure.ts";
+import { withRetry } from "../../../client/follow.ts";
+import type { Result } from "../../../protocol/methods.ts";
+import { acpmux } from "../../../system/shell_words.ts";
+import type { Context } from "../../framework/context.ts";
+import type { Deadline } from "../../framework/deadline.ts";
+import { followTurn, type TurnResult } from "./follow_turn.ts";
+import type { PromptInput } from "./prompt_input.ts";
+import { turnArgs, type TurnFlags } from "./turn_flags.ts";
+
+/** How long a prompt whose acknowledgement was lost is offered again before the user is told. */
+const RESEND_MS = 30_000;
+
+/** Has a prompt stored. Its id makes it safe to offer again when the answer is lost. */
+export async function submitPrompt(
+  context: Context,
+  session: string,
+  prompt: PromptInput,
+  flags: Partial<TurnFlags> & { steer?: boolean },
+  deadline: Deadline,
+): Promise<Result<"send">> {
+  const promptId = flags["prompt-id"] ?? crypto.randomUUID();
+  const params = {
+    session,
+    promptId,
+    prompt: [{ type: "text", text: prompt.text }],
+    steer: flags.steer || undefined,
+    onPermission: flags["on-permission"] === "deny" ? "deny" as const : undefined,
+  };
+  try {
+    const send = () => context.daemon.call("send", params, deadline.signal);
+    return await deadline.race(
+      withRetry(send, { ...deadline.retry, failIfUnsent: true, giveUpMs: RESEND_MS }),
+    );
+  } catch (error) {
+    const unknown: boolean = failedWith(
+      error,
+      "daemon.disconnected",
+      "host.link_lost",
+      "cli.timeout",
+      "cli.interrupted",
+    );
+    if (!(error instanceof Failure) || !unknown && error.facts.sent !== false) throw error;
+    prompt.preserve();
+    const again = acpmux("send", session, ...turnArgs({ ...flags, "prompt-id": promptId }), ...prompt.args);
+    if (!unknown) throw error.withFacts({ ...error.facts, promptId, then: again });
+    const message = `${error.message}. The prompt may have run; its id makes a retry safe`;
+    throw error.withFacts({ ...error.facts, promptId, try: again, runOn: undefined }, message);
+  }
+}
+
+/** Sends a prompt and shows its turn as it goes. Returns what to print once the command has nothing left to do. */
+export async function runTurn(
+  context: Context,
+  session: string,
+  prompt: PromptInput,
+  flags: TurnFlags & { steer?: boolean },
+  deadline: Deadline,
+): Promise<() => void> {
+  const sent = await submitPrompt(context, session, prompt, flags, deadline);
+  const { promptId, turnId, session: { ref } } = sent;
+  const steered = flags.steer ? turnId !== promptId : undefined;
+  if (steered === false && !sent.repeated && sent.session.promptId !== promptId && sent.session.queued > 0) {
+    context.say(`acpmux: ${ref} cannot take the prompt into a running turn, so it is queued`);
+  }
+  if (flags["no-wait"]) {
+    if (flags["on-permission"] === "deny" && !sent.denies) {
+      context.notice(
+        `the daemon of ${ref} is too old to store --on-permission deny, so its requests will wait`,
+      );
+    }
+    prompt.discard();
+    return () => context.print({ ref, promptId, steered }, () => promptId);
+  }
+  const { reply, end }: TurnResult = await followTurn(context, sent, flags, deadline);
+  const { stopReason, contextLost, forced } = end;
+  const result = { ref, promptId, reply, stopReason, contextLost, forced, steered };
+  if (end.error) {
+    // Stored without a command, because that depends on where it is read from.
+    const { error } = await context.daemon.call("explain", { session: ref, error: end.error }).catch(() => ({
+      error: end.error,
+    }));
+    const failure = Failure.fromWire(error, "agent.error");
+    throw failure.withFacts({ try: acpmux("log", ref), ...failure.facts, ...result });
+  }
+  if (end.denied) {
+    throw new Failure("permission.denied", `everything that ${ref} asked for was denied`, result);
+  }
+  if (end.stopReason === "cancelled") {
+    throw new Failure(
+      "turn.cancelled",
+      `the turn in ${ref} was cancelled${forced ? ", and its agent ended" : ""}`,
+      result,
+    );
+  }
+  if (end.stopReason !== "end_turn") {
+    throw new Failure("turn.incomplete", `${ref} stopped early: ${end.stopReason}`, result);
+  }
+  prompt.discard();
+  return () => context.print(result, () => "");
+}

@@ -1,6 +1,0 @@
-/** One thing that Tab offers. `scripts.ts` says what each kind is; the default is `word`. */
-export interface Offer {
-  kind?: "word" | "part" | "note" | "files" | "folders";
-  value: string;
-  about?: string;
-}

@@ -1,0 +1,82 @@
+import type { Session } from "../../protocol/shapes.ts";
+import type { Status } from "../../protocol/vocabulary.ts";
+import { inertLine } from "../../system/inert_text.ts";
+import type { Io } from "../framework/io.ts";
+import { type Style, styleOf } from "./style.ts";
+import { columnWidths, padded } from "./table.ts";
+import { fit, fitEnd } from "./text_width.ts";
+
+const HEADINGS = ["SESSION", "STATUS", "AGENT", "POLICY", "QUEUE", "AGE", "ACTIVE", "DETAIL"];
+const [SESSION, STATUS, AGENT, POLICY, QUEUE, AGE, ACTIVE, DETAIL] = [0, 1, 2, 3, 4, 5, 6, 7];
+/** How a table that is too wide gives way, in order: a column, and the least that it keeps. 0 drops it. */
+const SQUEEZES = [
+  [DETAIL, 10],
+  [AGENT, 8],
+  [DETAIL, 0],
+  [SESSION, 20],
+  [AGE, 0],
+  [POLICY, 0],
+  [QUEUE, 0],
+  [AGENT, 0],
+  [ACTIVE, 0],
+  [SESSION, 4],
+] as const;
+const GAP = "  ";
+
+/** The colour of each status that has one. */
+export const STATUS_PAINT: Partial<Record<Status, keyof Style>> = {
+  waiting: "yellow",
+  crashed: "red",
+  running: "green",
+  unreachable: "red",
+  closed: "dim",
+};
+
+/** The time since an instant, in its largest whole unit. */
+export function ago(instant: string, now = Date.now()): string {
+  const seconds = Math.max(0, (now - Date.parse(instant)) / 1000 || 0);
+  const [size, unit] = ([[86_400, "d"], [3600, "h"], [60, "m"]] as const).find(([size]) => seconds >= size) ??
+    [1, "s"];
+  return `${Math.floor(seconds / size)}${unit}`;
+}
+
+/** Sessions as `ls` shows them: fitted to a terminal, and whole in a pipe. */
+export function sessionTable(sessions: Session[], io: Io): string {
+  const style = styleOf(io, "stdout");
+  const rows = [HEADINGS, ...sessions.map(cellsOf)];
+  const widths = squeezed(columnWidths(rows), io.isTerminal("stdout") ? io.size().columns : Infinity);
+  return rows.map((row, index) => {
+    const paint = STATUS_PAINT[sessions[index - 1]?.status as Status];
+    const line = widths.flatMap((width, column) => {
+      const text = row[column]!;
+      // A folder's end says more than its beginning.
+      const cut = /^[/~]/.test(text) ? fitEnd(text, width) : fit(text, width);
+      const cell = padded(cut, width);
+      return width === 0 ? [] : column === STATUS && paint ? style[paint](cell) : cell;
+    }).join(GAP).trimEnd();
+    return index === 0 ? style.bold(line) : line;
+  }).join("\n");
+}
+
+function cellsOf(session: Session): string[] {
+  const { ref, status, harness, model, policy, queued, pending, branch, cwd } = session;
+  return [
+    ref,
+    status,
+    model ? `${harness}/${model}` : harness,
+    policy,
+    queued > 0 ? String(queued) : "-",
+    ago(session.createdAt),
+    ago(session.updatedAt),
+    pending[0] ? `asks: ${pending[0].title}` : branch ?? cwd,
+  ].map(inertLine);
+}
+
+function squeezed(widths: number[], room: number): number[] {
+  const excess = () => widths.reduce((sum, width) => sum + (width && width + GAP.length), -GAP.length) - room;
+  for (const [column, least] of SQUEEZES) {
+    if (excess() <= 0) break;
+    widths[column] = least && Math.min(widths[column]!, Math.max(least, widths[column]! - excess()));
+  }
+  return widths;
+}

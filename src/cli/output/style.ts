@@ -1,0 +1,16 @@
+import type { Io } from "../framework/io.ts";
+
+/** Dresses inert text. */
+export type Paint = (text: string) => string;
+
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+
+/** The paints of one stream. */
+export type Style = Record<keyof typeof CODES, Paint>;
+
+/** Colour only on a terminal, and never with `NO_COLOR`. */
+export function styleOf(io: Pick<Io, "env" | "isTerminal">, stream: "stdout" | "stderr"): Style {
+  const on = io.isTerminal(stream) && !io.env("NO_COLOR") && io.env("TERM") !== "dumb";
+  const paint = (code: number): Paint => (text) => on && text !== "" ? `\x1b[${code}m${text}\x1b[0m` : text;
+  return Object.fromEntries(Object.entries(CODES).map(([name, code]) => [name, paint(code)])) as Style;
+}

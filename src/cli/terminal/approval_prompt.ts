@@ -1,0 +1,90 @@
+/** Asking the person at the terminal about the requests of a turn that `send` or `run` follows. */
+import { failedWith, Failure } from "../../protocol/failure.ts";
+import { stableRef } from "../../client/follow.ts";
+import type { Result } from "../../protocol/methods.ts";
+import type { PendingRequest, Session } from "../../protocol/shapes.ts";
+import { inForeground } from "../../system/libc.ts";
+import { fetchRequest } from "../commands/turn/answer_request.ts";
+import type { Context } from "../framework/context.ts";
+import type { Deadline } from "../framework/deadline.ts";
+import { describeRequest } from "../output/requests.ts";
+import { styleOf } from "../output/style.ts";
+import { widthOf } from "../output/text_width.ts";
+import { requestLines, requestSummary } from "../output/tool_call.ts";
+import { Keyboard } from "./keyboard.ts";
+import { AnswerKeys } from "./answer_keys.ts";
+
+/** Shows one request at a time, and takes one key for it. The terminal is held only meanwhile. */
+export class ApprovalPrompt implements Disposable {
+  #keyboard: Keyboard;
+  #asking: { id: string; held: DisposableStack } | null = null;
+  #done = new Set<string>();
+
+  private constructor(private readonly context: Context, private readonly deadline: Deadline) {
+    this.#keyboard = new Keyboard(context.io);
+  }
+
+  /** Null when nobody here can be asked: a background job, or an agent with a terminal of its own. */
+  static async forPerson(context: Context, deadline: Deadline): Promise<ApprovalPrompt | null> {
+    return inForeground() && (await context.daemon.greeting()).human
+      ? new ApprovalPrompt(context, deadline)
+      : null;
+  }
+
+  /** Whether a question is still open after this page. It closes when it is answered elsewhere or the turn ends. */
+  staysOpen({ events, session }: Result<"events">): boolean {
+    const over = events.some(({ type }) => type === "turn_end");
+    if (over || !session.pending.some(({ id }) => id === this.#asking?.id)) this[Symbol.dispose]();
+    return this.#asking !== null;
+  }
+
+  /** Asks about the first request that waits, unless one is being asked. */
+  async ask(session: Session): Promise<void> {
+    const { io } = this.context;
+    const request = session.pending.find(({ id }) => !this.#done.has(id));
+    if (!request || this.#asking) return;
+    const { id } = request;
+    const style = styleOf(io, "stderr");
+    const event = await fetchRequest(this.context, session, request, this.deadline.retry);
+    const held = new DisposableStack();
+    this.#asking = { id, held };
+    const erase = () => io.err("\r\x1b[K");
+    const question: AnswerKeys = held.use(
+      new AnswerKeys(event, -Infinity, {
+        armed: () => io.err(`\r${style.bold(question.keys)} `),
+        answered: (decision, { optionId }) => this.#answer(decision, session, request, optionId),
+      }),
+    );
+    held.defer(erase);
+    held.use(this.#keyboard.hold({
+      end: () => this.deadline.interrupt(),
+      keys: (keys) => {
+        if (keys.some(({ name }) => name === "ctrl-c" || name === "ctrl-d")) this.deadline.interrupt();
+        else if (question.press(keys).length > 0) erase();
+      },
+    }));
+    const lines = requestLines(event, style);
+    // A long one may have scrolled its own beginning away.
+    const { columns } = io.size();
+    if (lines.length > 3 || widthOf(lines.join("")) > 3 * columns) {
+      lines.push(style.yellow(requestSummary(event, columns)));
+    }
+    io.err(`${lines.join("\n")}\n`);
+  }
+
+  [Symbol.dispose](): void {
+    this.#asking?.held.dispose();
+    this.#asking = null;
+  }
+
+  #answer(decision: "allow" | "deny", session: Session, request: PendingRequest, optionId?: string): void {
+    this.#done.add(request.id);
+    this[Symbol.dispose]();
+    this.context.daemon.call(decision, { session: stableRef(session), id: request.id, optionId }).catch(
+      (error) => {
+        if (failedWith(error, "permission.not_pending")) return;
+        this.context.say(`acpmux: ${Failure.from(error).message}\n${describeRequest(session, request)}`);
+      },
+    );
+  }
+}
