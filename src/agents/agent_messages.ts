@@ -79,3 +79,15 @@ export function soundsLoggedOut(message: string): boolean {
   return /unauthori[sz]ed|unauthenticated|authenticat|\blog(ged)?.?in\b|\bsign(ed)?.?in\b|api.?key|credential/i
     .test(message);
 }
+
+/** Whether an update that comes while a conversation is being restored is a replay of it. */
+export function isReplayed(update: Record<string, unknown>): boolean {
+  return update.sessionUpdate !== "available_commands_update";
+}
+
+/** What a message shows the agent to be doing: replying, otherwise at work, or neither. */
+export function activityOf(message: AgentMessage): "reply" | "work" | null {
+  if (message.kind !== "update") return message.kind === "request" ? "work" : null;
+  const kind = String(message.update.sessionUpdate);
+  return kind === "agent_message_chunk" ? "reply" : /^(agent_|tool_)/.test(kind) ? "work" : null;
+}

@@ -55,6 +55,22 @@ export function readOffers(report: unknown): Offers {
   return offers;
 }
 
+/** What an agent says of its settings in an update. */
+export interface SettingsReport {
+  configOptions: unknown;
+  /** The update is about its mode, which is then `mode` if it names one. */
+  aboutMode: boolean;
+  mode?: string;
+}
+
+/** The report in an update; undefined for an update about anything else. */
+export function settingsReport(update: Record<string, unknown>): SettingsReport | undefined {
+  const { sessionUpdate: kind, configOptions, currentModeId } = update;
+  if (kind !== "current_mode_update" && kind !== "config_option_update") return undefined;
+  const mode = typeof currentModeId === "string" ? currentModeId : undefined;
+  return { configOptions, aboutMode: kind === "current_mode_update", mode };
+}
+
 /** The offers after a report of all config options. One that is no longer listed is gone. */
 export function updateOffers(offers: Offers, report: unknown): Offers {
   if (!isObject(report) || objectsIn(report.configOptions).length === 0) return offers;

@@ -1,4 +1,5 @@
 /** The POSIX scripts that put acpmux on a host. They report on stdout in lines that start with `MARK`. */
+import { ROLLBACK_SUFFIX } from "../store/rollback.ts";
 import { homeSetting } from "./ssh_command.ts";
 
 /** Begins a line of the report: the mark, a key, a space and a value. What a login prints has no such lines. */
@@ -24,6 +25,9 @@ if [ -x "$target" ]; then report sum "$(sum "$target")"; fi`;
  * Makes the host's daemon run the binary with this checksum, which comes on stdin if `copy` is set. Reports
  * its `version`, and `restarted`. Once the copy has arrived it needs nothing more of the connection, so a
  * dropped one cannot leave it half done.
+ *
+ * A roll-back also puts back the database from before a migration, if that is still there once the new daemon has
+ * stopped. The new daemon deletes it before it first acknowledges anything.
  */
 export function installScript(checksum: string, copy: boolean, home: string | undefined): string {
   return `${homeSetting(home)}${COMMON}
@@ -54,6 +58,10 @@ if said=$(serve "$target" 2>&1 && report version "$version" && report restarted 
 fi
 ${copy} || quit ${OUTCOME.down}
 if [ -e "$previous" ]; then mv -f "$previous" "$target"; else rm -f "$target"; target=$(command -v acpmux); fi
+db=\${ACPMUX_HOME:-$HOME/.acpmux}/acpmux.db
+if [ -n "$target" ] && [ -e "$db${ROLLBACK_SUFFIX}" ] && limited "$target" daemon stop >/dev/null 2>&1; then
+  [ ! -e "$db${ROLLBACK_SUFFIX}" ] || { rm -f "$db-wal" "$db-shm" && mv -f "$db${ROLLBACK_SUFFIX}" "$db"; }
+fi
 [ -n "$target" ] && serve "$target" >/dev/null 2>&1 && quit ${OUTCOME.rolledBack}
 quit ${OUTCOME.down}`;
 }

@@ -2,7 +2,7 @@ import type { KeeperFolder } from "../agents/keeper.ts";
 import { Failure } from "../protocol/failure.ts";
 import { inertQuote } from "../system/inert_text.ts";
 import { bootId, isAlive } from "../system/processes.ts";
-import type { Run } from "./record.ts";
+import { type Life, readyAgent, runOf } from "./life.ts";
 
 /** How long the keeper gets to write the exit status, and the last output, of an agent that is gone. */
 export const EXIT_GRACE_MS = 1000;
@@ -35,14 +35,18 @@ export function processFailure(
 export function findEnding(
   folder: KeeperFolder,
   harness: string,
-  { process, boot, sent }: Run,
+  life: Life,
 ): { failure: Failure; settled: boolean } | null {
+  const [run, process] = [runOf(life), readyAgent(life)?.process ?? null];
+  if (!run) return null;
   const settled = (failure: Failure) => ({ failure, settled: true });
   const crashed = (what: string, facts = {}) => processFailure(folder, harness, "agent.crashed", what, facts);
-  if (boot !== bootId()) return settled(interrupted("the machine restarted"));
+  if (run.boot !== bootId()) return settled(interrupted("the machine restarted"));
   if (folder.stopped()) return settled(interrupted("the daemon was stopped with its agents"));
   // The keeper would drop the next messages as ones that it has seen, and the agent may be in a turn that is not stored.
-  if (folder.lastPosted() > sent) return settled(interrupted("the database is older than the running agent"));
+  if (folder.lastPosted() > run.sent) {
+    return settled(interrupted("the database is older than the running agent"));
+  }
   if (folder.lostOutput()) {
     const message = `some of ${harness}'s output was lost because the disk is full or cannot be written, ` +
       "so the agent was ended; once there is room, the next prompt restarts it";

@@ -1,4 +1,4 @@
-import { agentFailure, type AgentMessage, type CallId, parseAgentLine } from "../agents/agent_messages.ts";
+import { agentFailure, type AgentMessage, parseAgentLine } from "../agents/agent_messages.ts";
 import type { KeeperFolder } from "../agents/keeper.ts";
 import type { AgentCalls } from "../agents/settings.ts";
 import { failedWith, Failure, messageOf } from "../protocol/failure.ts";
@@ -9,13 +9,15 @@ import { LineTooLong } from "../system/line_splitter.ts";
 import { bootId, identify, isAlive, type ProcessId } from "../system/processes.ts";
 import { EXIT_GRACE_MS, findEnding, processFailure } from "./agent_ending.ts";
 import type { AgentWatch, Watched } from "./agent_watch.ts";
-import type { Ledger } from "./ledger.ts";
-import { IN_SESSION, PLACE, SEQ_MASK } from "../store/migrations.ts";
+import { confirmUpTo, type Outgoing, unconfirmed } from "../store/outbox.ts";
+import type { Change } from "./change.ts";
+import { readyAgent, runOf, turnOf } from "./life.ts";
+import type { StoredSession } from "./stored_session.ts";
 
 /** Who hears from the agent. */
 export interface AgentListener {
-  /** Called inside the commit that also stores how far the output has been read. */
-  message(message: AgentMessage): void;
+  /** Called inside the change that also stores how far the output has been read. */
+  message(change: Change, message: AgentMessage): void;
   /** Called once the process has ended and all its output is stored. It must close the link. */
   ended(failure: Failure): void;
 }
@@ -29,7 +31,7 @@ const RELEASE_BYTES = 8 << 20;
 /** Lines that are not JSON-RPC, logged from one burst. */
 const LOGGED_JUNK_LINES = 20;
 
-/** Carries messages between a session's ledger and its kept agent, each exactly once in both directions. */
+/** Carries messages between a stored session and its kept agent, each exactly once in both directions. */
 export class AgentLink implements AgentCalls, Watched {
   /** Why its output is not being stored, while it is not. */
   stalled: string | null = null;
@@ -43,17 +45,15 @@ export class AgentLink implements AgentCalls, Watched {
 
   /** Takes over a keeper's folder, and sends again what the agent may not have had. */
   constructor(
-    private readonly ledger: Ledger,
+    private readonly session: StoredSession,
     private readonly folder: KeeperFolder,
     private readonly listener: AgentListener,
     private readonly watch: AgentWatch,
     private readonly log: Log,
   ) {
-    const sql =
-      `SELECT place & ${SEQ_MASK} AS n, message FROM outbox WHERE place ${IN_SESSION} ORDER BY place`;
-    const unconfirmed = ledger.db.all<{ n: number; message: string }>(sql, ledger.key);
+    const messages = unconfirmed(session.db, session.key);
     this.#watched = watch.add(this);
-    for (const { n, message } of unconfirmed) folder.post(n, message);
+    for (const { n, message } of messages) folder.post(n, message);
   }
 
   get dir(): string {
@@ -61,34 +61,26 @@ export class AgentLink implements AgentCalls, Watched {
   }
 
   get busy(): boolean {
-    const { turn, pending } = this.ledger.record;
-    return this.#calls.size > 0 || turn !== null && pending.length === 0;
+    const { life } = this.session;
+    return this.#calls.size > 0 || turnOf(life) !== null && !runOf(life)?.waiting.length;
   }
 
   get harness(): string {
-    return this.ledger.record.harness;
+    return this.session.spec.harness;
   }
 
-  /** Inside a commit: sends a request, and returns its id. The response goes to the listener. */
-  request(method: string, params: unknown): number {
-    return this.#send({ id: this.ledger.record.run!.sent + 1, method, params });
-  }
-
-  /** Inside a commit: sends a notification. */
-  notify(method: string, params: unknown): void {
-    this.#send({ method, params });
-  }
-
-  /** Inside a commit: answers one of the agent's requests. */
-  respond(id: CallId, answer: { result: unknown } | { error: unknown }): void {
-    this.#send({ id, ...answer });
+  /** Hands the agent a message that has been stored. */
+  post({ n, message }: Outgoing): void {
+    if (this.#ending) return;
+    this.folder.post(n, message);
+    this.watch.expectOutput(this);
   }
 
   /** Makes a call whose answer matters only to this daemon. */
   async call(method: string, params: unknown): Promise<unknown> {
     if (this.#closed) throw this.#ending;
     const call = Promise.withResolvers<unknown>();
-    const id = this.ledger.commit(() => this.request(method, params));
+    const id = this.session.commit("unsynced", (change) => change.request(method, params));
     const ms = method === "session/load" ? LOAD_TIMEOUT_MS : SETUP_TIMEOUT_MS;
     const timer = setTimeout(() => {
       const what = `did not answer ${method} within ${ms / 1000} s`;
@@ -111,8 +103,8 @@ export class AgentLink implements AgentCalls, Watched {
 
   /** Whether the process that was set up is still there. */
   isRunning(): boolean {
-    const { process, boot } = this.ledger.record.run!;
-    return !this.#ending && process !== null && boot === bootId() && isAlive(process);
+    const agent = readyAgent(this.session.life);
+    return !this.#ending && agent?.run.boot === bootId() && isAlive(agent.process);
   }
 
   /** Looks for the agent's end, and for output. */
@@ -155,18 +147,6 @@ export class AgentLink implements AgentCalls, Watched {
     for (const call of this.#calls.values()) call.reject(why);
   }
 
-  #send(body: Record<string, unknown>): number {
-    const n = ++this.ledger.record.run!.sent;
-    const message = JSON.stringify({ jsonrpc: "2.0", ...body });
-    this.ledger.db.run(`INSERT INTO outbox VALUES (${PLACE}, ?)`, this.ledger.key, n, message);
-    this.ledger.afterCommit(() => {
-      if (this.#ending) return;
-      this.folder.post(n, message);
-      this.watch.expectOutput(this);
-    });
-    return n;
-  }
-
   #storeBurst(): boolean {
     const lines = this.folder.read();
     if (lines === null) return false;
@@ -174,51 +154,50 @@ export class AgentLink implements AgentCalls, Watched {
     const { offset } = this.folder;
     // Output is not synced, because `out` still has it. So it must be before `out` loses it.
     const release = offset - this.#released >= RELEASE_BYTES;
-    this.ledger.commit((record) => {
-      record.run!.offset = offset;
+    this.session.commit(release ? "synced" : "unsynced", (change) => {
+      const { run } = change;
+      run.offset = offset;
       let junk = 0;
       for (const line of lines) {
-        const message = parseAgentLine(line, record.run!);
-        if (message) this.#deliver(message, line);
-        else if (line.trim() !== "" && junk++ < LOGGED_JUNK_LINES) {
-          this.log(`not JSON-RPC: ${line}`);
-        }
+        const message = parseAgentLine(line, run);
+        if (message) this.#deliver(change, message, line);
+        else if (line.trim() !== "" && junk++ < LOGGED_JUNK_LINES) this.log(`not JSON-RPC: ${line}`);
       }
-    }, release ? "synced" : undefined);
+    });
     if (release) this.folder.releaseOutput(this.#released = offset);
     return true;
   }
 
-  #deliver(message: AgentMessage, line: string): void {
+  #deliver(change: Change, message: AgentMessage, line: string): void {
     // Written again, JSON can grow: 1e9 becomes ten digits, and a broken byte three.
     if (line.length > MAX_MESSAGE_BYTES / 8 && exceeds(JSON.stringify(message), MAX_MESSAGE_BYTES)) {
       throw new LineTooLong();
     }
-    if (message.kind !== "response") return this.listener.message(message);
+    if (message.kind !== "response") return this.listener.message(change, message);
     const { id, result, error } = message;
-    const { db, key, record } = this.ledger;
-    if (!Number.isInteger(id) || id < 1 || id > record.run!.sent) return;
+    const { sent, loginHelp } = change.run;
+    if (!Number.isInteger(id) || id < 1 || id > sent) return;
     // The agent reads in order, so an answer confirms every message up to its request.
-    db.run(`DELETE FROM outbox WHERE place BETWEEN ${PLACE} AND ${PLACE}`, key, 0, key, id);
+    confirmUpTo(change.tx, change.key, id);
     const call = this.#calls.get(id);
-    this.ledger.afterCommit(() => {
+    change.afterCommit(() => {
       this.folder.confirm(id);
-      if (error) call?.reject(agentFailure(error, this.harness, record.run?.loginHelp));
+      if (error) call?.reject(agentFailure(error, this.harness, loginHelp));
       else call?.resolve(result);
     });
-    if (!call) this.listener.message(message);
+    if (!call) this.listener.message(change, message);
   }
 
   /** While the store or the system fails, output waits in its file. Any other fault ends the agent. */
   #recover(error: unknown): void {
     if (this.#closed) return this.log(String(error));
-    const { offset } = this.ledger.record.run!;
+    const offset = runOf(this.session.life)?.offset ?? 0;
     this.folder.rewind(offset);
     const storeFailed: boolean = failedWith(error, "store.write_failed", "store.damaged");
     if (storeFailed) { for (const call of this.#calls.values()) call.reject(error); }
     // A turn that has lost output fails whatever else is stored, so its followers are not kept waiting for room.
     if (storeFailed && this.#ending?.reason === "agent.output_lost") return this.#end(this.#ending);
-    if (failedWith(error, "store.write_failed") && offset > this.#released && this.ledger.db.sync()) {
+    if (failedWith(error, "store.write_failed") && offset > this.#released && this.session.db.sync()) {
       this.folder.releaseOutput(this.#released = offset);
       return void setTimeout(() => this.pump());
     }
@@ -244,11 +223,11 @@ export class AgentLink implements AgentCalls, Watched {
     const problem = messageOf(error);
     if (problem === this.stalled) return;
     this.log(this.stalled = problem);
-    this.ledger.changed.notify();
+    this.session.changed.notify();
   }
 
   #findEnding(): Failure | null {
-    const ending = findEnding(this.folder, this.harness, this.ledger.record.run!);
+    const ending = findEnding(this.folder, this.harness, this.session.life);
     if (!ending || ending.settled) return ending?.failure ?? null;
     if (this.#goneSince === null) setTimeout(() => this.check(), EXIT_GRACE_MS + 10);
     this.#goneSince ??= performance.now();

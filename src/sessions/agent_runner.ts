@@ -1,25 +1,27 @@
 import { endAgent, endAgentKeepingOutput } from "../agents/end_agent.ts";
 import { type Environment, loginEnvironment, outsideAgents } from "../agents/environment.ts";
-import { initializeAgent, openConversation } from "../agents/handshake.ts";
+import { initializeAgent, openConversation, type Opened, type SessionPlace } from "../agents/handshake.ts";
 import { commandOf, type Harness, harnessNamed } from "../agents/harnesses.ts";
 import { KeeperFolder, startKeeper } from "../agents/keeper.ts";
 import { variablesToStore, withStorageVariables } from "../agents/storage_variables.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
-import type { Log } from "../system/daemon_log.ts";
-import type { DaemonContext } from "./daemon_context.ts";
+import { loadSecrets, type Secrets, withSecrets } from "../store/secrets.ts";
 import { realPath } from "../system/paths.ts";
-import { statIfPresent } from "../system/strict_paths.ts";
 import { bootId } from "../system/processes.ts";
+import { statIfPresent } from "../system/strict_paths.ts";
 import { AgentLink, type AgentListener } from "./agent_link.ts";
-import type { AgentWatch } from "./agent_watch.ts";
-import type { Ledger } from "./ledger.ts";
-import { IN_SESSION } from "../store/migrations.ts";
-import { saveRecordCopy } from "./record_copy.ts";
 import type { AgentSettings } from "./agent_settings.ts";
+import type { AgentWatch } from "./agent_watch.ts";
+import type { Change } from "./change.ts";
+import type { DaemonContext } from "./daemon_context.ts";
+import { readyAgent } from "./life.ts";
+import type { SessionState } from "./record.ts";
+import { saveRecordCopy } from "./record_copy.ts";
+import type { StoredSession } from "./stored_session.ts";
 
 /** Starts, adopts and ends the process of one session's agent. */
 export class AgentRunner {
-  /** Present exactly while the record has a run. */
+  /** Present while the session has a run that this daemon has started or adopted. */
   link: AgentLink | null = null;
   /** The starting shell's environment, which only this daemon's memory holds. */
   env: Environment | null = null;
@@ -28,33 +30,30 @@ export class AgentRunner {
   #released = false;
 
   constructor(
-    private readonly ledger: Ledger,
-    private readonly tuning: AgentSettings,
+    private readonly session: StoredSession,
+    private readonly settings: AgentSettings,
     private readonly listener: AgentListener,
     private readonly daemon: DaemonContext,
     private readonly watch: AgentWatch,
-    private readonly log: Log,
   ) {
-    this.#dir = `${daemon.home.agents}/${ledger.record.id}`;
+    this.#dir = `${daemon.home.agents}/${session.spec.id}`;
   }
 
   /**
-   * Takes over the agent that an earlier daemon set up. False when there is nothing to take over.
+   * Takes over the agent that an earlier daemon set up. Null when there is nothing to take over.
    * @throws When the system cannot tell.
    */
-  adopt(): boolean {
-    const { run } = this.ledger.record;
-    if (!run?.process || !statIfPresent(`${this.#dir}/out`)) return false;
-    const folder = new KeeperFolder(this.#dir, run.offset);
+  adopt(): AgentLink | null {
+    const agent = readyAgent(this.session.life);
+    if (!agent || !statIfPresent(`${this.#dir}/out`)) return null;
+    const folder = new KeeperFolder(this.#dir, agent.run.offset);
     // A database that was restored from a backup may know only an earlier process.
-    if (folder.pid() !== run.process.pid) return false;
-    this.link = new AgentLink(this.ledger, folder, this.listener, this.watch, this.log);
-    return true;
+    return folder.pid() === agent.process.pid ? this.#connect(folder) : null;
   }
 
   /** The caller's environment while this daemon has it, and otherwise a login's; the agent's storage stays where it is. */
   async environment(): Promise<Environment> {
-    const stored = this.ledger.record.environment;
+    const stored = this.session.state.environment;
     const env = this.env ?? await loginEnvironment();
     if (!stored) return env;
     const paths = [this.env || !stored.fromCaller ? undefined : stored.variables.PATH, env.PATH];
@@ -64,100 +63,69 @@ export class AgentRunner {
 
   /** Starts the agent, restores its conversation and applies its settings. The caller ends one that fails. */
   async start(signal: AbortSignal): Promise<void> {
-    const { ledger } = this;
-    const base = await this.environment();
+    const { session } = this;
+    const env = await this.environment();
     await this.end();
     signal.throwIfAborted();
-    const harness = harnessNamed(ledger.record.harness, this.daemon.config.current);
-    const link = this.#spawn(harness, base);
+    const harness = harnessNamed(session.spec.harness, this.daemon.config.current);
+    const secrets = session.state.hasSecrets ? loadSecrets(this.daemon.home.path, session.spec.id) : null;
+    const link = this.#spawn(harness, env);
 
-    const { cwd, mcpServers, additionalDirectories, meta, conversation, startedBy } = ledger.record;
-    const _meta = { ...meta, ...harness.askingMeta?.(startedBy === "remote") };
     const abilities = await initializeAgent(link);
     signal.throwIfAborted();
-    ledger.commit(({ run }) => {
-      run!.steering = abilities.steering;
-      run!.loginHelp = abilities.loginHelp;
+    session.commit("unsynced", ({ run }) => {
+      run.steering = abilities.steering;
+      run.loginHelp = abilities.loginHelp;
     });
-    const opened = await openConversation(
-      link,
-      abilities,
-      {
-        cwd,
-        mcpServers,
-        ...additionalDirectories.length > 0 && { additionalDirectories },
-        ...Object.keys(_meta).length > 0 && { _meta },
-      },
-      conversation?.prompted ? conversation.id : null,
-      signal,
-    );
+    const place = this.#place(harness, secrets);
+    const opened = await openConversation(link, abilities, place, session.state.conversationId, signal);
     signal.throwIfAborted();
-    ledger.commit((record) => {
-      if (opened.lost || !conversation?.prompted) {
-        record.conversation = { id: opened.sessionId, prompted: false };
-      }
-      if (opened.lost && conversation) {
-        record.lostContext = `${opened.lost}. That conversation's id is ${conversation.id}`;
-        record.lostConversations = [...record.lostConversations ?? [], conversation.id];
-      }
-      // A restore need not list the settings again. Then none is taken to be as it was.
-      const earlier = Object.entries(ledger.offers).map((
-        [setting, offer],
-      ) => [setting, { ...offer, current: "" }]);
-      ledger.offers = Object.keys(opened.offers).length > 0 ? opened.offers : Object.fromEntries(earlier);
-    });
-    await this.tuning.apply(link);
+    session.commit("unsynced", (change) => recordConversation(change, opened));
+    await this.settings.apply(link, opened.sessionId);
     signal.throwIfAborted();
+
     const process = link.findProcess();
     if (!process) throw new Failure("agent.crashed", `${harness.name} exited as soon as it was set up`);
-    ledger.commit((record) => {
-      record.run!.process = process;
-      record.life = "open";
-      record.closedAt = null;
-      record.lostEnvironment = record.environment?.fromCaller && this.env === null;
-    }, "synced");
-    saveRecordCopy(this.#dir, ledger.key, ledger.record);
+    session.commit("synced", (change) => {
+      change.transition({ type: "ready", process, conversationId: opened.sessionId });
+      change.state.notices = [
+        ...this.#lossNotices(secrets),
+        ...change.state.notices.filter(({ kind }) => kind === "context_lost"),
+      ];
+    });
+    saveRecordCopy(this.#dir, session.key, session);
   }
 
-  /** Inside a commit: forgets the run. Follow it with `end`, which any later daemon also does. */
-  release(why: Failure): void {
-    const { db, key, record } = this.ledger;
-    const hadRun = record.run !== null;
-    record.run = null;
-    db.run(`DELETE FROM outbox WHERE place ${IN_SESSION}`, key);
-    if (hadRun) this.ledger.afterCommit(() => this.letGo(why));
-  }
-
-  /** Stops listening to the agent. */
+  /** Stops listening to the agent. Follow it with `end`, which any later daemon also does. */
   letGo(why: Failure): void {
     this.link?.close(why);
     this.link = null;
     this.#released = true;
   }
 
-  /** Ends whatever is left of a released agent, and deletes its folder. */
+  /** Ends whatever is left of an agent that has been let go of, and deletes its folder. */
   async end(): Promise<void> {
     if (this.link || !this.#released && !statIfPresent(this.#dir)) return;
-    await endAgent(this.#dir, this.ledger.record.id);
+    await endAgent(this.#dir, this.session.spec.id);
     this.#released = false;
   }
 
   /** Ends the agent although that cannot be stored. The next daemon finds it ended, and stores its last output. */
   async endUnrecorded(why: Failure): Promise<void> {
     this.letGo(why);
-    await endAgentKeepingOutput(this.#dir, this.ledger.record.id);
+    await endAgentKeepingOutput(this.#dir, this.session.spec.id);
   }
 
-  #spawn(harness: Harness, base: Environment): AgentLink {
-    const { id, cwd, startedBy } = this.ledger.record;
-    const argv = commandOf(harness, base.PATH ?? "");
+  #spawn(harness: Harness, env: Environment): AgentLink {
+    const { id, cwd, startedBy } = this.session.spec;
+    const argv = commandOf(harness, env.PATH ?? "");
     // The folder was judged by its canonical path; a link put there since could lead out of the roots.
     if (!statIfPresent(cwd)?.isDirectory || startedBy !== "local" && realPath(cwd) !== cwd) {
       throw new Failure("cwd.unusable", `the session's folder ${cwd} is gone`, { cwd });
     }
     try {
       startKeeper(this.#dir, argv, cwd, {
-        ...outsideAgents(base),
+        ...outsideAgents(env),
         ...harness.env,
         ...harness.askingEnv?.(startedBy === "remote"),
         PWD: cwd,
@@ -169,24 +137,75 @@ export class AgentRunner {
     }
     const folder = new KeeperFolder(this.#dir, 0);
     try {
-      this.ledger.commit((record) => {
-        const fromCaller = this.env !== null || !!record.environment?.fromCaller;
-        record.environment = { variables: variablesToStore(base), fromCaller };
-        record.askingModes = harness.askingModes ?? null;
-        record.run = {
+      this.session.commit("unsynced", (change) => {
+        const { state } = change;
+        const fromCaller = this.env !== null || !!state.environment?.fromCaller;
+        state.environment = { variables: variablesToStore(env), fromCaller };
+        state.askingModes = harness.askingModes ?? null;
+        const run = {
           boot: bootId(),
-          process: null,
           offset: 0,
           sent: 0,
-          unsettled: true,
+          settingsStale: true,
           steering: false,
           steers: {},
+          waiting: [],
         };
+        change.transition({ type: "spawned", run });
       });
     } catch (error) {
       folder.close();
       throw error;
     }
-    return this.link = new AgentLink(this.ledger, folder, this.listener, this.watch, this.log);
+    return this.#connect(folder);
   }
+
+  #connect(folder: KeeperFolder): AgentLink {
+    return this.link = new AgentLink(this.session, folder, this.listener, this.watch, this.daemon.log);
+  }
+
+  #place(harness: Harness, secrets: Secrets | null): SessionPlace {
+    const { cwd, mcpServers, additionalDirectories, meta, startedBy } = this.session.spec;
+    const _meta = { ...meta, ...harness.askingMeta?.(startedBy === "remote") };
+    return {
+      cwd,
+      mcpServers: withSecrets(mcpServers, secrets),
+      ...additionalDirectories.length > 0 && { additionalDirectories },
+      ...Object.keys(_meta).length > 0 && { _meta },
+    };
+  }
+
+  /** What the agent has been started without. */
+  #lossNotices(secrets: Secrets | null): SessionState["notices"] {
+    const { spec: { harness }, state: { environment, hasSecrets } } = this.session;
+    const notices: SessionState["notices"] = [];
+    if (environment?.fromCaller && this.env === null) {
+      const message =
+        `${harness} was restarted in a login shell's environment, since that of the shell that ` +
+        "started it is never stored; only its PATH and the places where the agent keeps its files carry over";
+      notices.push({ kind: "environment_lost", message });
+    }
+    if (hasSecrets && !secrets) {
+      const message =
+        `${harness} was restarted without its MCP servers' variables, because their file is gone`;
+      notices.push({ kind: "secrets_lost", message });
+    }
+    return notices;
+  }
+}
+
+function recordConversation(change: Change, { lost, offers }: Opened): void {
+  const { spec, state } = change;
+  if (lost && state.conversationId !== null) {
+    const message = `${spec.harness} was restarted without its earlier conversation: ${lost}. ` +
+      `That conversation's id is ${state.conversationId}`;
+    state.notices.push({ kind: "context_lost", message });
+    state.lostConversations.push(state.conversationId);
+    state.conversationId = null;
+  }
+  // A restore need not list the settings again. Then none is taken to be as it was.
+  const unknown = Object.entries(change.offers).map((
+    [setting, offer],
+  ) => [setting, { ...offer, current: "" }]);
+  change.offers = Object.keys(offers).length > 0 ? offers : Object.fromEntries(unknown);
 }

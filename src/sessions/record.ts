@@ -1,54 +1,11 @@
-import type { CallId } from "../agents/agent_messages.ts";
-import type { PendingRequest, Session } from "../protocol/shapes.ts";
-import type { CallerClass, Policy, Status } from "../protocol/vocabulary.ts";
+/** What is stored about a session, apart from its prompts, events and secrets. Part of the database's format. */
+import type { Session } from "../protocol/shapes.ts";
+import type { CallerClass, Policy } from "../protocol/vocabulary.ts";
+import type { SessionColumns } from "../store/session_rows.ts";
 import type { Worktree } from "../workspace/worktree.ts";
+import { closedAt, type Life, readyAgent, runOf, statusOf, turnOf } from "./life.ts";
 
-/** One process of a session's agent. */
-export interface Run {
-  boot: string;
-  /** The agent's process, known once it has been set up. */
-  process: { pid: number; started: string } | null;
-  /** How much of its output is in the event log. */
-  offset: number;
-  /** The number of the last message to it. A request's number is also its JSON-RPC id. */
-  sent: number;
-  /** Its settings may differ from the record's, and are applied again before the next prompt. */
-  unsettled: boolean;
-  steering: boolean;
-  /** Its messages have `jsonrpc`. */
-  strict?: boolean;
-  /** What it has said of how to log in. */
-  loginHelp?: string;
-  /** The prompts that are being steered in, by request number. */
-  steers: Record<number, string>;
-}
-
-/** The running turn. */
-export interface Turn {
-  promptId: string;
-  /** The number of the request whose response ends it; null once there is none to wait for. */
-  call: number | null;
-  /** The agent runs a steered prompt as a turn of its own, whose end it does not announce. */
-  endsWhenQuiet?: boolean;
-  /** Who has asked that its requests be denied instead of waiting. */
-  deniedBy?: string;
-  since: number;
-  asked: number;
-  denied: number;
-  cancelled: boolean;
-  contextLost: boolean;
-  /** A person picked an option of a request to switch mode, so the next mode is theirs. */
-  maySwitchMode: boolean;
-}
-
-/** A request that waits, with what answering it takes. */
-export interface StoredRequest extends PendingRequest {
-  call: CallId;
-  options: { optionId: string; kind: string }[];
-  paths: string[];
-}
-
-/** What is fixed, or chosen, when a session starts. */
+/** What was asked for at a session's start, as changed since. */
 export interface SessionSpec {
   id: string;
   name: string;
@@ -65,92 +22,93 @@ export interface SessionSpec {
   startedBy: CallerClass;
   /** Started by an editor through `acpmux stdio`. */
   byEditor: boolean;
+  /** Once stored, they are without their variables, which are among the session's secrets. */
   mcpServers: unknown[];
   additionalDirectories: string[];
   meta: Record<string, unknown>;
 }
 
-/** Everything stored about a session but its prompts and events. Part of the database's format. */
-export interface SessionRecord extends SessionSpec {
-  /** `new` until its start has been acknowledged. */
-  life: "new" | "open" | "crashed" | "closed";
+/** What has become of a session, and what is running. */
+export interface SessionState {
+  life: Life;
   createdAt: string;
   updatedAt: string;
-  closedAt: string | null;
   lastSeq: number;
-  askingModes: string[] | null;
-  /** `PATH` and the storage variables of its latest start, and whether a caller gave that environment. */
-  environment?: { variables: Record<string, string>; fromCaller: boolean };
-  /** The agent's own id for the conversation, and whether there is anything in it to restore. */
-  conversation: { id: string; prompted: boolean } | null;
-  /** The ids of the conversations that could not be restored, oldest first. */
-  lostConversations?: string[];
-  /** It was restarted without its caller's environment, which the next turn has yet to say. */
-  lostEnvironment?: boolean;
-  /** Why the conversation was lost, until the next turn has said so. */
-  lostContext: string | null;
-  run: Run | null;
-  turn: Turn | null;
   lastTurn: Session["lastTurn"];
+  /** How many prompts wait. */
   queued: number;
-  pending: StoredRequest[];
+  /** The modes in which its agent asks, as of the agent's latest start; null when that is not known. */
+  askingModes: string[] | null;
+  /** It has a file of secrets. */
+  hasSecrets: boolean;
+  /** `PATH` and the storage variables of its latest start, and whether a caller gave that environment. */
+  environment: { variables: Record<string, string>; fromCaller: boolean } | null;
+  /** The conversation that a restart restores. There is none before the first prompt. */
+  conversationId: string | null;
+  /** The conversations that could not be restored, oldest first. */
+  lostConversations: string[];
+  /** What the next turn begins by saying. */
+  notices: { kind: "context_lost" | "environment_lost" | "secrets_lost"; message: string }[];
 }
 
-/** The record of a session that has not run yet. */
-export function newRecord(spec: SessionSpec): SessionRecord {
+/** A session's spec and state. */
+export interface SessionRecord {
+  spec: SessionSpec;
+  state: SessionState;
+}
+
+/** The state of a session that has not run yet. */
+export function initialState(hasSecrets: boolean): SessionState {
   const now = new Date().toISOString();
   return {
-    ...spec,
-    life: "new",
+    life: { phase: "new" },
     createdAt: now,
     updatedAt: now,
-    closedAt: null,
     lastSeq: 0,
-    askingModes: null,
-    conversation: null,
-    lostContext: null,
-    run: null,
-    turn: null,
     lastTurn: null,
     queued: 0,
-    pending: [],
+    askingModes: null,
+    hasSecrets,
+    environment: null,
+    conversationId: null,
+    lostConversations: [],
+    notices: [],
   };
 }
 
-function statusOf(record: SessionRecord): Status {
-  if (record.life === "closed") return "closed";
-  if (record.pending.length > 0) return "waiting";
-  if (record.turn || record.queued > 0) return "running";
-  if (record.run) return "ready";
-  return record.life === "crashed" ? "crashed" : "stopped";
+/** What the store looks a session up by. */
+export function columnsOf({ spec: { name, shared }, state }: SessionRecord): SessionColumns {
+  return { name, shared, closedAt: closedAt(state.life) };
 }
 
 /** The session as clients see it. */
-export function summarize(record: SessionRecord, revision: number): Session {
+export function summarize({ spec, state }: SessionRecord, revision: number): Session {
+  const { life, lostConversations } = state;
   return {
-    sessionId: record.id,
-    name: record.name,
+    sessionId: spec.id,
+    name: spec.name,
     host: null,
-    ref: record.name,
-    harness: record.harness,
-    model: record.model,
-    effort: record.effort,
-    cwd: record.cwd,
-    policy: record.policy,
-    mode: record.mode,
-    status: statusOf(record),
-    shared: record.shared,
-    tags: { ...record.tags },
-    queued: record.queued,
-    lastSeq: record.lastSeq,
-    createdAt: record.createdAt,
-    updatedAt: record.updatedAt,
-    pid: record.run?.process?.pid ?? null,
-    branch: record.worktree?.branch ?? null,
-    promptId: record.turn?.promptId ?? null,
-    lastTurn: record.lastTurn,
-    lostConversations: record.lostConversations?.slice(),
-    pending: record.pending.map(({ call: _call, options: _options, paths: _paths, ...request }) => request),
+    ref: spec.name,
+    harness: spec.harness,
+    model: spec.model,
+    effort: spec.effort,
+    cwd: spec.cwd,
+    policy: spec.policy,
+    mode: spec.mode,
+    status: statusOf(life, state.queued),
+    shared: spec.shared,
+    tags: spec.tags,
+    queued: state.queued,
+    lastSeq: state.lastSeq,
+    createdAt: state.createdAt,
+    updatedAt: state.updatedAt,
+    pid: readyAgent(life)?.process.pid ?? null,
+    branch: spec.worktree?.branch ?? null,
+    promptId: turnOf(life)?.promptId ?? null,
+    lastTurn: state.lastTurn,
+    lostConversations: lostConversations.length > 0 ? [...lostConversations] : undefined,
+    pending: (runOf(life)?.waiting ?? [])
+      .map(({ type: _type, call: _call, options: _options, paths: _paths, ...request }) => request),
     revision,
   };
 }

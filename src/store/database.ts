@@ -1,12 +1,13 @@
-import { DatabaseSync, type SQLInputValue } from "node:sqlite";
-import { failedWith, Failure } from "../protocol/failure.ts";
+import type { SQLInputValue } from "node:sqlite";
+import { failedWith, type Failure } from "../protocol/failure.ts";
+import { removeIfPresent, syncToDisk } from "../system/files.ts";
+import { entryAt, parentOf } from "../system/paths.ts";
 import { DatabaseFile } from "./database_file.ts";
 import { damagedStore, storeError, unwritableStore } from "./errors.ts";
+import { prepareDatabase } from "./migrate.ts";
 import { Reserve } from "./reserve.ts";
-import { removeIfPresent } from "../system/files.ts";
-import { parentOf } from "../system/paths.ts";
-import { statIfPresent } from "../system/strict_paths.ts";
-import { MIGRATIONS } from "./migrations.ts";
+import { ROLLBACK_SUFFIX } from "./rollback.ts";
+import type { Durability, Reader, Transaction } from "./sql.ts";
 
 /** The log is checkpointed while the reserve could still take it, so that a disk that fills can still empty it. */
 const checkpointPages = (reserveBytes: number) => Math.max(32, reserveBytes / 4096 * 0.8);
@@ -23,50 +24,45 @@ export interface DatabaseListener {
 }
 
 /** The SQLite database. Its errors come out as failures with a `store.` reason. */
-export class Database {
+export class Database implements Reader {
   /** Set for good once any damage has been met. */
   damage: Failure | null = null;
   #file: DatabaseFile;
   #synced = false;
   #wipeDue = false;
+  #canRollBack: boolean;
+  readonly #reader: Reader = {
+    get: this.get.bind(this),
+    all: this.all.bind(this),
+    parse: this.parse.bind(this),
+    damaged: this.damaged.bind(this),
+  };
   readonly #reserve: Reserve;
 
   /** Opens the database and brings its format up to date. A newer or damaged one is left untouched. */
   constructor(readonly path: string, private readonly listener: DatabaseListener) {
     this.#reserve = new Reserve(`${parentOf(path)}/reserve`);
-    const version = this.#openingWithReserve(() => storedVersion(path));
-    if (version > MIGRATIONS.length) {
-      const message = `${path} has format ${version}, and this acpmux reads up to ${MIGRATIONS.length}; ` +
-        "install the newer acpmux again, or set ACPMUX_HOME to another folder";
-      throw new Failure("store.newer", message, { path });
-    }
-    this.#file = this.#openingWithReserve(() => new DatabaseFile(path));
+    this.#file = this.#openingWithReserve(() => {
+      prepareDatabase(path);
+      return new DatabaseFile(path);
+    });
+    this.#canRollBack = entryAt(path + ROLLBACK_SUFFIX) !== null;
     this.#reserve.grow();
-    if (version < MIGRATIONS.length) this.#migrate(version);
   }
 
-  /** Runs statements that take no values. */
-  exec(sql: string): void {
-    this.#guarded(() => this.#file.sqlite.exec(sql));
+  /** The folder that holds the database. */
+  get home(): string {
+    return parentOf(this.path);
   }
 
-  /** Runs a statement that writes, and returns the key of the row that it inserted. */
-  run(sql: string, ...values: SQLInputValue[]): number {
-    this.checkUndamaged();
-    return Number(this.#guarded(() => this.#file.prepared(sql).run(...values)).lastInsertRowid);
-  }
-
-  /** The first row of a query. */
   get<Row>(sql: string, ...values: SQLInputValue[]): Row | undefined {
     return this.#guarded(() => this.#file.prepared(sql).get(...values)) as Row | undefined;
   }
 
-  /** Every row of a query. */
   all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
     return this.#guarded(() => this.#file.prepared(sql).all(...values)) as Row[];
   }
 
-  /** Reads JSON that was stored. Anything else in its place is damage. */
   parse<T>(json: string | null | undefined): T {
     try {
       return JSON.parse(json ?? "");
@@ -75,7 +71,6 @@ export class Database {
     }
   }
 
-  /** Reports damage that SQLite itself does not see. */
   damaged(why: string): never {
     throw this.#noted(damagedStore(this.path, why));
   }
@@ -85,22 +80,26 @@ export class Database {
     if (this.damage) throw this.damage;
   }
 
-  /** Runs `work` atomically. With `synced`, it and all before it are on the disk when this returns. */
-  transaction<T>(synced: boolean, work: () => T): T {
-    if (synced) this.#checkInPlace();
-    if (synced !== this.#synced) this.exec(`PRAGMA synchronous = ${synced ? "FULL" : "NORMAL"}`);
-    this.#synced = synced;
-    this.run("BEGIN IMMEDIATE");
-    let result: T;
+  /** Runs `work` atomically. It may be run twice if it can use the reserve. Transactions do not nest. */
+  transaction<T>(durability: Durability, work: (tx: Transaction) => T): T {
+    if (this.#file.sqlite.isTransaction) throw new Error("A transaction is open already: pass it on instead");
+    this.checkUndamaged();
+    if (durability === "unsynced") return this.#transact(false, work);
+    this.#checkInPlace();
+    if (durability !== "cleanup") this.#forbidRollback();
+    return durability === "synced"
+      ? this.#transact(true, work)
+      : this.withReserve(() => this.#transact(true, work));
+  }
+
+  /** Runs `work` with freed pages left unwritten instead of overwritten. It must vacuum them out of the file. */
+  withoutOverwriting<T>(work: () => T): T {
+    this.#exec("PRAGMA secure_delete = FAST");
     try {
-      result = work();
-      this.run("COMMIT");
-    } catch (error) {
-      if (this.#file.sqlite.isTransaction) this.exec("ROLLBACK");
-      throw error;
+      return work();
+    } finally {
+      this.#exec("PRAGMA secure_delete = ON");
     }
-    this.#checkpointIfDue();
-    return result;
   }
 
   /** Runs a transaction that ends or deletes something. On a full disk it is run again, with the reserve's room. */
@@ -122,15 +121,19 @@ export class Database {
 
   /** Puts every commit so far on the disk, and says whether that worked. */
   sync(): boolean {
-    return this.#attempt(() => this.#file.sync());
+    return this.#attempt(() => {
+      this.#forbidRollback();
+      this.#file.sync();
+    });
   }
 
   /** Leaves no trace of deleted rows in the files. False when a reader in another process is in the way. */
   wipe(): boolean {
     this.#checkInPlace();
+    this.#forbidRollback();
     const emptied = this.withReserve(() => this.#guarded(() => this.#file.emptyLog()));
     // A cached page would bring its stale bytes back the next time that it is written.
-    this.exec("PRAGMA shrink_memory");
+    this.#exec("PRAGMA shrink_memory");
     return emptied;
   }
 
@@ -154,24 +157,44 @@ export class Database {
     this.#file.close();
   }
 
-  #migrate(version: number): void {
-    // What is dropped is not overwritten piece by piece, since the whole file is written anew afterwards.
-    this.exec("PRAGMA secure_delete = OFF");
-    this.withReserve(() =>
-      this.transaction(true, () => {
-        for (const migration of MIGRATIONS.slice(version)) this.exec(migration);
-        this.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
-      })
-    );
-    this.exec("PRAGMA secure_delete = ON");
-    // Format 1 left deleted text in the file. Writing it anew needs room for a copy, and can be done without.
-    if (version === 1 && !this.#attempt(() => this.exec("VACUUM"))) {
-      this.listener.log(
-        "the database could not be compacted, so text that was deleted earlier may remain in it",
-      );
+  #transact<T>(synced: boolean, work: (tx: Transaction) => T): T {
+    if (synced !== this.#synced) this.#exec(`PRAGMA synchronous = ${synced ? "FULL" : "NORMAL"}`);
+    this.#synced = synced;
+    let open = true;
+    const tx: Transaction = {
+      ...this.#reader,
+      run: (sql, ...values) => {
+        if (!open) throw new Error("The transaction has ended");
+        return Number(this.#guarded(() => this.#file.prepared(sql).run(...values)).lastInsertRowid);
+      },
+    };
+    tx.run("BEGIN IMMEDIATE");
+    let result: T;
+    try {
+      result = work(tx);
+      tx.run("COMMIT");
+    } catch (error) {
+      if (this.#file.sqlite.isTransaction) this.#exec("ROLLBACK");
+      throw error;
+    } finally {
+      open = false;
     }
-    this.checkUndamaged();
-    this.#attempt(() => this.#file.emptyLog());
+    this.#checkpointIfDue();
+    return result;
+  }
+
+  /** What is acknowledged from now on would be lost with the file from before the migration, so that goes first. */
+  #forbidRollback(): void {
+    if (!this.#canRollBack) return;
+    this.#guarded(() => {
+      removeIfPresent(this.path + ROLLBACK_SUFFIX);
+      syncToDisk(this.home);
+    });
+    this.#canRollBack = false;
+  }
+
+  #exec(sql: string): void {
+    this.#guarded(() => this.#file.sqlite.exec(sql));
   }
 
   #checkpointIfDue(): void {
@@ -246,14 +269,4 @@ export class Database {
     }
     return error;
   }
-}
-
-function storedVersion(path: string): number {
-  const size = statIfPresent(path)?.size;
-  if (size === undefined) return 0;
-  // SQLite would take it for a new database, whose daemon would then end every agent as unknown.
-  if (size < 512) throw damagedStore(path, size === 0 ? "it is empty" : "it is cut short");
-  using db = new DatabaseSync(path, { readOnly: true });
-  db.prepare("SELECT count(*) FROM sqlite_schema").get();
-  return Number(db.prepare("PRAGMA user_version").get()?.user_version);
 }

@@ -21,20 +21,15 @@ export class DatabaseFile {
   readonly #wal: Deno.FsFile;
   readonly #inodes: (number | null)[];
 
-  /** Opens the database, making it if it is missing. */
   constructor(private readonly path: string) {
-    const fresh = !statIfPresent(path);
     // Not defensive, because a purge edits one of the search index's own tables.
     this.sqlite = new DatabaseSync(path, { defensive: false });
     try {
-      if (fresh) this.sqlite.exec("PRAGMA auto_vacuum = INCREMENTAL");
       this.sqlite.exec(`${SETTINGS}; SELECT count(*) FROM sqlite_schema`);
       this.#file = Deno.openSync(path, { read: true, write: true });
       this.#wal = Deno.openSync(`${path}-wal`);
     } catch (error) {
       this.sqlite.close();
-      // An empty file would be taken for a damaged one.
-      if (fresh) Deno.removeSync(path);
       throw error;
     }
     this.#inodes = [this.#file, this.#wal].map((file) => file.statSync().ino);

@@ -1,6 +1,8 @@
+/** The sessions' transcripts. A row is a run of events of one turn, a line of packed JSON each, keyed by its last. */
 import { PAGE_BYTES } from "../protocol/limits.ts";
-import type { Database } from "./database.ts";
-import { PLACE, SEQ_MASK } from "./migrations.ts";
+import type { SessionEvent } from "../protocol/shapes.ts";
+import { unpack } from "./blobs.ts";
+import { PLACE, type Reader, SEQ_MASK, type Transaction } from "./sql.ts";
 
 /** Consecutive events of one turn, stored as one row. */
 export interface Batch {
@@ -19,50 +21,68 @@ export interface EventQuery {
 
 /** Rows that one page looks at, so that skipping other turns' events takes no long step either. */
 const MAX_PAGE_ROWS = 2000;
-
 const MISSING = "events are missing";
 
-/** Appends a batch to the log of the session with this key. */
-export function writeBatch(db: Database, key: number, { firstSeq, promptId, lines }: Batch): void {
+/** Appends a batch to a session's log. */
+export function writeBatch(tx: Transaction, session: number, { firstSeq, promptId, lines }: Batch): void {
   const lastSeq = firstSeq + lines.length - 1;
-  db.run(`INSERT INTO events VALUES (${PLACE}, ?, ?, ?)`, key, lastSeq, firstSeq, promptId, lines.join("\n"));
+  tx.run(
+    `INSERT INTO events VALUES (${PLACE}, ?, ?, ?)`,
+    session,
+    lastSeq,
+    firstSeq,
+    promptId,
+    lines.join("\n"),
+  );
 }
 
-/** The rows up to `lastSeq`, latest first, for as far back as a few pages go. */
-export function* latestRows(db: Database, key: number, lastSeq: number): Generator<string> {
+/** The events among these lines whose JSON holds `text`, latest first. */
+export function* eventsHolding(db: Reader, lines: string[], text: string): Generator<SessionEvent> {
+  for (const line of lines.filter((line) => line.includes(text)).reverse()) yield db.parse(unpack(db, line));
+}
+
+/** The events up to `lastSeq` whose JSON holds `text`, latest first, for as far back as a few pages go. */
+export function* latestEventsWith(
+  db: Reader,
+  session: number,
+  lastSeq: number,
+  text: string,
+): Generator<SessionEvent> {
   const sql = `SELECT first_seq AS first, lines FROM events WHERE place = ${PLACE}`;
   for (
     let [last, rows, size] = [lastSeq, 0, 0];
     last > 0 && rows < MAX_PAGE_ROWS && size < 4 * PAGE_BYTES;
     rows++
   ) {
-    const { first, lines } = db.get<{ first: number; lines: string }>(sql, key, last) ?? db.damaged(MISSING);
-    yield lines;
+    const { first, lines } = db.get<{ first: number; lines: string }>(sql, session, last) ??
+      db.damaged(MISSING);
+    if (lines.includes(text)) yield* eventsHolding(db, lines.split("\n"), text);
     [last, size] = [first - 1, size + lines.length];
   }
 }
 
 /** One page of events, as a JSON array, and the cursor to go on from. */
-export function readEvents(db: Database, key: number, query: EventQuery): { json: string; next: number } {
+export function readEvents(db: Reader, session: number, query: EventQuery): { json: string; next: number } {
   const end = Math.min(query.lastSeq, query.since + (query.limit ?? Infinity));
+  const only = query.promptId ?? null;
   const parts: string[] = [];
   let next = query.since;
   for (let rows = 0, size = 0; next < end && size < PAGE_BYTES && rows < MAX_PAGE_ROWS; rows++) {
-    const only = query.promptId ?? null;
     const row = db.get<{ first: number; last: number; lines: string | null }>(
       `SELECT first_seq AS first, place & ${SEQ_MASK} AS last, iif(? IS NULL OR prompt_id = ?, lines, NULL) AS lines
        FROM events WHERE place > ${PLACE} ORDER BY place LIMIT 1`,
       only,
       only,
-      key,
+      session,
       next,
     );
     if (!row || row.first > next + 1 || row.last <= next) db.damaged(MISSING);
     if (row.lines !== null) {
       const whole = row.first > next && row.last <= end;
-      const part = whole
+      const packed = whole
         ? row.lines.replaceAll("\n", ",")
         : row.lines.split("\n").slice(next + 1 - row.first, end + 1 - row.first).join(",");
+      const part = unpack(db, packed);
       parts.push(part);
       size += part.length;
     }

@@ -1,22 +1,29 @@
 import { DatabaseSync } from "node:sqlite";
 import { failedWith } from "../protocol/failure.ts";
 import type { Database } from "./database.ts";
-import { SEQ_MASK } from "./migrations.ts";
+import { validPacked } from "./blobs.ts";
+import { SEQ_MASK } from "./sql.ts";
 import { statIfPresent } from "../system/strict_paths.ts";
 import { storeError } from "./errors.ts";
-
-/** SQL that says whether the `lines` of a row of `events` are JSON. */
-export const VALID_LINES = "json_valid('[' || replace(lines, char(10), ',') || ']')";
 
 /** Each finds a fault and names it. SQLite's own check sees the pages and indexes, but not what the rows hold. */
 const CHECKS = [
   "SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check != 'ok'",
-  "SELECT 'a session is not JSON' FROM sessions WHERE NOT json_valid(record)",
-  "SELECT 'a prompt is not JSON' FROM prompts WHERE content IS NOT NULL AND NOT json_valid(content)",
-  `SELECT 'an event is not JSON' FROM events WHERE NOT ${VALID_LINES}`,
+  `SELECT 'a prompt is not JSON' FROM prompts WHERE content IS NOT NULL AND NOT ${validPacked("content")}`,
+  `SELECT 'an event is not JSON' FROM events WHERE NOT ${
+    validPacked("'[' || replace(lines, char(10), ',') || ']'")
+  }`,
   `SELECT 'events are missing' FROM sessions WHERE last_seq != (
      SELECT total((place & ${SEQ_MASK}) - first_seq + 1) FROM events WHERE place BETWEEN key << 32 AND (key + 1) << 32
    )`,
+];
+
+/** The checks of the rows that format 1, which a repair may meet too, holds in another way. */
+const FORMAT_1_CHECKS = ["SELECT 'a session is not JSON' FROM sessions WHERE NOT json_valid(record)"];
+const LATER_CHECKS = [
+  `SELECT 'a session is not JSON' FROM sessions LEFT JOIN specs ON session = key
+   WHERE NOT (json_valid(state) AND json_valid(coalesce(spec, '')))`,
+  "SELECT 'a large string is not JSON' FROM blobs WHERE NOT json_valid(json)",
 ];
 
 /** Checks one table and its indexes. @throws {Failure} When it is damaged. */
@@ -31,7 +38,8 @@ export function findDamage(path: string): string | null {
   try {
     using db = new DatabaseSync(path, { readOnly: true, timeout: 2000 });
     db.exec("BEGIN");
-    for (const sql of CHECKS) {
+    const version = db.prepare("PRAGMA user_version").get()?.user_version;
+    for (const sql of [...CHECKS, ...version === 1 ? FORMAT_1_CHECKS : LATER_CHECKS]) {
       const fault = db.prepare(sql).get();
       if (fault) return String(Object.values(fault)[0]).split("\n").slice(0, 2).join(" ");
     }

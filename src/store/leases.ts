@@ -21,10 +21,10 @@ export function loadLeases(db: Database): Lease[] {
 /** Stores a lease, or its new state. */
 export function saveLease(db: Database, { id, session, kind, owner, boot, confirmed }: Lease): void {
   const json = JSON.stringify({ id, session, kind, owner, boot, confirmed });
-  db.transaction(false, () => db.run("REPLACE INTO leases VALUES (?, ?)", id, json));
+  db.transaction("unsynced", (tx) => tx.run("REPLACE INTO leases VALUES (?, ?)", id, json));
 }
 
 /** Deletes a lease for good: one that came back after a power cut would remove a session that is in use. */
 export function deleteLease(db: Database, id: string): void {
-  db.transaction(true, () => db.run("DELETE FROM leases WHERE id = ?", id));
+  db.transaction("synced", (tx) => tx.run("DELETE FROM leases WHERE id = ?", id));
 }

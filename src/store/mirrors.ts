@@ -21,8 +21,8 @@ export function saveMirror(
   wipe: boolean,
 ): void {
   db.transaction(
-    false,
-    () => db.run("REPLACE INTO mirrors VALUES (?, ?, ?)", host, url, JSON.stringify(sessions)),
+    "unsynced",
+    (tx) => tx.run("REPLACE INTO mirrors VALUES (?, ?, ?)", host, url, JSON.stringify(sessions)),
   );
   if (wipe) db.wipeSoon();
 }
@@ -31,7 +31,7 @@ export function saveMirror(
 export function deleteOtherMirrors(db: Database, kept: { name: string; url: string }[]): void {
   for (const row of db.all<{ host: string; url: string }>("SELECT host, url FROM mirrors")) {
     if (kept.some(({ name, url }) => name === row.host && url === row.url)) continue;
-    db.transaction(false, () => db.run("DELETE FROM mirrors WHERE host = ?", row.host));
+    db.transaction("unsynced", (tx) => tx.run("DELETE FROM mirrors WHERE host = ?", row.host));
     db.wipeSoon();
   }
 }

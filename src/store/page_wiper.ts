@@ -33,22 +33,32 @@ export function wipeCheckpointedPages(database: Deno.FsFile, wal: Deno.FsFile, c
     }
   }
   // Each is judged again as the database has it, since a later frame may have replaced it.
-  const page = frames.subarray(0, PAGE_BYTES);
-  for (const number of stale) {
-    const offset = (number - 1) * PAGE_BYTES;
-    const range = readAt(database, offset, page) === PAGE_BYTES && staleBytes(number, page);
-    if (!range) continue;
-    database.seekSync(offset + range.start, Deno.SeekMode.Start);
-    database.writeSync(zeros.subarray(range.start, range.end));
-  }
+  for (const number of stale) wipePage(database, number);
+}
+
+/** Wipes every page of a database that nothing has open. */
+export function wipeAllPages(database: Deno.FsFile): void {
+  const { size } = database.statSync();
+  readAt(database, 0, frames.subarray(0, 100));
+  if (new DataView(frames.buffer).getUint16(16) !== PAGE_BYTES || size >= MAX_PAGES * PAGE_BYTES) return;
+  for (let number = 2; number <= size / PAGE_BYTES; number++) wipePage(database, number);
+}
+
+function wipePage(database: Deno.FsFile, number: number): void {
+  const [offset, page] = [(number - 1) * PAGE_BYTES, frames.subarray(0, PAGE_BYTES)];
+  const range = readAt(database, offset, page) === PAGE_BYTES && staleBytes(number, page);
+  if (!range) return;
+  database.seekSync(offset + range.start, Deno.SeekMode.Start);
+  database.writeSync(zeros.subarray(range.start, range.end));
 }
 
 /** The unused middle of a b-tree page, if there is anything in it. */
 function staleBytes(number: number, page: Uint8Array): { start: number; end: number } | null {
-  const header = HEADER_BYTES[page[0]!];
+  const view = new DataView(page.buffer, page.byteOffset);
+  const header = HEADER_BYTES[view.getUint8(0)];
   if (header === undefined || (number - 2) % POINTER_MAP_STRIDE === 0) return null;
-  const start = header + 2 * (page[3]! << 8 | page[4]!);
-  const end = Math.min(PAGE_BYTES, page[5]! << 8 | page[6]!);
+  const start = header + 2 * view.getUint16(3);
+  const end = Math.min(PAGE_BYTES, view.getUint16(5));
   for (let at = start; at < end; at++) if (page[at] !== 0) return { start, end };
   return null;
 }

@@ -1,9 +1,12 @@
 import { failedWith } from "../protocol/failure.ts";
-import type { Database } from "./database.ts";
-import { IN_SESSION } from "./migrations.ts";
+import { TaskQueue } from "../system/task_queue.ts";
 import { delay } from "../system/waiting.ts";
+import { releaseOneBlob } from "./blobs.ts";
+import type { Database } from "./database.ts";
 import { rememberName } from "./former_names.ts";
 import { FIRST_INDEX_KEY, type IndexKey, wipeIndexKeys } from "./index_keys.ts";
+import { deleteSecrets } from "./secrets.ts";
+import { IN_SESSION, type Transaction } from "./sql.ts";
 
 /** The pages that one step frees, at most and at least. The least is for a full disk, where a step has little room. */
 const STEP_PAGES = { most: 128, least: 2 };
@@ -12,71 +15,84 @@ const PAGE_BYTES = 4096;
 const ROW_COST = 500;
 const READER_RETRY_MS = 100;
 
-/** Where a session's rows are: the table, which rows, and their size. The search index needs most room, so it is last. */
-const TABLES = [
-  ["outbox", `place ${IN_SESSION}`, "octet_length(message)"],
-  ["events", `place ${IN_SESSION}`, "octet_length(lines)"],
-  ["prompts", "session = ?1", "coalesce(octet_length(content), 0)"],
+/** Deletes one row of a session, and returns what that cost in bytes; null when it has none left. */
+type RowDeleter = (tx: Transaction, session: number) => number | null;
+
+function rowsOf(table: string, owned: string, cost: string): RowDeleter {
+  const sql = `SELECT CAST(rowid AS TEXT) AS id, ${cost} AS cost FROM ${table} WHERE ${owned} LIMIT 1`;
+  return (tx, session) => {
+    const row = tx.get<{ id: string; cost: number }>(sql, session);
+    if (row) tx.run(`DELETE FROM ${table} WHERE rowid = ?`, BigInt(row.id));
+    return row?.cost ?? null;
+  };
+}
+
+/** Everywhere that a session has rows. The search index needs most room to be deleted from, so it is last. */
+const DELETERS = [
+  rowsOf("outbox", `place ${IN_SESSION}`, "octet_length(message)"),
+  rowsOf("events", `place ${IN_SESSION}`, "octet_length(lines)"),
+  rowsOf("prompts", "session = ?1", "coalesce(octet_length(content), 0)"),
+  releaseOneBlob,
   // A word costs far more to take out of the index than its bytes do.
-  ["messages", `rowid ${IN_SESSION}`, "octet_length(text) * 100"],
-] as const;
+  rowsOf("messages", `rowid ${IN_SESSION}`, "octet_length(text) * 100"),
+];
 
 /** Deletes sessions in short steps, so that others go on meanwhile, and leaves none of their text in the files. */
 export class Purger {
-  #work: Promise<unknown> = Promise.resolve();
+  readonly #runs = new TaskQueue();
   #pages = STEP_PAGES.most;
 
-  constructor(private readonly db: Database) {}
+  /** `deleteElsewhere` deletes what else is kept of the sessions with these ids. It may be called twice for one. */
+  constructor(private readonly db: Database, private readonly deleteElsewhere: (ids: string[]) => void) {}
 
   /** Deletes a session's own row, so that it is gone at once. `finish` deletes the rest, in this daemon or the next. */
-  begin(key: number, name: string): void {
-    const { db } = this;
-    db.withReserve(() =>
-      db.transaction(false, () => {
-        db.run("DELETE FROM sessions WHERE key = ?", key);
-        db.run("DELETE FROM offers WHERE session = ?", key);
-        db.run(
-          `INSERT INTO purges VALUES (?1, EXISTS (SELECT 1 FROM messages WHERE rowid ${IN_SESSION}))`,
+  begin(key: number, { id, name }: { id: string; name: string }): void {
+    this.db.withReserve(() =>
+      this.db.transaction("unsynced", (tx) => {
+        tx.run("DELETE FROM sessions WHERE key = ?", key);
+        for (const table of ["specs", "offers"]) tx.run(`DELETE FROM ${table} WHERE session = ?`, key);
+        tx.run(
+          `INSERT INTO purges VALUES (?1, ?2, EXISTS (SELECT 1 FROM messages WHERE rowid ${IN_SESSION}))`,
           key,
+          id,
         );
-        rememberName(db, name);
+        rememberName(tx, name);
       })
     );
   }
 
   /** Deletes what is left of every session that has been begun on, and gives the space back. */
   finish(): Promise<void> {
-    const done = this.#work.then(() => this.#finish());
-    this.#work = done.catch(() => {});
-    return done;
+    return this.#runs.run(() => this.#finish());
   }
 
   async #finish(): Promise<void> {
     const { db } = this;
-    const purges = db.all<{ session: number; indexed: number }>("SELECT session, indexed FROM purges");
+    const purges = db.all<{ session: number; id: string; indexed: number }>("SELECT * FROM purges");
+    if (purges.length === 0) return;
     const keys = purges.map(({ session }) => session);
-    if (keys.length === 0) return;
     this.#pages = STEP_PAGES.most;
-    for (const table of TABLES) {
+    for (const deleter of DELETERS) {
       const left = [...keys];
-      while (left.length > 0) left.splice(0, await this.#step(() => this.#deleteSome(table, left)));
+      while (left.length > 0) left.splice(0, await this.#step((tx) => this.#deleteSome(tx, deleter, left)));
     }
     for (let from = purges.some(({ indexed }) => indexed) ? FIRST_INDEX_KEY : null; from;) {
       const start: IndexKey = from;
-      from = await this.#step(() => wipeIndexKeys(db, start));
+      from = await this.#step((tx) => wipeIndexKeys(tx, start));
     }
-    await this.#step(() => keys.forEach((key) => db.run("DELETE FROM purges WHERE session = ?", key)));
     while (!db.wipe()) await delay(READER_RETRY_MS);
+    for (const { id } of purges) deleteSecrets(db.home, id);
+    this.deleteElsewhere(purges.map(({ id }) => id));
+    // Last, so that a daemon that is killed before now leaves all of it to the next.
+    this.#transact((tx) => keys.forEach((key) => tx.run("DELETE FROM purges WHERE session = ?", key)));
   }
 
   /** Deletes a step's worth of these sessions' rows, and returns how many of the sessions have none left. */
-  #deleteSome([table, owned, size]: typeof TABLES[number], keys: number[]): number {
+  #deleteSome(tx: Transaction, deleter: RowDeleter, keys: number[]): number {
     let budget = this.#pages * PAGE_BYTES;
     for (const [done, key] of keys.entries()) {
-      const sql = `SELECT CAST(rowid AS TEXT) AS id, ${size} AS bytes FROM ${table} WHERE ${owned} LIMIT 1`;
-      for (let row; (row = this.db.get<{ id: string; bytes: number }>(sql, key));) {
-        this.db.run(`DELETE FROM ${table} WHERE rowid = ?`, BigInt(row.id));
-        if ((budget -= row.bytes + ROW_COST) <= 0) return done;
+      for (let cost; (cost = deleter(tx, key)) !== null;) {
+        if ((budget -= cost + ROW_COST) <= 0) return done;
       }
       if ((budget -= ROW_COST) <= 0) return done + 1;
     }
@@ -84,7 +100,7 @@ export class Purger {
   }
 
   /** Runs `work` in a transaction of its own, and then gives back the pages that it has freed. */
-  async #step<T>(work: () => T): Promise<T> {
+  async #step<T>(work: (tx: Transaction) => T): Promise<T> {
     const result = this.#transact(work);
     await delay(0);
     // Others free pages too, so this stops at what a step takes, not at none.
@@ -95,25 +111,21 @@ export class Purger {
     return result;
   }
 
-  #transact<T>(work: () => T): T {
+  #transact<T>(work: (tx: Transaction) => T): T {
     const { db } = this;
-    // Freed pages leave the file, so they are not written as zeros first, for which a full disk has no room.
-    db.exec("PRAGMA secure_delete = FAST");
+    const withVacuum = (tx: Transaction) => {
+      const result = work(tx);
+      // It frees a page at each row that is read.
+      tx.all(`PRAGMA incremental_vacuum(${this.#pages * 2})`);
+      return result;
+    };
     try {
-      return db.withReserve(() =>
-        db.transaction(false, () => {
-          const result = work();
-          // It frees a page at each step, and `exec` takes only the first.
-          db.all(`PRAGMA incremental_vacuum(${this.#pages * 2})`);
-          return result;
-        })
-      );
+      // A full disk has no room to write the freed pages as zeros first.
+      return db.withoutOverwriting(() => db.withReserve(() => db.transaction("unsynced", withVacuum)));
     } catch (error) {
       if (!failedWith(error, "store.write_failed") || this.#pages <= STEP_PAGES.least) throw error;
       this.#pages /= 4;
       return this.#transact(work);
-    } finally {
-      db.exec("PRAGMA secure_delete = ON");
     }
   }
 

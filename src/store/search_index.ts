@@ -1,14 +1,18 @@
 import { promptText, replyText } from "../transcript/content.ts";
 import type { SearchHit } from "../protocol/methods.ts";
 import type { SessionEvent } from "../protocol/shapes.ts";
+import type { Log } from "../system/daemon_log.ts";
+import { TaskQueue } from "../system/task_queue.ts";
 import { delay } from "../system/waiting.ts";
 import type { Database } from "./database.ts";
 import { readEvents } from "./event_log.ts";
-import { IN_SESSION, PLACE, SEQ_MASK } from "./migrations.ts";
+import { IN_SESSION, PLACE, SEQ_MASK } from "./sql.ts";
 
 /** A long message is indexed in pieces of about this many characters, so that no step of indexing or purging is long. */
 const PIECE_LENGTH = 16 << 10;
 const STEP_LENGTH = 128 << 10;
+/** Turns are indexed this long after they end. */
+const INDEX_DELAY_MS = 3000;
 
 /** A letter of a script that puts no spaces between words, or none before a word's endings, with its marks. */
 const UNSPACED_LETTER = new RegExp(
@@ -45,19 +49,36 @@ interface Message {
 
 /** Full-text search over finished messages. It runs behind the event log, off every turn's path. */
 export class SearchIndex {
-  #work: Promise<unknown> = Promise.resolve();
+  readonly #runs = new TaskQueue();
+  readonly #due = new Set<number | "all">();
+  #timer?: ReturnType<typeof setTimeout>;
 
-  constructor(private readonly db: Database) {}
+  constructor(private readonly db: Database, private readonly log: Log) {}
+
+  /** Has one session, or all that are behind, indexed in a moment, together with any others. */
+  schedule(key: number | "all"): void {
+    this.#due.add(key);
+    this.#timer ??= setTimeout(() => {
+      const due = [...this.#due];
+      this.#due.clear();
+      this.#timer = undefined;
+      this.catchUp(due.every((key) => key !== "all") ? due : undefined)
+        .catch((error) => this.log(`while indexing: ${error}`));
+    }, INDEX_DELAY_MS);
+  }
 
   /** Indexes what these sessions, or all that are behind, have finished since last time. */
   catchUp(keys?: number[]): Promise<void> {
-    const done = this.#work.then(async () => {
-      const behind = () =>
-        this.db.all<{ key: number }>("SELECT key FROM sessions WHERE indexed_seq < last_seq");
+    const behind = () =>
+      this.db.all<{ key: number }>("SELECT key FROM sessions WHERE indexed_seq < last_seq");
+    return this.#runs.run(async () => {
       for (const key of keys ?? behind().map(({ key }) => key)) await this.#index(key);
     });
-    this.#work = done.catch(() => {});
-    return done;
+  }
+
+  /** Drops what has been scheduled. The next daemon catches up. */
+  close(): void {
+    clearTimeout(this.#timer);
   }
 
   /** The messages that hold every word of `text`, best first. The words are never read as query syntax. */
@@ -68,7 +89,7 @@ export class SearchIndex {
     if (words.length === 0) return [];
     await this.catchUp();
     return this.db.all<SearchHit>(
-      `SELECT name AS ref, seq, role, record ->> 'updatedAt' AS updatedAt,
+      `SELECT name AS ref, seq, role, state ->> 'updatedAt' AS updatedAt,
          substr(replace(snippet(messages, 0, '', '', '…', ?), '${WORD_BREAK}', ''), 1, 400) AS snippet
        FROM messages CROSS JOIN sessions ON key = messages.rowid >> 32
        WHERE messages MATCH ? AND shared >= ? ORDER BY rank LIMIT ?`,
@@ -82,7 +103,7 @@ export class SearchIndex {
   async #index(key: number): Promise<void> {
     const progress = () =>
       this.db.get<{ indexed: number; lastSeq: number; busy: number }>(
-        `SELECT indexed_seq AS indexed, last_seq AS lastSeq, record ->> 'turn' IS NOT NULL AS busy
+        `SELECT indexed_seq AS indexed, last_seq AS lastSeq, state ->> '$.life.phase' = 'working' AS busy
          FROM sessions WHERE key = ?`,
         key,
       );
@@ -131,15 +152,15 @@ export class SearchIndex {
     do {
       // The session may have been purged since the last step.
       if (!db.get("SELECT 1 FROM sessions WHERE key = ?", key)) return;
-      db.transaction(false, () => {
+      db.transaction("unsynced", (tx) => {
         let n = latest(1)[0]?.n ?? 0;
         for (let length = 0; length < STEP_LENGTH && pieces.length > 0;) {
           const { seq, role, text } = pieces.shift()!;
           const sql = `INSERT INTO messages (rowid, text, role, seq) VALUES (${PLACE}, ?, ?, ?)`;
-          db.run(sql, key, ++n, breakWords(text), role, seq);
+          tx.run(sql, key, ++n, breakWords(text), role, seq);
           length += text.length + 100;
         }
-        if (pieces.length === 0) db.run("UPDATE sessions SET indexed_seq = ? WHERE key = ?", indexed, key);
+        if (pieces.length === 0) tx.run("UPDATE sessions SET indexed_seq = ? WHERE key = ?", indexed, key);
       });
       await delay(0);
     } while (pieces.length > 0);

@@ -23,11 +23,11 @@ export function openLog(path: string): Log {
 }
 
 /** Takes the lines that `matches` picks out of the log and its older file. In place, so that it works on a full disk. */
-export function removeLogLines(path: string, matches: RegExp): void {
+export function removeLogLines(path: string, matches: (line: string) => boolean): void {
   for (const file of [path, `${path}.1`]) {
-    const text = readIfPresent(file) ?? "";
-    if (!matches.test(text)) continue;
-    const kept = new TextEncoder().encode(text.split("\n").filter((line) => !matches.test(line)).join("\n"));
+    const lines = readIfPresent(file)?.split("\n") ?? [];
+    if (!lines.some(matches)) continue;
+    const kept = new TextEncoder().encode(lines.filter((line) => !matches(line)).join("\n"));
     using log = Deno.openSync(file, { write: true });
     for (let at = 0; at < kept.length;) at += log.writeSync(kept.subarray(at));
     log.truncateSync(kept.length);

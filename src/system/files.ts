@@ -40,13 +40,18 @@ export function removeOlderThan(folder: string, cutoff: number): void {
 export function replaceFile(path: string, text: string): void {
   const staged = `${path}.new`;
   Deno.writeTextFileSync(staged, text, { mode: 0o600 });
-  const file = Deno.openSync(staged);
+  syncToDisk(staged);
+  Deno.renameSync(staged, path);
+}
+
+/** Puts a file, or the names in a folder, on the disk. */
+export function syncToDisk(path: string): void {
+  const file = Deno.openSync(path);
   try {
     file.syncSync();
   } finally {
     file.close();
   }
-  Deno.renameSync(staged, path);
 }
 
 /** The last `bytes` of a file as text; empty when there is no such file. */

@@ -13,6 +13,8 @@ export interface Worktree {
   repository: string;
   path: string;
   branch: string;
+  /** The commit that it was made from; null for one that the first release made. */
+  base: string | null;
 }
 
 /** The repository that a folder is in. */
@@ -56,16 +58,17 @@ export async function planWorktree(
   git: Git,
   { top, gitDir }: Repository,
   session: string,
-): Promise<Worktree> {
-  const base = session.replace(/\.(?=\.|$|lock$)/g, "-");
+): Promise<Worktree & { base: string }> {
+  const stem = session.replace(/\.(?=\.|$|lock$)/g, "-");
   try {
+    const base = await git.output(top, "rev-parse", "--verify", "HEAD");
     for (let n = 1;; n++) {
-      const leaf = n === 1 ? base : `${base}-${n}`;
+      const leaf = n === 1 ? stem : `${stem}-${n}`;
       const [path, branch] = [`${top}/${HOLDER}/${leaf}`, `acpmux/${leaf}`];
       const taken =
         (await git.run(top, "show-ref", "--verify", "--quiet", `refs/heads/${branch}`)).code === 0;
       if (!taken && !entryIfAny(path) && !registrationOf(gitDir, path)) {
-        return { repository: top, path, branch };
+        return { repository: top, path, branch, base };
       }
     }
   } catch (cause) {
@@ -77,13 +80,15 @@ export async function planWorktree(
  * Checks a planned worktree out into its folder, which must be there and empty.
  * @throws {Failure} After removing the branch and whatever was checked out.
  */
-export async function addWorktree(git: Git, original: Repository, { path, branch }: Worktree): Promise<void> {
+export async function addWorktree(
+  git: Git,
+  original: Repository,
+  { path, branch, base }: Worktree & { base: string },
+): Promise<void> {
   const { top, gitDir } = original;
-  let commit: string;
   try {
-    commit = await git.output(top, "rev-parse", "--verify", "HEAD");
     // This fails if the branch exists, so the one that is deleted below can only be ours.
-    await git.output(top, "branch", "--no-track", branch, commit);
+    await git.output(top, "branch", "--no-track", branch, base);
   } catch (cause) {
     throw cannotMake(cause);
   }
@@ -94,7 +99,7 @@ export async function addWorktree(git: Git, original: Repository, { path, branch
   } catch (cause) {
     // The second --force is for the lock that git leaves when it is killed during the checkout.
     await git.run(top, "worktree", "remove", "--force", "--force", path);
-    await git.run(top, "update-ref", "-d", `refs/heads/${branch}`, commit);
+    await git.run(top, "update-ref", "-d", `refs/heads/${branch}`, base);
     if (entryIfAny(path)?.isDirectory) removeIfEmpty(path);
     removeUnusedHolder(parentOf(path));
     throw cannotMake(cause);

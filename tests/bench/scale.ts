@@ -15,10 +15,12 @@ function multiplyStored(machine, count) {
   using db = new DatabaseSync(`${machine.acpmuxHome}/acpmux.db`);
   db.exec(`
     WITH RECURSIVE copies(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copies WHERE n < ${count})
-    INSERT INTO sessions (id, name, closed_at, shared, last_seq, indexed_seq, record)
-    SELECT 'id-' || n, 'old-' || n, closed_at, shared, last_seq, last_seq,
-      json_set(record, '$.id', 'id-' || n, '$.name', 'old-' || n)
+    INSERT INTO sessions (id, name, closed_at, shared, last_seq, indexed_seq, state)
+    SELECT 'id-' || n, 'old-' || n, closed_at, shared, last_seq, last_seq, state
     FROM sessions, copies WHERE name = 'old';
+    INSERT INTO specs
+    SELECT copy.key, json_set(spec, '$.id', copy.id, '$.name', copy.name) FROM sessions old, specs, sessions copy
+    WHERE old.name = 'old' AND session = old.key AND copy.name LIKE 'old-%';
     INSERT INTO events
     SELECT (copy.key << 32) + (place & 4294967295), first_seq, prompt_id, lines
     FROM sessions old, events, sessions copy

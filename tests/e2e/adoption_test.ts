@@ -99,7 +99,7 @@ test("after a reboot the turn is interrupted, never sent again, and the queue go
   const bystander = laptop.start(["sleep", "600"]);
   withDatabase(laptop, (db) => {
     db.prepare(
-      "UPDATE sessions SET record = json_set(record, '$.run.boot', 'earlier', '$.run.process.pid', ?)",
+      "UPDATE sessions SET state = json_set(state, '$.life.run.boot', 'earlier', '$.life.process.pid', ?)",
     ).run(bystander.pid);
   });
 

@@ -59,7 +59,7 @@ test("what the first release deleted goes with the upgrade", async (world) => {
       DELETE FROM events WHERE place = 99 << 32; DELETE FROM messages WHERE rowid = 99 << 32`),
   );
   assert.deepEqual(await filesWith(laptop, "wombat"), ["acpmux.db"]);
-  await laptop.ok(["ls"]);
+  await laptop.ok(["rename", "talked", "acknowledged"]);
   assert.deepEqual(await filesWith(laptop, "wombat"), []);
 });
 

@@ -5,6 +5,7 @@ import { writeBatch } from "../../src/store/event_log.ts";
 import { SearchIndex } from "../../src/store/search_index.ts";
 import { findDamage } from "../../src/store/integrity.ts";
 import { Purger } from "../../src/store/purger.ts";
+import { insertSession, updateState } from "../../src/store/session_rows.ts";
 
 const SESSIONS = 30;
 
@@ -16,10 +17,14 @@ Deno.test("a purge leaves no word of a session in the files, and every word of t
   const path = `${folder}/acpmux.db`;
   const db = new Database(path, { log() {}, damaged() {}, lost() {}, ownsHome: () => true });
   try {
-    const [index, purger] = [new SearchIndex(db), new Purger(db)];
+    const [index, purger] = [new SearchIndex(db, assert.fail), new Purger(db, () => {})];
     const words = Array.from({ length: SESSIONS + 1 }, () => []);
     for (let key = 1; key <= SESSIONS; key++) {
-      db.run("INSERT INTO sessions (id, name, shared, record) VALUES (?1, ?1, 0, '{}')", `s${key}`);
+      const row = { id: `s${key}`, spec: "{}", state: "{}" };
+      db.transaction(
+        "unsynced",
+        (tx) => insertSession(tx, row, { name: row.id, shared: false, closedAt: null }, 0),
+      );
     }
     for (let round = 0; round < 1500; round++) {
       const key = 1 + Math.floor(random() * SESSIONS);
@@ -27,21 +32,16 @@ Deno.test("a purge leaves no word of a session in the files, and every word of t
       const text = Array.from({ length: 1 + random() ** 4 * 300 }, word).join(" ");
       const seq = words[key].push(text.split(" ")[0]);
       const line = JSON.stringify({ seq, type: "prompt", prompt: [{ type: "text", text }] });
-      db.transaction(false, () => {
-        writeBatch(db, key, { firstSeq: seq, promptId: null, lines: [line] });
-        db.run(
-          "UPDATE sessions SET last_seq = ?, record = ? WHERE key = ?",
-          seq,
-          JSON.stringify({ text }),
-          key,
-        );
+      db.transaction("unsynced", (tx) => {
+        writeBatch(tx, key, { firstSeq: seq, promptId: null, lines: [line] });
+        updateState(tx, key, JSON.stringify({ text }), seq);
       });
       if (round % 300 === 299) await index.catchUp();
     }
     const files = () => readFileSync(path, "latin1") + readFileSync(`${path}-wal`, "latin1");
     for (let key = 2; key <= SESSIONS; key += 2) {
       assert.ok(files().includes(`zq${key}x`));
-      purger.begin(key, `s${key}`);
+      purger.begin(key, { id: `s${key}`, name: `s${key}` });
       await purger.finish();
       for (let gone = 2; gone <= key; gone += 2) {
         assert.ok(!files().includes(`zq${gone}x`), `${gone} after ${key}`);
@@ -52,7 +52,7 @@ Deno.test("a purge leaves no word of a session in the files, and every word of t
         assert.equal((await index.search(word, false, 5))[0]?.ref, `s${key}`, word);
       }
     }
-    db.exec("INSERT INTO messages (messages) VALUES ('integrity-check')");
+    db.transaction("unsynced", (tx) => tx.run("INSERT INTO messages (messages) VALUES ('integrity-check')"));
     assert.equal(findDamage(path), null);
   } finally {
     db.close();

@@ -22,7 +22,7 @@ export async function repair(context: Context): Promise<void> {
       ...lostEvents > 0 ? [`${name} lost ${lostEvents} events`] : [],
       ...rebuilt
         ? [
-          `${name} was rebuilt from its agent's folder: it asks, is not shared, and restarts at its next prompt`,
+          `${name} was rebuilt from what was left of it: it asks, is not shared, and restarts at its next prompt`,
         ]
         : [],
     ]),

@@ -1,0 +1,108 @@
+import type { CallId } from "../agents/agent_messages.ts";
+import type { Offers } from "../agents/settings.ts";
+import type { SessionEvent } from "../protocol/shapes.ts";
+import { pack } from "../store/blobs.ts";
+import { type Batch, eventsHolding, latestEventsWith } from "../store/event_log.ts";
+import { addOutgoing, type Outgoing } from "../store/outbox.ts";
+import { loadOffers, saveOffers } from "../store/session_rows.ts";
+import type { Transaction } from "../store/sql.ts";
+import { type LifeEvent, nextPhase, type Run, runOf, type Turn, turnOf } from "./life.ts";
+import type { SessionSpec, SessionState } from "./record.ts";
+
+type Unstamped<E> = E extends unknown ? Omit<E, "seq" | "at" | "promptId"> : never;
+
+/**
+ * One change to a session, while it is being made. Its state, events and messages to the agent are stored together
+ * or not at all, and only then does anyone see them, the agent included.
+ */
+export class Change {
+  readonly batches: Batch[] = [];
+  readonly outgoing: Outgoing[] = [];
+  readonly effects: (() => void)[] = [];
+  readonly #storedSeq: number;
+
+  /** `state` is changed in place. `spec` is replaced, by `updateSpec`. */
+  constructor(
+    readonly tx: Transaction,
+    readonly key: number,
+    public spec: Readonly<SessionSpec>,
+    readonly state: SessionState,
+  ) {
+    this.#storedSeq = state.lastSeq;
+    state.updatedAt = new Date().toISOString();
+  }
+
+  /** The running turn. */
+  get turn(): Turn | null {
+    return turnOf(this.state.life);
+  }
+
+  /** The agent's run, for code that is reached only while there is an agent. */
+  get run(): Run {
+    const run = runOf(this.state.life);
+    if (!run) throw new Error(`A session that is ${this.state.life.phase} has no agent`);
+    return run;
+  }
+
+  /** The settings that the agent last offered. */
+  get offers(): Offers {
+    return loadOffers(this.tx, this.key);
+  }
+
+  set offers(offers: Offers) {
+    saveOffers(this.tx, this.key, this.spec.harness, offers);
+  }
+
+  /** Changes what is asked for. */
+  updateSpec(fields: Partial<SessionSpec>): void {
+    this.spec = { ...this.spec, ...fields };
+  }
+
+  /** Moves the session to its next phase. */
+  transition(event: LifeEvent): void {
+    this.state.life = nextPhase(this.state.life, event);
+  }
+
+  /** Adds an event, by default to the running turn. */
+  append(event: Unstamped<SessionEvent>, promptId = this.turn?.promptId ?? null): void {
+    const seq = ++this.state.lastSeq;
+    let batch = this.batches.at(-1);
+    if (!batch || batch.promptId !== promptId) {
+      this.batches.push(batch = { firstSeq: seq, promptId, lines: [] });
+    }
+    batch.lines.push(pack(this.tx, this.key, { seq, at: this.state.updatedAt, promptId, ...event }));
+  }
+
+  /** The recent events whose JSON holds this text, latest first. */
+  *latestEventsWith(text: string): Generator<SessionEvent> {
+    yield* eventsHolding(this.tx, this.batches.flatMap(({ lines }) => lines), text);
+    yield* latestEventsWith(this.tx, this.key, this.#storedSeq, text);
+  }
+
+  /** Sends the agent a request, and returns its id. */
+  request(method: string, params: unknown): number {
+    return this.#send({ id: this.run.sent + 1, method, params });
+  }
+
+  /** Sends the agent a notification. */
+  notify(method: string, params: unknown): void {
+    this.#send({ method, params });
+  }
+
+  /** Answers one of the agent's requests. */
+  respond(id: CallId, answer: { result: unknown } | { error: unknown }): void {
+    this.#send({ id, ...answer });
+  }
+
+  /** Runs `effect` once the change has been stored. */
+  afterCommit(effect: () => void): void {
+    this.effects.push(effect);
+  }
+
+  #send(body: Record<string, unknown>): number {
+    const outgoing = { n: ++this.run.sent, message: JSON.stringify({ jsonrpc: "2.0", ...body }) };
+    addOutgoing(this.tx, this.key, outgoing);
+    this.outgoing.push(outgoing);
+    return outgoing.n;
+  }
+}

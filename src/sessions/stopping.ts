@@ -1,0 +1,33 @@
+/** Stopping a session's turn, and letting go of its agent. */
+import { Failure } from "../protocol/failure.ts";
+import { confirmUpTo } from "../store/outbox.ts";
+import type { Change } from "./change.ts";
+import { runOf } from "./life.ts";
+import { cancelRequests } from "./permissions.ts";
+import { abandonSteers } from "./steering.ts";
+import { finishTurn, outcomeOf } from "./turns.ts";
+
+/** The failure that ends a cancelled turn. */
+export function cancelledTurn(facts: { forced?: true } = {}): Failure {
+  return new Failure("turn.cancelled", "the turn was cancelled", facts);
+}
+
+/** Tells the agent to stop its turn, and answers what it has asked. */
+export function askToStop(change: Change, by: string): void {
+  const { life } = change.state;
+  if (life.phase === "working") {
+    life.turn.cancelled = true;
+    change.notify("session/cancel", { sessionId: life.conversationId });
+  }
+  cancelRequests(change, by);
+}
+
+/** Ends the turn with `why`, and forgets the agent's run if there is one. Its processes are ended afterwards. */
+export function releaseAgent(change: Change, why: Failure, crashed: boolean): void {
+  if (!runOf(change.state.life)) return;
+  cancelRequests(change, "agent");
+  abandonSteers(change);
+  finishTurn(change, outcomeOf(why));
+  confirmUpTo(change.tx, change.key);
+  change.transition({ type: "agent ended", crashed });
+}

@@ -1,0 +1,259 @@
+import type { Environment } from "../agents/environment.ts";
+import { failedWith, Failure } from "../protocol/failure.ts";
+import { findPrompt, type Prompt, queuedIds } from "../store/prompts.ts";
+import { TaskQueue } from "../system/task_queue.ts";
+import { delay } from "../system/waiting.ts";
+import { interrupted } from "./agent_ending.ts";
+import type { AgentListener } from "./agent_link.ts";
+import { AgentRunner } from "./agent_runner.ts";
+import { AgentSettings, type Wanted } from "./agent_settings.ts";
+import type { AgentWatch } from "./agent_watch.ts";
+import type { Change } from "./change.ts";
+import type { DaemonContext } from "./daemon_context.ts";
+import { receive } from "./inbox.ts";
+import { closedAt, type ReadyAgent, readyAgent, runOf, turnOf } from "./life.ts";
+import { QuietTurn } from "./quiet_turn.ts";
+import { steer } from "./steering.ts";
+import { askToStop, releaseAgent } from "./stopping.ts";
+import type { StoredSession } from "./stored_session.ts";
+import { beginAtOnce, beginQueued, dropPrompt, enqueue, finishTurn } from "./turns.ts";
+
+const STORE_RETRY_MS = 2000;
+
+/** How an agent is let go of. */
+interface Release {
+  /** Who asked for it: a caller, or nobody when the daemon has found the agent gone. */
+  durability: "ending" | "cleanup";
+  crashed?: boolean;
+  /** What else is stored in the same commit. */
+  also?(change: Change): void;
+}
+
+/** Runs one session's queue, and starts and ends its agent as that needs. */
+export class Supervisor {
+  readonly runner: AgentRunner;
+  readonly #settings: AgentSettings;
+  readonly #quiet = new QuietTurn();
+  /** Starting the agent, changing its settings and ending it take turns, and no prompt is sent meanwhile. */
+  readonly #tasks = new TaskQueue();
+  /** Aborts when the agent is let go of, which stops a start under way. */
+  #attempt = new AbortController();
+  #halted = false;
+
+  constructor(
+    private readonly session: StoredSession,
+    private readonly daemon: DaemonContext,
+    private readonly watch: AgentWatch,
+  ) {
+    this.#settings = new AgentSettings(session, (why) => runOf(session.life) && this.#agentEnded(why));
+    const listener: AgentListener = {
+      message: (change, message) => {
+        receive(change, this.#settings, message);
+        if (!change.turn || change.turn.endsWhenQuiet) this.#quiet.heard(message);
+        if (message.kind === "response") change.afterCommit(() => this.#advance());
+      },
+      ended: (failure) => this.#agentEnded(failure),
+    };
+    this.runner = new AgentRunner(session, this.#settings, listener, daemon, watch);
+  }
+
+  /** Whether it waits for something, and so needs a look at every tick. */
+  get active(): boolean {
+    const { status } = this.session.summary;
+    const unadopted = runOf(this.session.life) !== null && !this.runner.link;
+    return status === "running" || status === "waiting" || this.#tasks.size > 0 || unadopted;
+  }
+
+  /** Goes on where an earlier daemon stopped. */
+  resume(): void {
+    const link = this.runner.adopt();
+    if (link) link.check();
+    else if (runOf(this.session.life)) this.#agentEnded(interrupted("its agent is gone"));
+    this.#advance();
+  }
+
+  /** The slow timer's look at the agent, behind the file watch. */
+  tick(): void {
+    const { link } = this.runner;
+    if (runOf(this.session.life) && this.#tasks.size === 0 && !this.#halted) {
+      // A start that the store could not take at the time has left a run that nothing looks after.
+      if (this.session.life.phase === "starting") {
+        return this.#agentEnded(interrupted("the database could not be written"));
+      }
+      if (!link) return this.resume();
+    }
+    if (link) this.watch.audit(link);
+    link?.check();
+    this.#finishIfQuiet();
+    this.#advance();
+  }
+
+  /** Starts the agent now, if it is not running. A closed session opens again only once that has worked. */
+  async start(env: Environment | null): Promise<void> {
+    const { signal } = this.#attempt;
+    this.runner.env = env;
+    try {
+      await this.#task(async () => void (this.runner.link || await this.#prepare(signal)));
+    } finally {
+      if (closedAt(this.session.life) !== null) this.runner.env = null;
+    }
+  }
+
+  /** Stores a prompt: in the running turn, as the next turn, or in the queue. It is on the disk when this returns. */
+  submit(prompt: Prompt, steering: boolean): void {
+    const agent = this.session.state.queued === 0 && this.#isFree() && this.#agentForPrompt();
+    this.session.commit("synced", (change) => {
+      const { life } = change.state;
+      if (steering && life.phase === "working" && !life.turn.cancelled && life.run.steering) {
+        this.#quiet.expectReply();
+        steer(change, life, prompt);
+      } else if (agent) beginAtOnce(change, agent, prompt);
+      else enqueue(change, prompt);
+    });
+    this.#advance();
+  }
+
+  /** Changes the model, effort or mode. */
+  changeSettings(wanted: Wanted): Promise<void> {
+    return this.#task(async () => {
+      const [{ link }, agent] = [this.runner, readyAgent(this.session.life)];
+      if (link && agent) await this.#settings.apply(link, agent.conversationId, wanted);
+      else this.#settings.remember(wanted);
+    });
+  }
+
+  /** Lets go of the agent for a caller, together with `also`, and then ends its processes. */
+  stop(why: Failure, also?: (change: Change) => void): Promise<void> {
+    this.#release(why, { durability: "ending", also });
+    return this.endLeftovers();
+  }
+
+  /** Ends the agent because the daemon is stopping. The queue waits for the next daemon. */
+  async halt(): Promise<void> {
+    this.#halted = true;
+    if (!runOf(this.session.life)) {
+      this.#attempt.abort(interrupted("the daemon was stopped"));
+      return await this.#tasks.idle();
+    }
+    const why = interrupted("the daemon was stopped with its agents");
+    try {
+      this.session.commit("ending", (change) => askToStop(change, "daemon"));
+      await this.stop(why);
+    } catch (error) {
+      // The disk may be full, or the database damaged.
+      this.#report(error);
+      await this.runner.endUnrecorded(why);
+    }
+  }
+
+  /** Ends what is left of an agent that the session no longer names. */
+  endLeftovers(): Promise<void> {
+    return this.#task(() => this.runner.end());
+  }
+
+  /** Resolves once the agent is not being started, changed or ended. */
+  settled(): Promise<void> {
+    return this.#tasks.idle();
+  }
+
+  #isFree(): boolean {
+    return !turnOf(this.session.life) && this.#tasks.size === 0 && !this.#halted;
+  }
+
+  /** The agent, if it can be sent a prompt as it is. */
+  #agentForPrompt(): ReadyAgent | null {
+    const agent = readyAgent(this.session.life);
+    return agent && !agent.run.settingsStale && this.runner.link?.isRunning() ? agent : null;
+  }
+
+  /** Sends the next prompt if its time has come, first getting the agent ready for it. */
+  #advance(): void {
+    const { session, runner: { link } } = this;
+    // A run that has yet to be adopted must not be replaced.
+    if (session.state.queued === 0 || !this.#isFree() || runOf(session.life) && !link || session.db.damage) {
+      return;
+    }
+    try {
+      if (link && !link.isRunning()) return link.check();
+      const [promptId = session.db.damaged("a waiting prompt is missing")] = queuedIds(
+        session.db,
+        session.key,
+        1,
+      );
+      const agent = this.#agentForPrompt();
+      if (agent) return session.commit("synced", (change) => beginQueued(change, agent, promptId));
+      const { signal } = this.#attempt;
+      this.#task(() => this.#prepareFor(promptId, signal)).catch((error) => this.#report(error));
+    } catch (error) {
+      this.#report(error); // The slow timer tries again.
+    }
+  }
+
+  /** Gets the agent ready for a waiting prompt. If that fails, so does the prompt. */
+  async #prepareFor(promptId: string, signal: AbortSignal): Promise<void> {
+    const { session } = this;
+    try {
+      await this.#prepare(signal);
+    } catch (error) {
+      if (failedWith(error, "store.write_failed", "store.damaged")) return await delay(STORE_RETRY_MS);
+      if (failedWith(error, "turn.cancelled", "turn.interrupted")) return;
+      if (findPrompt(session.db, session.key, promptId)?.state !== "queued") return;
+      session.commit("unsynced", (change) => dropPrompt(change, promptId, Failure.from(error)));
+    }
+  }
+
+  /** Leaves the agent running on its settings, or not running at all. */
+  async #prepare(signal: AbortSignal): Promise<void> {
+    try {
+      signal.throwIfAborted();
+      const [{ link }, agent] = [this.runner, readyAgent(this.session.life)];
+      await (link && agent ? this.#settings.apply(link, agent.conversationId) : this.runner.start(signal));
+    } catch (error) {
+      if (runOf(this.session.life)) {
+        this.#release(Failure.from(error), { durability: "cleanup", crashed: true });
+      }
+      await this.runner.end();
+      throw error;
+    }
+  }
+
+  #finishIfQuiet(): void {
+    const { life } = this.session;
+    if (life.phase !== "working" || life.run.waiting.length > 0 || !this.#quiet.isOver(life.turn)) return;
+    const stopReason = life.turn.cancelled ? "cancelled" : "end_turn";
+    this.session.commit("unsynced", (change) => finishTurn(change, { stopReason }));
+  }
+
+  #agentEnded(failure: Failure): void {
+    const idle = !turnOf(this.session.life);
+    const crashed = failure.reason !== "turn.interrupted" && !(idle && failure.facts.exitStatus === 0);
+    this.daemon.log(failure.message);
+    this.#release(failure, {
+      durability: "cleanup",
+      crashed,
+      // With no turn to end, nothing else would say so in the transcript.
+      also: (change) =>
+        crashed && idle && change.append({ type: "notice", kind: "crashed", message: failure.message }),
+    });
+    this.endLeftovers().catch((error) => this.#report(error));
+  }
+
+  #release(why: Failure, { durability, crashed = false, also }: Release): void {
+    const hadAgent = runOf(this.session.life) !== null;
+    this.session.commit(durability, (change) => {
+      releaseAgent(change, why, crashed);
+      also?.(change);
+      if (hadAgent) change.afterCommit(() => this.runner.letGo(why));
+    });
+    this.#attempt.abort(why);
+    this.#attempt = new AbortController();
+  }
+
+  #task<T>(work: () => Promise<T>): Promise<T> {
+    return this.#tasks.run(work).finally(() => this.#advance());
+  }
+
+  #report(error: unknown): void {
+    this.daemon.log(`${error instanceof Error ? error.stack : error}`);
+  }
+}
