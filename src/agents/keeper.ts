@@ -72,6 +72,7 @@ export class KeeperFolder {
   #backlog: [number, string][] = [];
   #spooled: number[] = [];
   #retry?: ReturnType<typeof setTimeout>;
+  #stderrReleased = 0;
 
   /** Reads output from `offset` on. */
   constructor(readonly dir: string, offset: number) {
@@ -87,9 +88,10 @@ export class KeeperFolder {
 
   /** Deletes the files of messages up to `n`, which the agent is known to have read. */
   confirm(n: number): void {
-    while (this.#spooled.length > 0 && this.#spooled[0]! <= n) {
-      Deno.remove(`${this.dir}/${this.#spooled.shift()}`).catch(() => {}); // The whole folder may be gone.
+    for (const file of this.#spooled.filter((file) => file <= n)) {
+      Deno.remove(`${this.dir}/${file}`).catch(() => {}); // The whole folder may be gone.
     }
+    this.#spooled = this.#spooled.filter((file) => file > n);
   }
 
   /**
@@ -135,6 +137,11 @@ export class KeeperFolder {
     return statIfPresent(`${this.dir}/eof`) !== null || !statIfPresent(`${this.dir}/intact`)?.size;
   }
 
+  /** Whether the first release started it, whose daemon kept no note of what it had posted. */
+  isFirstRelease(): boolean {
+    return !statIfPresent(`${this.dir}/intact`);
+  }
+
   /** Whether the agent was ended on purpose, by something that could not store that. */
   stopped(): boolean {
     return statIfPresent(`${this.dir}/stopped`) !== null;
@@ -168,7 +175,9 @@ export class KeeperFolder {
   /** Gives back the disk space of all but the end of stderr. */
   releaseStderr(): void {
     const size = entryAt(`${this.dir}/err`)?.size ?? 0;
-    if (size > 2 * KEPT_STDERR_BYTES) releaseFileHead(`${this.dir}/err`, size - KEPT_STDERR_BYTES);
+    // Not every time: closing the file wakes the watch on the folder, which leads here again.
+    if (size - this.#stderrReleased <= 2 * KEPT_STDERR_BYTES) return;
+    releaseFileHead(`${this.dir}/err`, this.#stderrReleased = size - KEPT_STDERR_BYTES);
   }
 
   /** Lets go of the folder. The agent is not affected. */
@@ -194,7 +203,7 @@ export class KeeperFolder {
   }
 
   #flush(): void {
-    while (this.#backlog.length > 0 && this.#write(...this.#backlog[0]!)) this.#backlog.shift();
+    for (let next; (next = this.#backlog[0]) && this.#write(...next);) this.#backlog.shift();
     if (this.#backlog.length > 0) this.#retry = setTimeout(() => this.#flush(), POST_RETRY_MS);
   }
 

@@ -6,6 +6,7 @@ import { Failure } from "../protocol/failure.ts";
 import type { Rpc } from "../protocol/rpc.ts";
 import { VERSION } from "../protocol/version.ts";
 import { Database } from "../store/database.ts";
+import { checkNotLost } from "../store/integrity.ts";
 import { nextRevision } from "../sessions/revision.ts";
 import { Sessions, type SessionWatcher } from "../sessions/sessions.ts";
 import { type Log, openLog } from "../system/daemon_log.ts";
@@ -72,8 +73,8 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
   closeSocket();
   for (const rpc of connections) rpc.notify("_acpmux/stopping", {});
   await Promise.all([...[...connections].map((rpc) => rpc.close()), listener.close(), hosts.close()]);
-  // No later daemon can reach an agent whose folder has been deleted.
-  if (lock.statSync().nlink === 0 && !statIfPresent(home.agents)) await sessions.endAgents();
+  // A home that has only been moved still has its agents.
+  if (lock.statSync().nlink === 0) await sessions.endUnreachableAgents();
   sessions.close();
   log("stopped");
   db.close();
@@ -82,6 +83,7 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
 function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolean): Services {
   const context = { home, log, config: new ConfigFile(home.config) };
   const tokens = new Tokens(home.tokens);
+  checkNotLost(home);
   const db = new Database(home.database, {
     log,
     ownsHome,

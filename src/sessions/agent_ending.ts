@@ -15,6 +15,11 @@ export function interrupted(cause: string): Failure {
   );
 }
 
+/** The failure of a turn whose agent has had messages that the database, restored from a backup, knows nothing of. */
+export function aheadOfDatabase(): Failure {
+  return interrupted("the database is older than the running agent");
+}
+
 /** A failure of an agent's process, with the end of its stderr. */
 export function processFailure(
   folder: KeeperFolder,
@@ -44,9 +49,7 @@ export function findEnding(
   if (run.boot !== bootId()) return settled(interrupted("the machine restarted"));
   if (folder.stopped()) return settled(interrupted("the daemon was stopped with its agents"));
   // The keeper would drop the next messages as ones that it has seen, and the agent may be in a turn that is not stored.
-  if (folder.lastPosted() > run.sent) {
-    return settled(interrupted("the database is older than the running agent"));
-  }
+  if (folder.lastPosted() > run.sent) return settled(aheadOfDatabase());
   if (folder.lostOutput()) {
     const message = `some of ${harness}'s output was lost because the disk is full or cannot be written, ` +
       "so the agent was ended; once there is room, the next prompt restarts it";

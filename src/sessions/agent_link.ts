@@ -7,7 +7,7 @@ import { exceeds } from "../protocol/rpc.ts";
 import type { Log } from "../system/daemon_log.ts";
 import { LineTooLong } from "../system/line_splitter.ts";
 import { bootId, identify, isAlive, type ProcessId } from "../system/processes.ts";
-import { EXIT_GRACE_MS, findEnding, processFailure } from "./agent_ending.ts";
+import { aheadOfDatabase, EXIT_GRACE_MS, findEnding, processFailure } from "./agent_ending.ts";
 import type { AgentWatch, Watched } from "./agent_watch.ts";
 import { confirmUpTo, type Outgoing, unconfirmed } from "../store/outbox.ts";
 import type { Change } from "./change.ts";
@@ -176,6 +176,7 @@ export class AgentLink implements AgentCalls, Watched {
     if (message.kind !== "response") return this.listener.message(change, message);
     const { id, result, error } = message;
     const { sent, loginHelp } = change.run;
+    if (id > sent && this.folder.isFirstRelease()) this.#ending ??= aheadOfDatabase();
     if (!Number.isInteger(id) || id < 1 || id > sent) return;
     // The agent reads in order, so an answer confirms every message up to its request.
     confirmUpTo(change.tx, change.key, id);

@@ -103,6 +103,16 @@ export class AgentRunner {
     this.#released = true;
   }
 
+  /** Whether an agent has been let go of and not ended yet, as when no descriptor was free to find it. */
+  get hasLeftovers(): boolean {
+    return this.#released && !this.link;
+  }
+
+  /** Whether it has an agent whose folder has been deleted, which no later daemon could reach. */
+  isUnreachable(): boolean {
+    return this.link !== null && !statIfPresent(this.#dir);
+  }
+
   /** Ends whatever is left of an agent that has been let go of, and deletes its folder. */
   async end(): Promise<void> {
     if (this.link || !this.#released && !statIfPresent(this.#dir)) return;

@@ -29,6 +29,8 @@ export interface Run {
   steering: boolean;
   /** The prompts that are being steered in, by request number. */
   steers: Record<number, string>;
+  /** Reply text is the last that it has sent of a turn that ends when it falls quiet. */
+  afterReply?: boolean;
   waiting: Waiting[];
   /** Its messages have `jsonrpc`. */
   strict?: boolean;

@@ -1,6 +1,6 @@
 import type { Environment } from "../agents/environment.ts";
 import { choicesOf } from "../agents/settings.ts";
-import { Failure } from "../protocol/failure.ts";
+import { failedWith, Failure } from "../protocol/failure.ts";
 import type { Choices, Session } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { type EventQuery, readEvents } from "../store/event_log.ts";
@@ -150,7 +150,7 @@ export class LiveSession {
   }
 
   /** Changes the model, effort or mode. */
-  tune(wanted: Wanted): Promise<void> {
+  changeSettings(wanted: Wanted): Promise<void> {
     this.#checkOpen();
     return this.supervisor.changeSettings(wanted);
   }
@@ -186,13 +186,24 @@ export class LiveSession {
 
   /** Ends the agent and closes the session. Returns how many waiting prompts were dropped. */
   async close(by: string): Promise<number> {
-    const waiting = queuedIds(this.stored.db, this.stored.key);
+    const { stored, supervisor } = this;
+    const waiting = queuedIds(stored.db, stored.key);
     const why = new Failure("prompt.dropped", `${this.spec.name} was killed before the prompt ran`);
-    this.stored.commit("ending", (change) => askToStop(change, by));
-    const ended = this.supervisor.stop(cancelledTurn(), (change) => {
-      for (const promptId of waiting) dropPrompt(change, promptId, why);
-      change.transition({ type: "killed", at: change.state.updatedAt });
-    });
+    const kill = (dropping: string[]) =>
+      supervisor.stop(cancelledTurn(), (change) => {
+        for (const promptId of dropping) dropPrompt(change, promptId, why);
+        change.transition({ type: "killed", at: change.state.updatedAt });
+      });
+    stored.commit("ending", (change) => askToStop(change, by));
+    let ended;
+    try {
+      ended = kill(waiting);
+    } catch (error) {
+      if (!failedWith(error, "store.write_failed")) throw error;
+      // A full disk has room to move one prompt at a time into the transcript.
+      for (const promptId of waiting) stored.commit("ending", (change) => dropPrompt(change, promptId, why));
+      ended = kill([]);
+    }
     this.supervisor.runner.env = null;
     await ended;
     return waiting.length;

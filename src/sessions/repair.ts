@@ -30,10 +30,12 @@ const BLANK_UPDATE = { sessionUpdate: "agent_thought_chunk", content: { type: "t
 
 /** What a repair did. */
 export interface RepairReport {
-  /** Where the damaged file is now. */
-  setAside: string;
+  /** Where the damaged file is now; null when there was none. */
+  setAside: string | null;
+  /** The list of sessions could not be read whole, so some that have no running agent may be missing. */
+  sessionsMayBeLost: boolean;
   /** `rebuilt`: a part of its own record was lost, so it asks, is not shared, and its agent is ended. */
-  sessions: { name: string; lostEvents: number; rebuilt: boolean }[];
+  sessions: { name: string; lostEvents: number; lostPrompts: number; rebuilt: boolean }[];
 }
 
 type Found = SessionRecord & { key: number; rebuilt: boolean };
@@ -43,24 +45,25 @@ export function repairDatabase(home: Home): RepairReport {
   const { database } = home;
   const fresh = `${database}.new`;
   const removeFresh = () => ["", "-wal", "-shm"].forEach((suffix) => removeIfPresent(fresh + suffix));
-  let sessions: RepairReport["sessions"];
+  let copied: Omit<RepairReport, "setAside">;
   try {
     removeFresh();
-    sessions = copySessions(home, fresh);
+    copied = copySessions(home, fresh);
   } catch (error) {
     removeFresh();
     throw error;
   }
-  // Linked and then replaced, so that at no moment is there no database, which a daemon would take for a new home.
+  // Linked and then replaced, so that at no moment is there no database, which a daemon could take for a new home.
   const setAside = `${database}.damaged-${new Date().toISOString().replace(/[-:.]/g, "")}`;
-  Deno.linkSync(database, setAside);
+  const present = statIfPresent(database) !== null;
+  if (present) Deno.linkSync(database, setAside);
   if (statIfPresent(`${database}-wal`)) Deno.renameSync(`${database}-wal`, `${setAside}-wal`);
   for (const suffix of ["-shm", ROLLBACK_SUFFIX]) removeIfPresent(database + suffix);
   Deno.renameSync(fresh, database);
-  return { setAside, sessions };
+  return { setAside: present ? setAside : null, ...copied };
 }
 
-function copySessions(home: Home, fresh: string): RepairReport["sessions"] {
+function copySessions(home: Home, fresh: string): Omit<RepairReport, "setAside"> {
   using damaged = new DamagedDatabase(home.database);
   const found = findSessions(damaged, home);
   const prompts = Map.groupBy(damaged.prompts(), ({ session }) => session);
@@ -72,7 +75,7 @@ function copySessions(home: Home, fresh: string): RepairReport["sessions"] {
     db.transaction("synced", (tx) => damaged.copyOtherTables(tx, new Set(found.map(({ key }) => key))));
     // The file is about to be renamed without its log.
     if (!db.wipe()) throw new Error(`another program has ${fresh} open`);
-    return report;
+    return { sessions: report, sessionsMayBeLost: !damaged.hasWholeSessionList() };
   } finally {
     db.close();
   }
@@ -126,7 +129,9 @@ function copySession(
   const run = runOf(state.life);
   const prompts = readable.filter((prompt) => prompt.state !== "steering" || run);
   for (const prompt of prompts) insertPrompt(tx, key, prompt, prompt, prompt.createdAt);
-  state.queued = prompts.filter((prompt) => prompt.state === "queued").length;
+  const queued = prompts.filter((prompt) => prompt.state === "queued").length;
+  const lostPrompts = Math.max(0, state.queued - queued);
+  state.queued = queued;
   if (run) {
     for (const outgoing of damaged.outbox(key)) addOutgoing(tx, key, outgoing);
     const steers = Object.entries(run.steers).filter(([, id]) => prompts.some((prompt) => prompt.id === id));
@@ -145,10 +150,15 @@ function copySession(
     const over = standing === "taken" && turnId === id && id !== turnOf(state.life)?.promptId;
     if (over && !log.ended.has(id)) log.add(id, [end]);
   }
+  if (lostPrompts > 0) {
+    const message =
+      `${lostPrompts} of the waiting prompts were lost to damage in the database, and will not run`;
+    log.add(null, [{ type: "notice", kind: "prompts_lost", message }]);
+  }
   state.lastSeq = log.lastSeq;
   const row = { key, id: spec.id, spec: JSON.stringify(spec), state: JSON.stringify(state) };
   insertSession(tx, row, columnsOf(session), state.lastSeq);
-  return { name: spec.name, lostEvents: log.lost, rebuilt };
+  return { name: spec.name, lostEvents: log.lost, lostPrompts, rebuilt };
 }
 
 /** Writes one session's events in order. */

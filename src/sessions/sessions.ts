@@ -68,7 +68,7 @@ export class Sessions {
         report(error);
       }
     }
-    this.finishPurges().catch(report);
+    this.finishPurges([]).catch(report);
     // A migration or a repair leaves all of them to be indexed.
     this.index.schedule("all");
   }
@@ -161,9 +161,9 @@ export class Sessions {
     return await this.#removeFolder(session);
   }
 
-  /** Deletes what is left of the purged sessions, from the database's files and from the log. */
-  finishPurges(): Promise<void> {
-    return this.#purger.finish();
+  /** Deletes what is left of these purged sessions, from the database's files and from the log. */
+  finishPurges(ids: string[]): Promise<void> {
+    return this.#purger.finish(ids);
   }
 
   /** Wakes every call that waits on a session. */
@@ -179,6 +179,14 @@ export class Sessions {
   /** Ends every agent. The sessions stay, stopped. */
   async endAgents(): Promise<void> {
     await Promise.all([...this.#loaded.values()].map(({ supervisor }) => supervisor.halt()));
+  }
+
+  /** Ends the agents whose folders have been deleted, since no later daemon could reach them. */
+  async endUnreachableAgents(): Promise<void> {
+    const unreachable = [...this.#loaded.values()].filter(({ supervisor }) =>
+      supervisor.runner.isUnreachable()
+    );
+    await Promise.all(unreachable.map(({ supervisor }) => supervisor.halt()));
   }
 
   /** Stops reading from the agents, which run on. */
@@ -267,7 +275,7 @@ export class Sessions {
     this.#erase(session, null);
     await endAgent(`${this.daemon.home.agents}/${id}`, id);
     await this.#removeFolder(session);
-    await this.#purger.finish();
+    await this.finishPurges([id]);
   }
 
   #removeFolder({ spec, supervisor }: LiveSession): Promise<string | null> {

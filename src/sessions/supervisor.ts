@@ -49,7 +49,7 @@ export class Supervisor {
     const listener: AgentListener = {
       message: (change, message) => {
         receive(change, this.#settings, message);
-        if (!change.turn || change.turn.endsWhenQuiet) this.#quiet.heard(message);
+        if (!change.turn || change.turn.endsWhenQuiet) this.#quiet.heard(change.run, message);
         if (message.kind === "response") change.afterCommit(() => this.#advance());
       },
       ended: (failure) => this.#agentEnded(failure),
@@ -61,7 +61,8 @@ export class Supervisor {
   get active(): boolean {
     const { status } = this.session.summary;
     const unadopted = runOf(this.session.life) !== null && !this.runner.link;
-    return status === "running" || status === "waiting" || this.#tasks.size > 0 || unadopted;
+    const unsettled = this.#tasks.size > 0 || unadopted || this.runner.hasLeftovers;
+    return status === "running" || status === "waiting" || unsettled;
   }
 
   /** Goes on where an earlier daemon stopped. */
@@ -82,6 +83,7 @@ export class Supervisor {
       }
       if (!link) return this.resume();
     }
+    if (this.runner.hasLeftovers && this.#isFree()) this.endLeftovers().catch((error) => this.#report(error));
     if (link) this.watch.audit(link);
     link?.check();
     this.#finishIfQuiet();
@@ -105,7 +107,7 @@ export class Supervisor {
     this.session.commit("synced", (change) => {
       const { life } = change.state;
       if (steering && life.phase === "working" && !life.turn.cancelled && life.run.steering) {
-        this.#quiet.expectReply();
+        this.#quiet.expectReply(life.run);
         steer(change, life, prompt);
       } else if (agent) beginAtOnce(change, agent, prompt);
       else enqueue(change, prompt);
@@ -133,7 +135,7 @@ export class Supervisor {
     this.#halted = true;
     if (!runOf(this.session.life)) {
       this.#attempt.abort(interrupted("the daemon was stopped"));
-      return await this.#tasks.idle();
+      return await this.endLeftovers();
     }
     const why = interrupted("the daemon was stopped with its agents");
     try {
@@ -219,7 +221,7 @@ export class Supervisor {
 
   #finishIfQuiet(): void {
     const { life } = this.session;
-    if (life.phase !== "working" || life.run.waiting.length > 0 || !this.#quiet.isOver(life.turn)) return;
+    if (life.phase !== "working" || !this.#quiet.isOver(life.run, life.turn)) return;
     const stopReason = life.turn.cancelled ? "cancelled" : "end_turn";
     this.session.commit("unsynced", (change) => finishTurn(change, { stopReason }));
   }

@@ -4,6 +4,7 @@ import { removeIfPresent, syncToDisk } from "../system/files.ts";
 import { entryAt, parentOf } from "../system/paths.ts";
 import { DatabaseFile } from "./database_file.ts";
 import { damagedStore, storeError, unwritableStore } from "./errors.ts";
+import { findDamage } from "./integrity.ts";
 import { prepareDatabase } from "./migrate.ts";
 import { Reserve } from "./reserve.ts";
 import { ROLLBACK_SUFFIX } from "./rollback.ts";
@@ -153,6 +154,7 @@ export class Database implements Reader {
 
   /** Closes the database, folding its log in. */
   close(): void {
+    if (this.listener.ownsHome()) this.#attempt(() => this.#checkInPlace());
     if (!this.damage) this.#attempt(() => this.#file.emptyLog());
     this.#file.close();
   }
@@ -207,7 +209,7 @@ export class Database implements Reader {
   /** Nothing may be acknowledged into a file that has been deleted. What is open is still whole, and is written back. */
   #checkInPlace(): void {
     const state = this.#guarded(() => this.#file.state());
-    if (state === "in place") return;
+    if (state === "in place") return this.#checkOthersWrites();
     if (state === "replaced" || !this.listener.ownsHome()) {
       // Left in the log, this database's pages would be taken for those of the file that replaced it.
       this.#attempt(() => this.#file.emptyLog());
@@ -230,6 +232,13 @@ export class Database implements Reader {
       }
     });
     this.listener.log(`${this.path} or its log was deleted under the daemon, and has been written again`);
+  }
+
+  /** Another program's checkpoint does no harm, but a file that was emptied or copied over no longer fits its log. */
+  #checkOthersWrites(): void {
+    if (this.damage || !this.#guarded(() => this.#file.writtenByOthers())) return;
+    const fault = this.#guarded(() => findDamage(this.path));
+    if (fault) this.damaged(`another program has written to it: ${fault}`);
   }
 
   /** Even reading needs a little room, for the log's index. */

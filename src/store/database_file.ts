@@ -20,6 +20,7 @@ export class DatabaseFile {
   readonly #file: Deno.FsFile;
   readonly #wal: Deno.FsFile;
   readonly #inodes: (number | null)[];
+  #stamp: string;
 
   constructor(private readonly path: string) {
     // Not defensive, because a purge edits one of the search index's own tables.
@@ -33,6 +34,7 @@ export class DatabaseFile {
       throw error;
     }
     this.#inodes = [this.#file, this.#wal].map((file) => file.statSync().ino);
+    this.#stamp = this.#currentStamp();
   }
 
   /** The statement for this SQL, prepared once. */
@@ -49,6 +51,12 @@ export class DatabaseFile {
     return file !== undefined && wal === this.#inodes[1] ? "in place" : "deleted";
   }
 
+  /** Whether another program has written to the database's own file since this was last asked. */
+  writtenByOthers(): boolean {
+    const before = this.#stamp;
+    return before !== (this.#stamp = this.#currentStamp());
+  }
+
   /** How many pages wait in the log for a checkpoint. */
   backlog(): number {
     const { log, checkpointed } = this.#walState("NOOP");
@@ -57,9 +65,11 @@ export class DatabaseFile {
 
   /** Copies the log into the database. False when another process, which is reading, has kept some of it back. */
   checkpoint(): boolean {
-    const { log, checkpointed } = this.#walState("PASSIVE");
-    if (checkpointed > 0) wipeCheckpointedPages(this.#file, this.#wal, checkpointed);
-    return log === checkpointed;
+    return this.#writing(() => {
+      const { log, checkpointed } = this.#walState("PASSIVE");
+      if (checkpointed > 0) wipeCheckpointedPages(this.#file, this.#wal, checkpointed);
+      return log === checkpointed;
+    });
   }
 
   /** Checkpoints, and gives the log's space back. False when a reader is in the way. */
@@ -67,7 +77,7 @@ export class DatabaseFile {
     if (!this.checkpoint()) return false;
     this.sqlite.exec("PRAGMA busy_timeout = 0");
     try {
-      return !this.#walState("TRUNCATE").busy;
+      return !this.#writing(() => this.#walState("TRUNCATE")).busy;
     } finally {
       this.sqlite.exec("PRAGMA busy_timeout = 2000");
     }
@@ -84,10 +94,35 @@ export class DatabaseFile {
     this.#wal.close();
   }
 
+  /** Runs work that writes to the database's own file, without hiding an earlier write by others. */
+  #writing<T>(work: () => T): T {
+    const untouched = this.#stamp === this.#currentStamp();
+    try {
+      return work();
+    } finally {
+      if (untouched) this.#stamp = this.#currentStamp();
+    }
+  }
+
+  #currentStamp(): string {
+    const { size, mtime } = this.#file.statSync();
+    return `${size} ${mtime?.getTime()}`;
+  }
+
   #walState(mode: "NOOP" | "PASSIVE" | "TRUNCATE") {
     return this.prepared(`PRAGMA wal_checkpoint(${mode})`).get() as Record<
       "busy" | "log" | "checkpointed",
       number
     >;
+  }
+}
+
+/** Folds in the log that a killed daemon has left, so that the database is one file. No daemon may run meanwhile. */
+export function foldLog(path: string): void {
+  const file = new DatabaseFile(path);
+  try {
+    file.emptyLog();
+  } finally {
+    file.close();
   }
 }

@@ -3,8 +3,9 @@ import { failedWith } from "../protocol/failure.ts";
 import type { Database } from "./database.ts";
 import { validPacked } from "./blobs.ts";
 import { SEQ_MASK } from "./sql.ts";
-import { statIfPresent } from "../system/strict_paths.ts";
-import { storeError } from "./errors.ts";
+import type { Home } from "../system/home.ts";
+import { entriesIn, statIfPresent } from "../system/strict_paths.ts";
+import { damagedStore, storeError } from "./errors.ts";
 
 /** Each finds a fault and names it. SQLite's own check sees the pages and indexes, but not what the rows hold. */
 const CHECKS = [
@@ -30,6 +31,16 @@ const LATER_CHECKS = [
 export function checkTable(db: Database, table: "sessions"): void {
   const verdict = db.get<{ integrity_check: string }>(`PRAGMA integrity_check(${table})`)?.integrity_check;
   if (verdict !== "ok") db.damaged(String(verdict));
+}
+
+/** Whether the database is gone from a home that still has agents. A daemon with a new one would end them as unknown. */
+export function isLost({ database, agents }: Home): boolean {
+  return !statIfPresent(database) && entriesIn(agents).length > 0;
+}
+
+/** @throws {Failure} When the database `isLost`. */
+export function checkNotLost(home: Home): void {
+  if (isLost(home)) throw damagedStore(home.database, "it is gone, and its agents are not");
 }
 
 /** Reads the whole database, changing nothing, and returns what is wrong with it; null when it is sound. It blocks. */

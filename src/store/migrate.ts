@@ -4,11 +4,11 @@
  * `host update` can put it back for the old binary; afterwards there is nothing to put back.
  */
 import { DatabaseSync } from "node:sqlite";
-import { Failure } from "../protocol/failure.ts";
+import { Failure, messageOf } from "../protocol/failure.ts";
 import { removeIfPresent, syncToDisk } from "../system/files.ts";
 import { parentOf } from "../system/paths.ts";
 import { statIfPresent } from "../system/strict_paths.ts";
-import { damagedStore } from "./errors.ts";
+import { damagedStore, unwritableStore } from "./errors.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { wipeAllPages } from "./page_wiper.ts";
 import { ROLLBACK_SUFFIX } from "./rollback.ts";
@@ -32,7 +32,10 @@ export function prepareDatabase(path: string): void {
     migrate(draft, version ?? 0, parentOf(path));
   } catch (error) {
     removeIfPresent(draft);
-    throw error instanceof SyntaxError ? damagedStore(path, "a session is not JSON", error) : error;
+    if (error instanceof SyntaxError) throw damagedStore(path, "a session is not JSON", error);
+    if (!version || !/disk is full|os error 28/.test(messageOf(error))) throw error;
+    const mib = Math.ceil(2 * Deno.statSync(path).size / (1 << 20));
+    throw unwritableStore(path, `the disk is full, and its upgrade needs up to ${mib} MiB for a copy`, error);
   }
   removeIfPresent(path + ROLLBACK_SUFFIX);
   if (version) Deno.linkSync(path, path + ROLLBACK_SUFFIX);

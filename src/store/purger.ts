@@ -1,6 +1,5 @@
 import { failedWith } from "../protocol/failure.ts";
-import { TaskQueue } from "../system/task_queue.ts";
-import { delay } from "../system/waiting.ts";
+import { delay, within } from "../system/waiting.ts";
 import { releaseOneBlob } from "./blobs.ts";
 import type { Database } from "./database.ts";
 import { rememberName } from "./former_names.ts";
@@ -14,6 +13,14 @@ const PAGE_BYTES = 4096;
 /** What finding and deleting a row counts for, in bytes, whatever its size. */
 const ROW_COST = 500;
 const READER_RETRY_MS = 100;
+/** How long a caller waits for another program that is reading the database. The purge then ends without the caller. */
+const READER_WAIT_MS = 2000;
+
+interface Purge {
+  session: number;
+  id: string;
+  indexed: number;
+}
 
 /** Deletes one row of a session, and returns what that cost in bytes; null when it has none left. */
 type RowDeleter = (tx: Transaction, session: number) => number | null;
@@ -39,7 +46,8 @@ const DELETERS = [
 
 /** Deletes sessions in short steps, so that others go on meanwhile, and leaves none of their text in the files. */
 export class Purger {
-  readonly #runs = new TaskQueue();
+  /** The ids of the purges that a caller of this daemon will finish, or is finishing. */
+  readonly #claimed = new Set<string>();
   #pages = STEP_PAGES.most;
 
   /** `deleteElsewhere` deletes what else is kept of the sessions with these ids. It may be called twice for one. */
@@ -59,17 +67,27 @@ export class Purger {
         rememberName(tx, name);
       })
     );
+    this.#claimed.add(id);
   }
 
-  /** Deletes what is left of every session that has been begun on, and gives the space back. */
-  finish(): Promise<void> {
-    return this.#runs.run(() => this.#finish());
-  }
-
-  async #finish(): Promise<void> {
-    const { db } = this;
-    const purges = db.all<{ session: number; id: string; indexed: number }>("SELECT * FROM purges");
+  /**
+   * Deletes what is left of these sessions, and of any whose purge has failed or was cut short, and gives the space
+   * back. Several calls take turns step by step, so a small purge does not wait for a large one.
+   */
+  async finish(ids: string[]): Promise<void> {
+    for (const id of ids) this.#claimed.delete(id);
+    const purges = this.db.all<Purge>("SELECT * FROM purges").filter(({ id }) => !this.#claimed.has(id));
     if (purges.length === 0) return;
+    for (const { id } of purges) this.#claimed.add(id);
+    const deleted = this.#deleteRows(purges);
+    const done = deleted.then(() => this.#wipe(purges)).finally(() => {
+      for (const { id } of purges) this.#claimed.delete(id);
+    });
+    await Promise.race([done, deleted]);
+    await within(READER_WAIT_MS, done);
+  }
+
+  async #deleteRows(purges: Purge[]): Promise<void> {
     const keys = purges.map(({ session }) => session);
     this.#pages = STEP_PAGES.most;
     for (const deleter of DELETERS) {
@@ -80,11 +98,16 @@ export class Purger {
       const start: IndexKey = from;
       from = await this.#step((tx) => wipeIndexKeys(tx, start));
     }
-    while (!db.wipe()) await delay(READER_RETRY_MS);
-    for (const { id } of purges) deleteSecrets(db.home, id);
+    for (const { id } of purges) deleteSecrets(this.db.home, id);
     this.deleteElsewhere(purges.map(({ id }) => id));
+  }
+
+  async #wipe(purges: Purge[]): Promise<void> {
+    while (!this.db.wipe()) await delay(READER_RETRY_MS);
     // Last, so that a daemon that is killed before now leaves all of it to the next.
-    this.#transact((tx) => keys.forEach((key) => tx.run("DELETE FROM purges WHERE session = ?", key)));
+    this.#transact((tx) => {
+      for (const { session } of purges) tx.run("DELETE FROM purges WHERE session = ?", session);
+    });
   }
 
   /** Deletes a step's worth of these sessions' rows, and returns how many of the sessions have none left. */

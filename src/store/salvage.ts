@@ -61,6 +61,13 @@ export class DamagedDatabase implements Disposable {
     }));
   }
 
+  /** Whether `sessions` is sure to have found every session. */
+  hasWholeSessionList(): boolean {
+    return ["sessions", "specs"].some((table) =>
+      this.#read(`PRAGMA integrity_check(${table})`)[0]?.integrity_check === "ok"
+    ) && this.sessions().every(({ spec }) => spec);
+  }
+
   /** A session's readable events up to `lastSeq`, or as far as any are found, in order. There may be gaps. */
   *events(session: number, lastSeq: number | null): Generator<SalvagedEvents> {
     const sql = `SELECT place & ${SEQ_MASK} AS last, first_seq AS first, prompt_id, lines FROM events

@@ -71,3 +71,32 @@ for (const [old, side] of [["box", "to"], ["laptop", "from"]]) {
     assert.equal((await laptop.json(["send", "box/kept", "show pid"])).reply, `${pid}`);
   });
 }
+
+for (const acknowledges of [false, true]) {
+  const outcome = acknowledges ? "keeps what the new daemon has acknowledged" : "rolls its migration back";
+  withEachRelease(`a failed update ${outcome}`, needs("sshd", "ssh"), async (world, release) => {
+    const { laptop, box } = twoMachines(world, release, "box");
+    await sshd(laptop, box);
+    box.install();
+    await laptop.ok(["host", "add", "box"]);
+    const { pid } = await laptop.json(["new", "--host", "box", "-n", "kept"]);
+    await laptop.ok(["send", "box/kept", "say before"]);
+    // Its daemon comes up, and so migrates, but it reports a failure.
+    const flawed = laptop.write(
+      "flawed",
+      `#!/bin/sh
+${world.binary} "$@" || exit
+[ "$1$2" = daemonrestart ] || exit 0
+${acknowledges} && ${world.binary} send kept "say during"
+exit 1\n`,
+    );
+    const error = await laptop.refused(["host", "update", "box", "--binary", flawed]);
+    assert.equal(error.data.reason === "host.rolled_back", !acknowledges, error.message);
+    if (acknowledges) await laptop.ok(["host", "update", "box"]);
+    assert.equal(
+      (await box.use(acknowledges ? world.binary : release.binary).json(["last", "kept"])).reply,
+      acknowledges ? "during" : "before",
+    );
+    assert.equal((await box.json(["send", "kept", "show pid"])).reply, `${pid}`);
+  });
+}

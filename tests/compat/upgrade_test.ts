@@ -4,7 +4,8 @@ import { scriptedMachine } from "../support/fleet.ts";
 import { asPerson } from "../support/pty.ts";
 import { withEachRelease } from "../support/releases.ts";
 import { promptsIn, streamed } from "../support/scripted.ts";
-import { eventsOf } from "../support/store.ts";
+import { eventsOf, filesWith } from "../support/store.ts";
+import { overSocket } from "../support/wire.ts";
 import { isRunning, until } from "../support/world.ts";
 import { untilStatus } from "./usual_commands.ts";
 
@@ -65,3 +66,40 @@ for (const [ending, endDaemon] of Object.entries(ENDINGS)) {
     },
   );
 }
+
+withEachRelease(
+  "a prompt does not vanish into a released agent that is ahead of a restored backup",
+  async (world, release) => {
+    const laptop = scriptedMachine(world, "laptop");
+    laptop.use(release.binary);
+    await laptop.ok(["run", "-n", "s", "say one"]);
+    await laptop.ok(["daemon", "stop"]);
+    await laptop.shell("cp $ACPMUX_HOME/acpmux.db ~/backup");
+    for (const text of ["say two", "say three"]) await laptop.ok(["send", "s", text]);
+    await laptop.ok(["daemon", "stop"]);
+    await laptop.shell("cp ~/backup $ACPMUX_HOME/acpmux.db");
+    laptop.use(world.binary);
+    assert.equal((await laptop.json(["send", "s", "say four"])).reply, "four");
+  },
+);
+
+withEachRelease(
+  "MCP servers' variables leave the database, and still reach a restarted agent",
+  async (world, release) => {
+    const laptop = scriptedMachine(world, "laptop");
+    const mcpServers = [{ name: "m", command: "true", args: [], env: [{ name: "KEY", value: "zqsecret" }] }];
+    const ids = [];
+    for (const binary of [release.binary, world.binary]) {
+      const editor = await overSocket(laptop.use(binary));
+      await editor.call("initialize", { protocolVersion: 1 });
+      ids.push((await editor.call("session/new", { cwd: laptop.work, mcpServers })).sessionId);
+      await laptop.ok(["send", ids.at(-1), "hi"]);
+      await laptop.ok(["daemon", "stop", "--end-agents"]);
+    }
+    assert.deepEqual(
+      (await filesWith(laptop, "zqsecret")).sort(),
+      ids.map((id) => `secrets/${id}.json`).sort(),
+    );
+    for (const id of ids) assert.match((await laptop.json(["send", id, "show params"])).reply, /zqsecret/);
+  },
+);

@@ -1,5 +1,6 @@
 /** Agents that crash, hang, babble or forget. */
 import assert from "node:assert/strict";
+import { KeeperFolder } from "../../src/agents/keeper.ts";
 import { treeOf } from "../support/callers.ts";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { asPerson } from "../support/pty.ts";
@@ -163,9 +164,12 @@ for (const args of WAYS_TO_END) {
     assert.ok(grandchildren.every(isRunning));
 
     await laptop.ok(args);
-    assert.match((await sender.done()).stderr, args[0] === "daemon" ? /^/ : /turn\.cancelled/);
+    const { stderr } = await sender.done();
+    if (args[0] !== "daemon") assert.match(stderr, /turn\.cancelled/);
     const { pid } = await laptop.json(["daemon", "status"]);
     assert.deepEqual([world.processes(), treeOf(`${laptop.acpmuxHome}/agents`)], [pid ? [pid] : [], []]);
+    const { stopReason } = (await laptop.json(["info", "s"])).lastTurn;
+    assert.equal(stopReason, args[0] === "daemon" ? "interrupted" : "cancelled");
     if (args[0] !== "kill") assert.equal(await reply(laptop, "show turns"), "3");
   });
 }
@@ -181,3 +185,16 @@ hereAndOnHost(
     for (const { data } of await Promise.all(senders)) assert.equal(data.reason, "prompt.dropped");
   },
 );
+
+test("a long stderr is cut once, and not again at every look", (world) => {
+  const dir = world.machine().mkdir("keeper");
+  const err = `${dir}/err`;
+  Deno.writeTextFileSync(err, "x".repeat(2 << 20));
+  const folder = new KeeperFolder(dir, 1);
+  folder.releaseStderr();
+  assert.ok(Deno.statSync(err).blocks * 512 < 1 << 20);
+  // Opening it again would wake the daemon's watch on the folder, for ever.
+  Deno.utimeSync(err, 0, 0);
+  folder.releaseStderr();
+  assert.equal(Deno.statSync(err).mtime.getTime(), 0);
+});

@@ -73,20 +73,54 @@ test("a follower hears of damage instead of waiting for ever", async (world) => 
   assert.partialDeepStrictEqual(await laptop.json(["last", "s"]), { reply: "ended", stopReason: "end_turn" });
 });
 
-test("an empty database touches no agent, and a repair finds their conversations", async (world) => {
+for (const [what, lose] of [["an empty", Deno.truncateSync], ["a deleted", Deno.removeSync]]) {
+  test(`${what} database touches no agent, and a repair finds their conversations`, async (world) => {
+    const laptop = scriptedMachine(world, "laptop");
+    await laptop.ok(["run", "-n", "s", "--policy", "approve-all", "say one"]);
+    const { pid } = await laptop.json(["info", "s"]);
+    await laptop.ok(["daemon", "stop"]);
+    lose(databaseOf(laptop));
+    assert.equal((await laptop.refused(["ls"])).data.reason, "store.damaged");
+    assert.equal((await laptop.refused(["doctor"])).data.try, "acpmux doctor --repair");
+    assert.ok(isRunning(pid));
+    const { setAside, sessions, sessionsMayBeLost } = await laptop.json(["doctor", "--repair"]);
+    assert.ok(lose === Deno.removeSync ? setAside === null : existsSync(setAside));
+    assert.ok(sessionsMayBeLost);
+    assert.deepEqual(sessions, [{ name: "s", lostEvents: 0, lostPrompts: 0, rebuilt: true }]);
+    assert.equal((await laptop.json(["send", "s", "show turns"])).reply, "2");
+    assert.equal((await laptop.json(["info", "s"])).policy, "ask");
+  });
+}
+
+test("a repair says which waiting prompts it has lost", async (world) => {
   const laptop = scriptedMachine(world, "laptop");
-  await laptop.ok(["run", "-n", "s", "--policy", "approve-all", "say one"]);
-  const { pid } = await laptop.json(["info", "s"]);
+  await laptop.ok(["run", "-n", "s", "--no-wait", "gate go"]);
+  await laptop.ok(["send", "s", "--no-wait", `say ${"x".repeat(9000)}`]);
   await laptop.ok(["daemon", "stop"]);
+  damage(laptop, "name = 'prompts' AND pagetype = 'overflow'", 4);
+  const report = await laptop.json(["doctor", "--repair"]);
+  assert.partialDeepStrictEqual(report, { sessionsMayBeLost: false, sessions: [{ lostPrompts: 1 }] });
+  assert.match(await laptop.ok(["log", "s"]), /1 of the waiting prompts were lost/);
+});
+
+test("nothing is acknowledged into a database that is emptied under the daemon", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.ok(["run", "-n", "s", "say one"]);
+  withDatabase(laptop, (db) => db.exec("PRAGMA wal_checkpoint(TRUNCATE)"));
+  assert.equal((await laptop.json(["send", "s", "say two"])).reply, "two", "a checkpoint is no damage");
   Deno.truncateSync(databaseOf(laptop));
-  assert.equal((await laptop.refused(["ls"])).data.reason, "store.damaged");
-  assert.equal((await laptop.refused(["doctor"])).data.try, "acpmux doctor --repair");
-  assert.ok(isRunning(pid));
-  const { setAside, sessions } = await laptop.json(["doctor", "--repair"]);
-  assert.ok(existsSync(setAside));
-  assert.deepEqual(sessions, [{ name: "s", lostEvents: 0, rebuilt: true }]);
-  assert.equal((await laptop.json(["send", "s", "show turns"])).reply, "2");
-  assert.equal((await laptop.json(["info", "s"])).policy, "ask");
+  assert.equal((await laptop.refused(["send", "s", "say three"])).data.reason, "store.damaged");
+  assert.deepEqual(promptsIn(laptop.path("journal")), ["say one", "say two"]);
+});
+
+test("a daemon that stops just after its database is deleted writes it back", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.ok(["run", "-n", "s", "say one"]);
+  const { pid } = await laptop.json(["daemon", "status"]);
+  Deno.removeSync(databaseOf(laptop));
+  Deno.kill(pid, "SIGTERM");
+  await until(() => !isRunning(pid));
+  assert.equal((await laptop.json(["last", "s"])).reply, "one");
 });
 
 for (const restarted of [false, true]) {
@@ -97,7 +131,9 @@ for (const restarted of [false, true]) {
     cpSync(databaseOf(laptop), laptop.path("backup"));
     if (restarted) await laptop.ok(["cancel", "s", "--force"]);
     for (const text of ["say two", "say three"]) await laptop.ok(["send", "s", text]);
+    await laptop.killDaemon();
     await laptop.ok(["daemon", "stop"]);
+    assert.ok(!existsSync(`${databaseOf(laptop)}-wal`), "its log would be taken for the backup's");
     cpSync(laptop.path("backup"), databaseOf(laptop));
     assert.equal((await laptop.json(["send", "s", "say four"])).reply, "four");
     assert.deepEqual(promptsIn(laptop.path("journal")), ["say one", "say two", "say three", "say four"]);
@@ -140,6 +176,27 @@ test("a daemon whose home is deleted acknowledges nothing, and leaves no agent b
   assert.equal(answer.result, undefined);
   await until(() => world.processes().length === 0);
   assert.ok(!existsSync(laptop.acpmuxHome));
+});
+
+test("a home that is deleted and made again at once leaves no agent behind", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.ok(["new", "-n", "s"]);
+  const { pid } = await laptop.json(["info", "s"]);
+  Deno.removeSync(laptop.acpmuxHome, { recursive: true });
+  laptop.mkdir(".acpmux/agents");
+  await until(() => !isRunning(pid));
+});
+
+test("an agent that is killed with no descriptor free is ended later", needs("prlimit"), async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.ok(["new", "-n", "s"]);
+  const [{ pid }, wire] = [await laptop.json(["info", "s"]), await overSocket(laptop)];
+  const daemon = await wire.call("_acpmux/status");
+  const limit = (count) => laptop.exec(["prlimit", `--pid=${daemon.pid}`, `--nofile=${count}:`]);
+  await limit(3);
+  assert.ok((await wire.request("_acpmux/kill", { session: "s" })).error);
+  await limit(1024);
+  await until(() => !isRunning(pid));
 });
 
 test("agents outlive a daemon that has no descriptor free", needs("prlimit"), async (world) => {

@@ -4,6 +4,7 @@ import { scriptedMachine } from "../support/fleet.ts";
 import { streamed } from "../support/scripted.ts";
 import { needsSmallDisk, smallDisk } from "../support/small_disk.ts";
 import { filesWith } from "../support/store.ts";
+import { overSocket } from "../support/wire.ts";
 import { test, until } from "../support/world.ts";
 
 for (const [when, pause] of [["for a moment", "gate more && "], ["for good", ""]]) {
@@ -71,3 +72,16 @@ test(
     assert.ok(await disk.freeKiB() > 8000);
   },
 );
+
+test("a session with a long queue can be killed on a full disk", needsSmallDisk, async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  const disk = await smallDisk(laptop, 32);
+  await laptop.ok(["run", "-n", "s", "--no-wait", "hang"]);
+  const wire = await overSocket(laptop);
+  for (const [n, size] of [1e6, 2e6, ...Array(150).fill(30_000)].entries()) {
+    const prompt = [{ type: "text", text: `size ${n} ${"y".repeat(size)}` }];
+    await wire.call("_acpmux/send", { session: "s", prompt });
+  }
+  await disk.fill();
+  assert.partialDeepStrictEqual(await laptop.json(["kill", "s", "--purge"]), { dropped: 152, purged: true });
+});

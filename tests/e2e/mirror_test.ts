@@ -1,9 +1,10 @@
 /** The stored copy of a host's session list. */
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
-import { deleteOtherMirrors, Mirror } from "../../src/hosts/mirror.ts";
-import { Database } from "../../src/store/database.ts";
+import { Mirror } from "../../src/hosts/mirror.ts";
+import { deleteOtherMirrors } from "../../src/store/mirrors.ts";
 import { scriptedMachine } from "../support/fleet.ts";
+import { temporaryDatabase } from "../support/stored_session.ts";
 import { test, until } from "../support/world.ts";
 
 /** The names in the stored copies of a machine whose daemon may be running. */
@@ -42,11 +43,11 @@ test("the copy of a host that left the config while no daemon ran is deleted", a
 
 /** A mirror by itself, for orders of answers that a real host gives only by chance. */
 function loneMirror(world) {
-  const db = new Database(`${world.root}/acpmux.db`);
+  const db = temporaryDatabase();
   const mirror = new Mirror("box", "ws://box", db, () => {});
   world.defer(() => {
     mirror.close();
-    db.close();
+    db[Symbol.dispose]();
   });
   return { db, mirror, stored: () => db.all("SELECT sessions FROM mirrors").map(({ sessions }) => sessions) };
 }

@@ -1,5 +1,6 @@
 /** What a purge deletes, and what it must not reach. */
 import assert from "node:assert/strict";
+import { DatabaseSync } from "node:sqlite";
 import { cpSync } from "node:fs";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { filesWith, withDatabase } from "../support/store.ts";
@@ -89,4 +90,16 @@ test("a prompt that was kept for a suggestion goes once it has been sent", async
   assert.equal((await filesWith(laptop, "wombat")).length, 1);
   assert.equal((await laptop.shell(data.try)).code, 0);
   assert.deepEqual(await filesWith(laptop, "wombat"), []);
+});
+
+test("a purge does not keep its caller waiting for another program that reads", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.ok(["run", "-n", "s", "say zqsecret"]);
+  {
+    using reader = new DatabaseSync(`${laptop.acpmuxHome}/acpmux.db`, { readOnly: true });
+    reader.exec("BEGIN; SELECT count(*) FROM events");
+    assert.equal((await laptop.json(["kill", "s", "--purge"])).purged, true);
+    assert.notDeepEqual(await filesWith(laptop, "zqsecret"), []);
+  }
+  await until(async () => (await filesWith(laptop, "zqsecret")).length === 0);
 });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { repository, sh } from "../support/git.ts";
+import { withDatabase } from "../support/store.ts";
 import { findProgram, needs, test } from "../support/world.ts";
 
 hereAndOnHost(
@@ -46,6 +47,11 @@ hereAndOnHost(
     }
     const again = await laptop.json(["info", await start("edited", "--cwd", repo, "--worktree")]);
     assert.equal(again.branch, "acpmux/edited-2", "the kept worktree is not reused");
+    const { base } = withDatabase(
+      owner,
+      (db) => db.prepare("SELECT spec ->> '$.worktree.base' AS base FROM specs").get(),
+    );
+    assert.equal(base, await sh(owner, repo, "git rev-parse HEAD"));
   },
 );
 

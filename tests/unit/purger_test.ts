@@ -42,7 +42,7 @@ Deno.test("a purge leaves no word of a session in the files, and every word of t
     for (let key = 2; key <= SESSIONS; key += 2) {
       assert.ok(files().includes(`zq${key}x`));
       purger.begin(key, { id: `s${key}`, name: `s${key}` });
-      await purger.finish();
+      await purger.finish([`s${key}`]);
       for (let gone = 2; gone <= key; gone += 2) {
         assert.ok(!files().includes(`zq${gone}x`), `${gone} after ${key}`);
       }

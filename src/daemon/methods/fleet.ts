@@ -181,7 +181,7 @@ export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "
       await delay(0);
     }
     if (!host && !dryRun) {
-      await sessions.finishPurges();
+      await sessions.finishPurges(old.map(({ sessionId }) => sessionId));
       removeOlderThan(request.home.prompts, cutoff);
     }
     return { pruned: old.filter(({ sessionId }) => !spared.has(sessionId)).map(({ ref }) => ref), kept };

@@ -146,7 +146,7 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
     const dropped = await session.close(request.caller.human ?? request.caller.class);
     const kept = params.purge ? await request.sessions.purge(session) : null;
     const purged = !request.sessions.has(session);
-    if (purged) await request.sessions.finishPurges();
+    if (purged) await request.sessions.finishPurges([session.spec.id]);
     return { session: session.summary, dropped, purged, kept };
   },
 
@@ -170,7 +170,7 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
       checkTagCount(tagsAfter());
     };
     judge();
-    if (model ?? effort ?? mode) await session.tune({ model, effort, mode });
+    if (model ?? effort ?? mode) await session.changeSettings({ model, effort, mode });
     // Again, since the policy may have been narrowed while the agent was being tuned.
     judge();
     session.update({ tags: tagsAfter(), shared, policy });

@@ -8,7 +8,9 @@ export const stop = command({
   flags: { "end-agents": { brief: "End the agents too; the next prompt restarts each" } },
   examples: [["acpmux daemon stop --end-agents", "Leave nothing running"]],
   async run(context, { "end-agents": endAgents }) {
-    const stopped = await (await import("./stop_daemon.ts")).stopDaemon(context, endAgents);
+    const { foldLeftoverLog, stopDaemon } = await import("./stop_daemon.ts");
+    const stopped = await stopDaemon(context, endAgents);
+    await foldLeftoverLog(context);
     const agents = stopped?.agents ?? 0;
     const fate = agents === 0
       ? ""

@@ -1,5 +1,5 @@
 import { endAgentKeepingOutput } from "../../../agents/end_agent.ts";
-import { failedWith, Failure } from "../../../protocol/failure.ts";
+import { failedWith, Failure, messageOf } from "../../../protocol/failure.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import { daemonProcess } from "../../../system/daemon_process.ts";
 import { type Home, lockFile } from "../../../system/home.ts";
@@ -32,6 +32,21 @@ export async function stopDaemon(
   const stopped = await ifRunning(context, ({ call }) => call("stop", { endAgents }));
   if (stopped && process) await waitForExit(process, STUCK_MS);
   return stopped ?? killed;
+}
+
+/** Leaves the database as one file, which can be copied or replaced, after a daemon that was killed. */
+export async function foldLeftoverLog(context: Context): Promise<void> {
+  const { home } = context;
+  if (!entryAt(`${home.database}-wal`)?.size || !entryAt(home.database)?.size) return;
+  using lock = lockFile(home, "daemon");
+  if (!lock.tryLockSync(true)) return;
+  try {
+    (await import("../../../store/database_file.ts")).foldLog(home.database);
+  } catch (error) {
+    context.say(
+      `acpmux: the database's log could not be folded in, so keep acpmux.db-wal with it: ${messageOf(error)}`,
+    );
+  }
 }
 
 /** Takes the daemon's lock, so that none starts until the result is disposed. */
