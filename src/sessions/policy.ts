@@ -2,7 +2,7 @@ import type { Environment } from "../agents/environment.ts";
 import type { Policy } from "../protocol/vocabulary.ts";
 import { absolute, components, isInside, parentOf, resolveForWrite } from "../system/paths.ts";
 import { userEnvironment } from "../system/self.ts";
-import { isProtectedName, ProtectedFiles } from "../workspace/protected_files.ts";
+import { isProtectedFileName, isProtectedName, ProtectedFiles } from "../workspace/protected_files.ts";
 import { destinationOf, entryIfAny, selfAndAncestors } from "../system/strict_paths.ts";
 
 const READING_KINDS = ["read", "search", "think"];
@@ -39,7 +39,7 @@ export function isOrdinaryEdit(paths: string[], cwd: string, variables: Environm
 
 function isOrdinaryFile(path: string, cwd: string, files: ProtectedFiles): boolean {
   const place = resolveForWrite(path);
-  if (place === null || !isInside(place, cwd) || files.has(place)) return false;
+  if (place === null || !isInside(place, cwd) || files.has(place) || isProtectedFileName(path)) return false;
   // A protected name may itself be a link to an ordinary folder.
   const throughProtectedName = selfAndAncestors(path).some((step) =>
     isProtectedName(components(step).at(-1) ?? "") && isInside(destinationOf(parentOf(step)), cwd)

@@ -69,6 +69,8 @@ export class Git {
     // Only the unusual entries are parsed: a large repository has a million others.
     return [...listing.matchAll(/(?:^|\0)(?!H 1[02])(\S) (\d+) (\w+) \d\t([^\0]+)/g)].map((match) => ({
       path: match[4]!,
+      mode: match[2]!,
+      object: match[3]!,
       commit: match[2] === "160000" ? match[3]! : null,
       unwatched: match[1] !== "H",
     }));
@@ -78,6 +80,10 @@ export class Git {
 /** An entry of the index that `git status` does not tell all about. */
 export interface IndexEntry {
   path: string;
+  /** In octal, such as `100644`. */
+  mode: string;
+  /** The id of its contents. */
+  object: string;
   /** The commit of a submodule; null for a file. */
   commit: string | null;
   /** It is marked `assume-unchanged` or `skip-worktree`, so a change to it is not reported. */

@@ -28,6 +28,12 @@ export function gitDirsOf(folder: string): GitDirs | null {
   return { gitDir, commonDir: pathIn(`${gitDir}/commondir`) ?? gitDir };
 }
 
+/** Whether a `.git` is an empty file, which tools such as uv write to stop git from looking further up. */
+export function isPlaceholder(dotGit: string): boolean {
+  const entry = entryIfAny(dotGit);
+  return entry !== null && entry.isFile && entry.size === 0;
+}
+
 /** The place that one of git's pointer files names, such as `commondir`; null when there is no such file. */
 export function pathIn(file: string): string | null {
   const text = smallFileText(file);

@@ -1,10 +1,11 @@
 /** Removing the folder that acpmux made for a session. */
+import { messageOf } from "../protocol/failure.ts";
 import { removeIfEmpty } from "../system/files.ts";
 import { FolderRemoval, type SessionFolders } from "./folder_locks.ts";
 import { Git } from "./git.ts";
 import type { Worktree } from "./worktree.ts";
-import { destinationOf, entryIfAny } from "../system/strict_paths.ts";
-import { removeWorktree } from "./worktree_removal.ts";
+import { destinationOf, entriesIn, entryIfAny } from "../system/strict_paths.ts";
+import { ensureUnpacked } from "../system/unpacked.ts";
 
 /** What removing a session's folder needs to know of the daemon. */
 export interface FolderContext {
@@ -12,7 +13,13 @@ export interface FolderContext {
   openSessions(): SessionFolders[];
   /** The environment that the session's agent runs in. */
   environment(): Promise<Record<string, string>>;
+  /** Is told once, in a few words, why the folder was kept. "It" is the folder, and paths start from there. */
+  explain?(reason: string): void;
 }
+
+const IN_USE = "a session is in it";
+/** With no transport allowed, a partial clone cannot fetch an object, or run a program to do so. */
+const NO_TRANSPORT = { GIT_ALLOW_PROTOCOL: "none" };
 
 /**
  * Removes a deleted session's worktree or scratch folder. Returns the folder if it was kept: because it holds
@@ -25,17 +32,31 @@ export async function removeOwnFolder(
   if (!worktree && !scratch) return null;
   const folder = worktree?.path ?? cwd;
   using removal = new FolderRemoval(folder, () => context.openSessions());
-  try {
-    // A file or a link that has taken the folder's place is not ours.
-    const replaced = entryIfAny(folder)?.isDirectory === false || destinationOf(folder) !== folder;
-    if (!replaced && !removal.inUse) {
-      if (worktree) await removeWorktree(new Git(await context.environment()).offline(), worktree, removal);
-      else removeIfEmpty(folder);
-    }
-  } catch {
-    // Whatever could not be checked or removed is still there, and is reported below.
+  const reason = await tryToRemove(worktree, removal, context).catch((error) =>
+    `it could not be checked or removed: ${messageOf(error).split("\n")[0]}`
+  );
+  if (isGone(folder)) return null;
+  context.explain?.(reason ?? (removal.inUse ? IN_USE : "it could not be removed"));
+  return folder;
+}
+
+/** Removes the folder, or returns the reason that it found not to. */
+async function tryToRemove(
+  worktree: Worktree | null,
+  removal: FolderRemoval,
+  context: FolderContext,
+): Promise<string | null> {
+  const { folder } = removal;
+  if (entryIfAny(folder)?.isDirectory === false || destinationOf(folder) !== folder) {
+    return "a file or a link has taken its place";
   }
-  return isGone(folder) ? null : folder;
+  if (removal.inUse) return IN_USE;
+  if (!worktree) return removeIfEmpty(folder) || entriesIn(folder).length === 0 ? null : "it is not empty";
+
+  // Most daemons never remove a worktree, so an idle one does not load the code for it.
+  if (!await ensureUnpacked()) return "the daemon must be restarted before it can check it";
+  const { removeWorktree } = await import("./worktree_removal.ts");
+  return await removeWorktree(new Git(await context.environment(), NO_TRANSPORT), worktree, removal);
 }
 
 function isGone(path: string): boolean {

@@ -23,7 +23,79 @@ test("a worktree stays if any repository below it holds work", needs("git"), asy
   const CLONE = `git clone -q ${other} ignored/a/b && cd ignored/a/b`;
   const LINKED = "git worktree add -qd ignored/tree && cd ignored/tree";
   const COMMIT = "git commit -q --allow-empty -m second";
+  await sh(laptop, other, `git tag -am one v1 && ${COMMIT}`);
+  const SHALLOW = `git clone -q --depth 1 --branch v1 file://${other} ignored && cd ignored`;
+  const MIRROR = `git clone -q --mirror ${other} ignored`;
+  const REMOTE = "git config remote.origin.url host.invalid:dep";
+  const EDIT = `${COMMIT} && echo two > src/file`;
+  const REBASE = `${EDIT} && GIT_SEQUENCE_EDITOR="sed -i.old s/pick/edit/" git rebase -qi --autostash HEAD~1`;
+  const LEAVE = "git checkout -q --detach && git commit -q --allow-empty -m left && git checkout -q";
+  const OWN_REF =
+    "echo two > src/file && git update-ref refs/worktree/x $(git stash create) && git checkout -q .";
+  const OVERLOOK = "git ls-files -z | xargs -0 git update-index --assume-unchanged";
   const TABLE = [
+    ["a rebase with an autostash", REBASE, true],
+    ["a rebase whose command failed", `${EDIT} && ! git -c rebase.autoStash rebase -qx false HEAD~1`, true],
+    ["a worktree in a rebase", `${LINKED} && git switch -qc rebased && ${REBASE}`, true],
+    [
+      "a clone in a rebase",
+      `${CLONE} && echo two > src/file && ! git rebase -q --autostash -x false HEAD~1`,
+      true,
+    ],
+    [
+      "a merge with an autostash",
+      `${COMMIT} && git branch side && git reset -q HEAD~1 && echo two > src/file &&
+       git merge -q --autostash --no-ff --no-commit side`,
+      true,
+    ],
+    ["a bisection", "git bisect start", true],
+    ["a ref of its own", OWN_REF, true],
+    [
+      "a clone's worktree with a ref of its own",
+      `${CLONE} && git worktree add -qd ../c && cd ../c && ${OWN_REF}`,
+      true,
+    ],
+    ["a detached HEAD", "git checkout -q --detach", true],
+    ["a commit left for another detached HEAD", `${LEAVE} --detach HEAD~1`, true],
+    ["a commit left for a branch", `${LEAVE} -`, true],
+    ["a worktree with a commit left behind", `${LINKED} && ${LEAVE} --detach HEAD~1`, true],
+    ["a clone with a commit left behind", `${CLONE} && ${LEAVE} -`, true],
+    [
+      "a detached commit that got a branch",
+      `${LEAVE} -b named && git commit -q --amend --allow-empty -m new`,
+      false,
+    ],
+    [
+      "a finished rebase",
+      `${COMMIT} && git commit -q --amend --allow-empty -m new && git rebase -qf HEAD~1`,
+      false,
+    ],
+    ["an empty repository", "git init -q ignored", false],
+    ["an empty file named .git", "mkdir ignored && touch ignored/.git ignored/file", false],
+    ["a repository below an empty .git", `${CLONE} && touch new ../.git`, true],
+    ["a worktree whose .git was emptied", `${LINKED} && touch new && : > .git`, true],
+    ["a shallow clone of a tag", SHALLOW, false],
+    ["a shallow clone of a server's tag", `${SHALLOW} && ${REMOTE}`, false],
+    ["a shallow clone with a commit", `${SHALLOW} && ${REMOTE} && ${COMMIT}`, true],
+    ["a mirror", MIRROR, false],
+    ["a mirror of a server", `${MIRROR} && cd ignored && ${REMOTE}`, true],
+    [
+      "a mirror with a commit",
+      `${MIRROR} && git commit -q --allow-empty -m only && git push -q ./ignored HEAD:only`,
+      true,
+    ],
+    [
+      "a mirror of itself",
+      `${MIRROR} && cd ignored && git config remote.origin.url "$PWD"`,
+      true,
+    ],
+    ["untouched files that git overlooks", `ln -s src link && git add . && ${COMMIT} && ${OVERLOOK}`, false],
+    [
+      "an overlooked link that changed",
+      `ln -s src link && git add . && ${COMMIT} && ${OVERLOOK} && ln -sfn x link`,
+      true,
+    ],
+    ["an overlooked mode that changed", `${OVERLOOK} && chmod +x src/file`, true],
     ["ignored files", "mkdir ignored && touch ignored/file", false],
     ["a link to a repository with work", `touch ${repo}/new && ln -s ${repo} ignored`, false],
     ["a clean clone", CLONE, false],
@@ -62,6 +134,15 @@ test("a worktree stays if any repository below it holds work", needs("git"), asy
     });
   }
   assert.ok(!existsSync(laptop.path("ran")), "a removal runs no program that a repository below it names");
+});
+
+test("core.ignoreStat keeps only a worktree that was edited", needs("git"), async (world) => {
+  const { laptop, repo, start, purge } = await setUp(world);
+  await sh(laptop, repo, "git config core.ignoreStat true");
+  await start("clean");
+  const edited = await start("edited");
+  laptop.write(`${edited}/src/file`, "two\n");
+  assert.deepEqual([await purge("clean"), await purge("edited")], [null, edited]);
 });
 
 test("a worktree stays while another session's worktree is in it", needs("git"), async (world) => {

@@ -1,5 +1,6 @@
 /** Which edits `approve-edits` approves. */
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { editedPaths } from "../../src/sessions/edited_paths.ts";
 import { isOrdinaryEdit } from "../../src/sessions/policy.ts";
 
@@ -24,6 +25,34 @@ const TABLE = {
     ],
     ...[".gemini/settings.json", ".env", ".opencode/plugin/a.ts", "opencode.json", "opencode.jsonc"],
   ], ["CLAUDE.md", "claude/settings.json", ".env.example"]],
+  "hook runners and start-up files": [":", [
+    ...[
+      "lefthook-local.yml",
+      "lefthook.toml",
+      "lefthook.json",
+      ".lefthook-local.jsonc",
+      ".config/lefthook.yml",
+    ],
+    ...[".lefthook/pre-commit/a.sh", ".lefthook-local/pre-push/a.sh", ".bash_aliases", ".kshrc", ".zlogout"],
+  ], ["lefthook.md", "lefthook/main.go"]],
+  "configs that git's variables name": [
+    "git config -f mine.cfg core.hooksPath run && git config -f all.cfg include.path more.cfg",
+    ["mine.cfg", "run/x", "all.cfg", "more.cfg"],
+    ["other.cfg"],
+    ".",
+    { GIT_CONFIG_GLOBAL: "mine.cfg", GIT_CONFIG_SYSTEM: "all.cfg" },
+  ],
+  "hooks of a repository beside them": [
+    "git init -q up/in && git -C up/in config core.hooksPath ../hooks",
+    ["up/hooks/pre-commit", "up/.GitHooks/Post-Merge"],
+    ["up/hooks/use_thing.ts", "docs/pre-commit"],
+  ],
+  "a virtualenv named .env": [
+    "mkdir -p .env/bin sub && ln -s ../../tool .env/bin/tool && ln -s ../values sub/.env",
+    ["sub/.env", "new/.ENV", ".env/.env"],
+    [".env/lib/x.py", ".env/pyvenv.cfg", "other/.env/x.py"],
+  ],
+  "a .env that is a link": ["ln -s values .env", [".env", ".env/.", "values"], ["other"]],
   "any spelling": [":", [
     ".GIT/config",
     ".Claude/x",
@@ -122,6 +151,28 @@ for (const [name, [prepare, asked, approved, folder = ".", variables]] of Object
     }
   });
 }
+
+Deno.test("approve-edits asks about a file named head only where git would read it as HEAD", () => {
+  const cwd = Deno.realPathSync(Deno.makeTempDirSync());
+  const { lstatSync } = Deno;
+  try {
+    for (const folder of ["bin", "src"]) Deno.mkdirSync(`${cwd}/${folder}`);
+    Deno.writeTextFileSync(`${cwd}/src/a`, "");
+    const heads = ["bin/head", "src/Head", "new/deep/head"];
+    const approved = () =>
+      [...heads, "bin/HEAD", "src/HE\u200cAD"].filter((path) => isOrdinaryEdit([path], cwd, { HOME: cwd }));
+    assert.deepEqual(approved(), existsSync(`${cwd}/SRC`) ? [] : heads);
+    assert.deepEqual([...Deno.readDirSync(`${cwd}/bin`)], []);
+
+    // Every name here is in lower case, so this is how a disk that ignores case would answer.
+    Deno.lstatSync = (path) =>
+      lstatSync(path.startsWith(cwd) ? cwd + path.slice(cwd.length).toLowerCase() : path);
+    assert.deepEqual(approved(), []);
+  } finally {
+    Deno.lstatSync = lstatSync;
+    Deno.removeSync(cwd, { recursive: true });
+  }
+});
 
 Deno.test("an edit's paths are found wherever an agent names them", () => {
   const at = (...paths) => paths.map((path) => ({ path }));
