@@ -1,9 +1,10 @@
-/** Reads text out of ACP's content, updates and tool calls, whose shape is the agent's to choose. */
+/** Reads text out of ACP's content blocks and tool calls. They come from an agent, so any field may be malformed. */
 import { shellQuote } from "../system/shell_words.ts";
 import type { SessionEvent } from "../protocol/shapes.ts";
 import { isObject } from "../protocol/vocabulary.ts";
+import { updateKind } from "./updates.ts";
 
-/** A value that should be text; empty when it is not. */
+/** The value if it is a string, and otherwise the empty string. */
 export function textIn(value: unknown): string {
   return typeof value === "string" ? value : "";
 }
@@ -20,11 +21,11 @@ export function promptText(prompt: readonly { type: string }[]): string {
 
 /** The piece of the agent's reply that an event carries; empty for other events. */
 export function replyText(event: SessionEvent): string {
-  const chunk = event.type === "update" && event.update.sessionUpdate === "agent_message_chunk";
+  const chunk = event.type === "update" && updateKind(event.update) === "message";
   return chunk ? blockText(event.update.content) : "";
 }
 
-/** The objects in a value that should be a list of them. */
+/** The objects in a list. A value that is not a list has none. */
 export function objectsIn(list: unknown): Record<string, unknown>[] {
   return Array.isArray(list) ? list.filter(isObject) : [];
 }
@@ -33,12 +34,6 @@ export function objectsIn(list: unknown): Record<string, unknown>[] {
 export function toolPaths(toolCall: Record<string, unknown>): string[] {
   const named = [...objectsIn(toolCall.locations), ...objectsIn(toolCall.content)].map(({ path }) => path);
   return [...new Set(named.filter((path) => typeof path === "string"))];
-}
-
-/** Whether a tool call has only been announced, so that its title may be a placeholder. */
-export function awaitsInput({ status, rawInput }: Record<string, unknown>): boolean {
-  if ((status ?? "pending") !== "pending") return false;
-  return isObject(rawInput) ? Object.keys(rawInput).length === 0 : status === "pending" && !rawInput;
 }
 
 const PROGRAM_FIELDS = ["command", "cmd", "commandLine", "command_line", "executable", "program"];

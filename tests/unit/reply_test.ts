@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { Reply } from "../../src/cli/output/reply.ts";
+import { Reply } from "../../src/transcript/reply.ts";
+import { Transcript } from "../../src/transcript/transcript.ts";
 
 const update = (fields) => ({ type: "update", update: fields });
 const text = (text, messageId) =>
@@ -16,15 +17,16 @@ Deno.test("messages are one blank line apart, however their text is cut", () => 
     [[TOOL, "a", TOOL], "a"],
     [["\n\n", TOOL, "\na\n\n", TOOL, "\n"], "a\n"],
     [["\n a\n\n\n", "b\n\n"], "\n a\n\n\nb\n\n"],
-    [["a", { type: "permission" }, "b", update({ sessionUpdate: "plan" }), "c"], "a\n\nb\n\nc"],
+    [["a", { type: "permission", toolCall: {} }, "b", update({ sessionUpdate: "plan" }), "c"], "a\n\nb\n\nc"],
     [["a", update({ sessionUpdate: "tool_call_update" }), "b"], "ab"],
     [[text("a", "1"), text("b", "1"), "c", text("d", "2"), text("e", null)], "abc\n\nde"],
   ];
   for (const [parts, expected] of TABLE) {
     for (const cut of [(part) => [part], (part) => [...part]]) {
       const events = parts.flatMap((part) => typeof part === "string" ? cut(part).map((s) => text(s)) : part);
-      const reply = new Reply();
-      assert.equal([...events, { type: "turn_end" }].map((event) => reply.add(event)).join(""), expected);
+      const [transcript, reply] = [new Transcript(), new Reply()];
+      const changes = [...events, { type: "turn_end" }].flatMap((event) => transcript.add(event));
+      assert.equal(changes.map((change) => reply.add(change)).join(""), expected);
     }
   }
 });

@@ -4,22 +4,25 @@ import { approvalNeeded, describeRequest } from "../../src/cli/output/requests.t
 import { styleOf } from "../../src/cli/output/style.ts";
 import { widthOf } from "../../src/cli/output/text_width.ts";
 import { requestLines, requestSummary } from "../../src/cli/output/tool_call.ts";
-import { TextPage, Transcript } from "../../src/cli/output/transcript.ts";
+import { TextBuffer, TranscriptPrinter } from "../../src/cli/output/transcript_printer.ts";
 import { toolCommand } from "../../src/transcript/content.ts";
+import { requestOf } from "../../src/transcript/tool_details.ts";
+import { Transcript } from "../../src/transcript/transcript.ts";
 
 const PLAIN = styleOf({ isTerminal: () => false }, "stdout");
-const request = (toolCall) => ({
-  id: "4",
-  kind: "execute",
-  title: "T",
-  toolCall: { title: "T", ...toolCall },
-});
+const request = (toolCall) =>
+  requestOf({
+    id: "4",
+    kind: "execute",
+    title: "T",
+    toolCall: { title: "T", ...toolCall },
+  });
 
 function transcriptOf(...events) {
-  const page = new TextPage();
-  const transcript = new Transcript(page, PLAIN);
-  for (const event of events) transcript.add(event);
-  return page.take();
+  const [transcript, buffer] = [new Transcript(), new TextBuffer()];
+  const printer = new TranscriptPrinter(buffer, PLAIN);
+  for (const change of events.flatMap((event) => transcript.add(event))) printer.print(change);
+  return buffer.take();
 }
 
 Deno.test("a command is shown with its arguments, whichever fields hold them", () => {

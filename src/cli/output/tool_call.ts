@@ -1,53 +1,39 @@
-/** A tool call as people read it. Its shape is the agent's to choose, so every part may be missing. */
-import {
-  blockText,
-  commandFields,
-  objectsIn,
-  textIn,
-  toolCommand,
-  toolPaths,
-} from "../../transcript/content.ts";
-import type { EventOf } from "../../protocol/shapes.ts";
+/** Tool calls and permission requests as people read them. */
 import { isObject } from "../../protocol/vocabulary.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
+import type { PermissionRequest, ToolDetails } from "../../transcript/items.ts";
 import { renderDiff } from "./diff.ts";
 import { commandOnOneLine } from "./requests.ts";
 import type { Style } from "./style.ts";
 import { fit, fitEnd, widthOf } from "./text_width.ts";
 
-type ToolCall = Record<string, unknown>;
-
 /** A tool call's title, on one line. */
-export function toolTitle(toolCall: ToolCall): string {
-  return inertLine(textIn(toolCall.title) || "a tool call");
+export function toolTitle({ title }: ToolDetails): string {
+  return inertLine(title || "a tool call");
 }
 
 /** Each file that a tool call changes, and its diff. */
-export function toolDiffs(toolCall: ToolCall, style: Style): string[] {
-  return diffsIn(toolCall).flatMap(({ path, oldText, newText }) => {
-    const lines = renderDiff(textIn(oldText), textIn(newText), style);
-    const nothing = style.dim(textIn(newText) === "" ? "(an empty file)" : "(no change)");
-    return [style.bold(inertLine(textIn(path)))].concat(lines.length > 0 ? lines : nothing);
+export function toolDiffs({ diffs }: ToolDetails, style: Style): string[] {
+  return diffs.flatMap(({ path, oldText, newText }) => {
+    const lines = renderDiff(oldText, newText, style);
+    const nothing = style.dim(newText === "" ? "(an empty file)" : "(no change)");
+    return [style.bold(inertLine(path))].concat(lines.length > 0 ? lines : nothing);
   });
 }
 
-function diffsIn(toolCall: ToolCall): Record<string, unknown>[] {
-  return objectsIn(toolCall.content).filter(({ type }) => type === "diff");
-}
-
 /**
- * A request in one line of `width` cells, to stand beside the keys that answer it. Blanks hide nothing, and a
- * long one keeps both its ends and says that its middle is missing.
+ * A request in one line of `width` cells, to stand beside the keys that answer it. White space is collapsed, so
+ * that it cannot push anything out of sight. A long request keeps both its ends and says that its middle is cut.
  */
-export function requestSummary({ id, kind, title, toolCall }: EventOf<"permission">, width: number): string {
-  const subject = toolCommand(toolCall) || toolPaths(toolCall).join(", ") || title;
+export function requestSummary({ id, kind, title, call }: PermissionRequest, width: number): string {
+  const subject = call.command || call.paths.join(", ") || title;
   const line = commandOnOneLine(`Request ${id} (${kind}): ${subject}`).replace(/\s+/g, " ");
   if (widthOf(line) <= width) return line;
   const mark = "[cut; see above]";
   const room = width - mark.length;
   if (room < 2) return fit(line, width);
   const start = fit(line, Math.ceil(room * 0.6));
-  // No grapheme that could be shown is longer than this, and the whole command may be megabytes.
+  // The command may be megabytes long, so only its end is measured. 100 code units a cell is enough for any grapheme.
   return start + mark + fitEnd(line.slice(-100 * width), room - widthOf(start));
 }
 
@@ -55,31 +41,31 @@ export function requestSummary({ id, kind, title, toolCall }: EventOf<"permissio
  * All that a permission request would do: its command, diffs or input, never cut short. Every line has a
  * margin, so that nothing in it can pass for a question of acpmux's own.
  */
-export function requestLines({ id, kind, toolCall }: EventOf<"permission">, style: Style): string[] {
-  const command = toolCommand(toolCall);
-  const diffs = toolDiffs(toolCall, style);
-  const plain = (lines: string) => lines === "" ? [] : inert(lines).split("\n");
-  const others = () => {
-    const texts = objectsIn(toolCall.content).map(({ content }) => blockText(content));
-    return [
-      ...toolPaths(toolCall).map(inertLine),
-      ...[...texts, inputBesides(toolCall, texts)].flatMap(plain),
-    ];
-  };
-  // What else a command is given, such as its folder, is part of what it does.
-  const inCommand = new Map(commandFields(toolCall));
-  const besides = Object.entries(command && isObject(toolCall.rawInput) ? toolCall.rawInput : {})
-    .filter(([name]) => !inCommand.has(name))
-    .map(([name, value]) => style.dim(inertLine(`${name}: ${JSON.stringify(value)}`)));
-  const shown = plain(command && `$ ${command}`).map(style.bold).concat(besides, diffs);
-  return [style.yellow(`? Request ${id} (${inertLine(kind)}): ${toolTitle(toolCall)}`)]
-    .concat((shown.length > 0 ? shown : others()).map((line) => `${style.yellow("│")} ${line}`));
+export function requestLines({ id, kind, call }: PermissionRequest, style: Style): string[] {
+  const shown = commandLines(call, style).concat(toolDiffs(call, style));
+  return [style.yellow(`? Request ${id} (${inertLine(kind)}): ${toolTitle(call)}`)]
+    .concat((shown.length > 0 ? shown : inputLines(call)).map((line) => `${style.yellow("│")} ${line}`));
 }
 
-/** A tool call's input as JSON, without the fields that only repeat a text on show, as a plan to approve does. */
-function inputBesides({ rawInput }: ToolCall, texts: string[]): string {
-  if (!isObject(rawInput)) return rawInput === undefined ? "" : JSON.stringify(rawInput, null, 2);
-  const shown = new Set<unknown>(texts.filter((text) => text !== ""));
-  const rest = Object.entries(rawInput).filter(([, value]) => !shown.has(value));
+/** The command, and then the rest of its input, such as its folder, because that is part of what it does. */
+function commandLines({ command, commandFields, input }: ToolDetails, style: Style): string[] {
+  if (command === "") return [];
+  const rest = Object.entries(isObject(input) ? input : {})
+    .filter(([name]) => !commandFields.includes(name))
+    .map(([name, value]) => style.dim(inertLine(`${name}: ${JSON.stringify(value)}`)));
+  return inert(`$ ${command}`).split("\n").map(style.bold).concat(rest);
+}
+
+/** What is shown of a call that has neither a command nor a diff: its paths, its texts and its input. */
+function inputLines(call: ToolDetails): string[] {
+  const texts = [...call.texts, inputAsJson(call)].filter((text) => text !== "");
+  return call.paths.map(inertLine).concat(texts.flatMap((text) => inert(text).split("\n")));
+}
+
+/** A tool call's input as JSON, without the fields that repeat one of its texts, as a plan to approve does. */
+function inputAsJson({ input, texts }: ToolDetails): string {
+  if (!isObject(input)) return input === undefined ? "" : JSON.stringify(input, null, 2);
+  const shown = new Set<unknown>(texts);
+  const rest = Object.entries(input).filter(([, value]) => !shown.has(value));
   return rest.length === 0 ? "" : JSON.stringify(Object.fromEntries(rest), null, 2);
 }

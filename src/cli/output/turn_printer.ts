@@ -1,17 +1,22 @@
 import type { SessionEvent } from "../../protocol/shapes.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
+import type { Change } from "../../transcript/items.ts";
+import { Reply } from "../../transcript/reply.ts";
+import { ToolTitles } from "../../transcript/tool_titles.ts";
+import { Transcript } from "../../transcript/transcript.ts";
 import type { Context } from "../framework/context.ts";
-import { Reply } from "./reply.ts";
-import { ToolTitles } from "./tool_titles.ts";
 
-/** Prints a turn: the reply on stdout, and what else happens on stderr. */
+/** Prints a turn: the reply on stdout, and what else happens on stderr. With `--json` it only gathers the reply. */
 export class TurnPrinter implements Disposable {
-  #reply = new Reply();
-  #titles = new ToolTitles();
+  /** The reply so far with `--json`. Otherwise it stays empty, so that a long reply takes no memory. */
+  gathered = "";
+  readonly #transcript = new Transcript();
+  readonly #reply = new Reply();
+  readonly #titles = new ToolTitles();
   #midLine = false;
   /** The last line was ended to make room, so the reply's own end of that line is not printed again. */
   #endedEarly = false;
-  /** A quiet reply that no terminal shows is the agent's text exactly. */
+  /** Whether the reply is written exactly as the agent gave it, which it is with `--quiet` into a pipe. */
   #exact: boolean;
 
   constructor(private readonly context: Context, private readonly quiet: boolean) {
@@ -20,17 +25,21 @@ export class TurnPrinter implements Disposable {
 
   /** Prints one page of events, with one write for each run of text. */
   show(events: SessionEvent[]): void {
+    const { json, io } = this.context;
     let text = "";
     for (const event of events) {
-      for (const aside of this.#asides(event)) {
-        this.#write(text);
-        text = "";
-        if (!this.quiet) this.#endLine();
-        this.context.io.err(`${inertLine(aside)}\n`);
+      for (const change of this.#transcript.add(event)) {
+        for (const line of json ? [] : this.#stderrLines(change)) {
+          this.#write(text);
+          text = "";
+          if (!this.quiet) this.#endLine();
+          io.err(`${inertLine(line)}\n`);
+        }
+        text += this.#reply.add(change);
       }
-      text += this.#reply.add(event);
     }
-    this.#write(text);
+    if (json) this.gathered += text;
+    else this.#write(text);
   }
 
   /** Makes room for something else on the terminal. */
@@ -42,11 +51,11 @@ export class TurnPrinter implements Disposable {
     this.#endLine();
   }
 
-  #asides(event: SessionEvent): string[] {
-    if (event.type === "notice") return [`acpmux: ${event.message}`];
+  #stderrLines(change: Change): string[] {
+    if (change.type === "notice") return [`acpmux: ${change.text}`];
     if (this.quiet) return [];
-    if (event.type === "answer") return [`[${event.answer}] ${event.title}`];
-    return this.#titles.add(event).map((title) => `[tool] ${title}`);
+    if (change.type === "answer") return [`[${change.answer}] ${change.title}`];
+    return this.#titles.add(change).map((title) => `[tool] ${title}`);
   }
 
   #write(text: string): void {

@@ -1,4 +1,4 @@
-import type { EventOf } from "../../protocol/shapes.ts";
+import type { PermissionRequest } from "../../transcript/items.ts";
 import type { Key } from "./keys.ts";
 
 /** A request is on the screen this long before a key can answer it: a key may still be on its way. */
@@ -9,7 +9,7 @@ const STILL_MS = 700;
 const ALONE_MS = 500;
 
 /** The option that `y` has to name, when the agent offers "always" and no way to allow once. */
-function alwaysOption({ options }: EventOf<"permission">): string | undefined {
+function alwaysOption({ options }: PermissionRequest): string | undefined {
   const offered = (wanted: string) => options.find(({ kind }) => kind === wanted);
   return offered("allow_once") ? undefined : offered("allow_always")?.optionId;
 }
@@ -35,7 +35,7 @@ export class AnswerKeys implements Disposable {
 
   /** Make it when the request appears. `lastKeyAt` is from `performance.now()`. */
   constructor(
-    readonly request: EventOf<"permission">,
+    readonly request: PermissionRequest,
     lastKeyAt: number,
     private readonly listener: AnswerKeysListener,
   ) {

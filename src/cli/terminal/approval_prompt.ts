@@ -4,6 +4,7 @@ import { stableRef } from "../../client/follow.ts";
 import type { Result } from "../../protocol/methods.ts";
 import type { PendingRequest, Session } from "../../protocol/shapes.ts";
 import { inForeground } from "../../system/libc.ts";
+import { requestOf } from "../../transcript/tool_details.ts";
 import { fetchRequest } from "../commands/turn/answer_request.ts";
 import type { Context } from "../framework/context.ts";
 import type { Deadline } from "../framework/deadline.ts";
@@ -45,12 +46,12 @@ export class ApprovalPrompt implements Disposable {
     if (!request || this.#asking) return;
     const { id } = request;
     const style = styleOf(io, "stderr");
-    const event = await fetchRequest(this.context, session, request, this.deadline.retry);
+    const whole = requestOf(await fetchRequest(this.context, session, request, this.deadline.retry));
     const held = new DisposableStack();
     this.#asking = { id, held };
     const erase = () => io.err("\r\x1b[K");
     const question: AnswerKeys = held.use(
-      new AnswerKeys(event, -Infinity, {
+      new AnswerKeys(whole, -Infinity, {
         armed: () => io.err(`\r${style.bold(question.keys)} `),
         answered: (decision, { optionId }) => this.#answer(decision, session, request, optionId),
       }),
@@ -63,11 +64,11 @@ export class ApprovalPrompt implements Disposable {
         else if (question.press(keys).length > 0) erase();
       },
     }));
-    const lines = requestLines(event, style);
+    const lines = requestLines(whole, style);
     // A long one may have scrolled its own beginning away.
     const { columns } = io.size();
     if (lines.length > 3 || widthOf(lines.join("")) > 3 * columns) {
-      lines.push(style.yellow(requestSummary(event, columns)));
+      lines.push(style.yellow(requestSummary(whole, columns)));
     }
     io.err(`${lines.join("\n")}\n`);
   }

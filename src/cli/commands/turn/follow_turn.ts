@@ -5,7 +5,6 @@ import type { EventOf, PendingRequest, Session } from "../../../protocol/shapes.
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
 import type { Deadline } from "../../framework/deadline.ts";
-import { Reply } from "../../output/reply.ts";
 import { approvalNeeded, describeRequest } from "../../output/requests.ts";
 import { TurnPrinter } from "../../output/turn_printer.ts";
 import type { TurnFlags } from "./turn_flags.ts";
@@ -29,33 +28,30 @@ export async function followTurn(
   const { call } = context.daemon;
   let session = sent.session;
   using printer = new TurnPrinter(context, flags.quiet);
-  using waits = new Waits(context, turnId);
+  using waits = new WaitNotices(context, turnId);
   using asking = new DisposableStack();
-  /** Undefined until a request has been met; null when nobody here can be asked. */
+  /** This is undefined until the first request, and null when nobody here can be asked. */
   let approval: ApprovalPrompt | null | undefined =
     context.interactive && (flags["on-permission"] ?? "wait") === "wait" ? undefined : null;
-  const messages = new Reply();
-  let reply = "";
 
   async function follow(): Promise<TurnResult> {
-    if (!sent.repeated) await attend();
+    if (!sent.repeated) await handleWaits();
     const from = { session: stableRef(session), since, promptId: turnId };
     const paused = (page: Result<"events">) => approval?.staysOpen(page) ?? false;
     for await (const page of followPausing(call, from, deadline.retry, paused)) {
       session = page.session;
       waits.stalled = !!page.stalled;
-      if (context.json) reply += page.events.map((event) => messages.add(event)).join("");
-      else printer.show(page.events);
+      printer.show(page.events);
       const end = page.events.find((event) => event.type === "turn_end");
-      if (end) return { reply, end };
+      if (end) return { reply: printer.gathered, end };
       if (page.next < session.lastSeq) continue;
-      await attend();
+      await handleWaits();
     }
-    throw new Error("A waiting follower does not end");
+    throw new Error("The event stream ended before the turn did");
   }
 
-  /** Deals with what holds the turn up. */
-  async function attend(): Promise<void> {
+  /** Asks about the pending requests or applies `--on-permission` to them, and says what the turn waits for. */
+  async function handleWaits(): Promise<void> {
     if (session.pending.length > 0 && approval !== null) {
       approval ??= asking.use(
         await (await import("../../terminal/approval_prompt.ts")).ApprovalPrompt.forPerson(context, deadline),
@@ -63,13 +59,13 @@ export async function followTurn(
       if (approval) printer.endLine();
       await approval?.ask(session);
     }
-    for (const request of session.pending) await meet(request);
+    for (const request of session.pending) await applyOnPermission(request);
     waits.update(
       approval && session.pending.length > 0 ? { ...session, pending: [], promptId: null } : session,
     );
   }
 
-  async function meet({ id, promptId: askedIn }: PendingRequest): Promise<void> {
+  async function applyOnPermission({ id, promptId: askedIn }: PendingRequest): Promise<void> {
     if (flags["on-permission"] === "fail") throw approvalNeeded([session], { ref: session.ref, promptId });
     if (flags["on-permission"] !== "deny" || askedIn !== turnId) return;
     const deny = () => call("deny", { session: stableRef(session), id }, deadline.signal);
@@ -98,32 +94,36 @@ export async function followTurn(
 }
 
 /** Says what a turn is held up by: the queue, a person, or the disk. */
-class Waits implements Disposable {
-  /** The agent's output waits in its file. */
+class WaitNotices implements Disposable {
+  /** Whether the daemon is unable to store the agent's output. */
   stalled = false;
-  #told = new Map<string, Disposable>();
+  #notices = new Map<string, Disposable>();
 
   constructor(private readonly context: Context, private readonly turnId: string) {}
 
   update(session: Session): void {
-    const now = new Map(
+    // Each thing that the turn waits for, with the milliseconds after which that is said.
+    const delays = new Map(
       session.pending.map((request) => [`approval: ${describeRequest(session, request)}`, 200]),
     );
     if (session.promptId !== null && session.promptId !== this.turnId) {
-      now.set(`the turns ahead in ${session.ref}`, 1000);
+      delays.set(`the turns ahead in ${session.ref}`, 1000);
     }
     if (this.stalled) {
-      now.set(`the daemon of ${session.ref}, which cannot store the agent's output; is its disk full?`, 1000);
+      delays.set(
+        `the daemon of ${session.ref}, which cannot store the agent's output; is its disk full?`,
+        1000,
+      );
     }
-    for (const [what, notice] of this.#told) {
-      if (!now.has(what) && this.#told.delete(what)) notice[Symbol.dispose]();
+    for (const [what, notice] of this.#notices) {
+      if (!delays.has(what) && this.#notices.delete(what)) notice[Symbol.dispose]();
     }
-    for (const [what, ms] of now) {
-      if (!this.#told.has(what)) this.#told.set(what, this.context.waitingFor(what, ms));
+    for (const [what, ms] of delays) {
+      if (!this.#notices.has(what)) this.#notices.set(what, this.context.waitingFor(what, ms));
     }
   }
 
   [Symbol.dispose](): void {
-    for (const notice of this.#told.values()) notice[Symbol.dispose]();
+    for (const notice of this.#notices.values()) notice[Symbol.dispose]();
   }
 }

@@ -2,7 +2,6 @@ import { Failure } from "../../../protocol/failure.ts";
 import { followEvents, stableRef } from "../../../client/follow.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../framework/command.ts";
-import { Reply } from "../../output/reply.ts";
 import { TurnPrinter } from "../../output/turn_printer.ts";
 import { SESSION } from "../../framework/values.ts";
 
@@ -20,15 +19,12 @@ export const last = command({
     }
     const { promptId, since, stopReason } = lastTurn;
     using printer = new TurnPrinter(context, true);
-    const messages = new Reply();
-    let reply = "";
     for await (
       const { events } of followEvents(call, { session: stableRef(session), since, promptId }, {
         giveUpMs: 10_000,
       })
     ) {
-      if (context.json) reply += events.map((event) => messages.add(event)).join("");
-      else printer.show(events);
+      printer.show(events);
       const end = events.find((event) => event.type === "turn_end");
       if (!end) continue;
       const error = end.error && { reason: end.error.data.reason, message: end.error.message };
@@ -39,7 +35,7 @@ export const last = command({
       return context.print({
         ref,
         promptId,
-        reply,
+        reply: printer.gathered,
         stopReason,
         error,
         denied: end.denied,

@@ -1,17 +1,19 @@
-import { promptText } from "../../../transcript/content.ts";
 import { failedWith, Failure } from "../../../protocol/failure.ts";
 import { followEvents, type RetryOptions, stableRef, withRetry } from "../../../client/follow.ts";
 import type { Result } from "../../../protocol/methods.ts";
-import type { EventOf, Session } from "../../../protocol/shapes.ts";
+import type { Session } from "../../../protocol/shapes.ts";
 import { clip, inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import { within } from "../../../system/waiting.ts";
+import type { PermissionRequest } from "../../../transcript/items.ts";
+import { requestOf } from "../../../transcript/tool_details.ts";
+import { Transcript } from "../../../transcript/transcript.ts";
 import { fetchRequest } from "../../commands/turn/answer_request.ts";
 import type { Context } from "../../framework/context.ts";
 import { quotePrompt } from "../../commands/turn/prompt_input.ts";
 import { type Style, styleOf } from "../../output/style.ts";
-import { requestLines } from "../../output/tool_call.ts";
-import { Transcript } from "../../output/transcript.ts";
+import { requestLines, toolTitle } from "../../output/tool_call.ts";
+import { TranscriptPrinter } from "../../output/transcript_printer.ts";
 import { wrapFailure } from "../../output/wrap_failure.ts";
 import { followPausing } from "../follow_pausing.ts";
 import { Keyboard } from "../keyboard.ts";
@@ -21,7 +23,7 @@ import { AnswerKeys } from "../answer_keys.ts";
 import { footerOf } from "./footer.ts";
 import { Screen } from "./screen.ts";
 
-/** Recent history is this many events, of which this many lines are shown. */
+/** How many past events are read on attaching, and how many of their last lines are shown. */
 const HISTORY = { events: 1000, lines: 200 };
 /** How long leaving waits for prompts that are still being stored. */
 const LAST_PROMPTS_MS = 3000;
@@ -33,16 +35,17 @@ export function attachTo(context: Context, session: Session): Promise<void> {
 
 class Attachment {
   readonly #editor = new LineEditor();
-  readonly #left = new AbortController();
+  readonly #leaving = new AbortController();
   readonly #style: Style;
   readonly #screen: Screen;
-  readonly #transcript: Transcript;
+  readonly #transcript = new Transcript();
+  readonly #printer: TranscriptPrinter;
   /** Prompts that have been entered and are not yet known to be stored, by id. */
   readonly #unsent = new Map<string, string>();
   #sending: Promise<unknown> = Promise.resolve();
   #question: AnswerKeys | null = null;
   /** The request that the transcript ends with. */
-  #lastShown?: EventOf<"permission">;
+  #lastShown?: PermissionRequest;
   #lastKeyAt = performance.now();
   #outages = 0;
   #live = false;
@@ -50,28 +53,28 @@ class Attachment {
   constructor(private readonly context: Context, private session: Session) {
     this.#style = styleOf(context.io, "stdout");
     this.#screen = new Screen(context.io);
-    this.#transcript = new Transcript(this.#screen, this.#style);
+    this.#printer = new TranscriptPrinter(this.#screen, this.#style);
   }
 
   async run(): Promise<void> {
     const held = new Keyboard(this.context.io).hold({
       keys: (keys) => this.#press(keys),
-      end: () => this.#left.abort(),
+      end: () => this.#leaving.abort(),
       redraw: () => this.#draw(),
     });
     const restoreMessages = this.context.redirectMessages((text) => this.#say(text));
     try {
       await this.#follow();
     } catch (error) {
-      if (!this.#left.signal.aborted) throw error;
+      if (!this.#leaving.signal.aborted) throw error;
     } finally {
       this.#live = false;
-      this.#withdraw();
+      this.#closeQuestion();
       held[Symbol.dispose]();
       restoreMessages();
       this.#screen.lines([]);
       this.#screen.draw({ rows: [""], row: 0, column: 0 });
-      await this.#handBackDrafts();
+      await this.#printUnsent();
     }
     const { ref, status } = this.session;
     this.context.say(
@@ -83,12 +86,12 @@ class Attachment {
 
   async #follow(): Promise<void> {
     const { call } = this.context.daemon;
-    const retry = this.#retryOptions(this.#left.signal);
+    const retry = this.#retryOptions(this.#leaving.signal);
     const session = stableRef(this.session);
     let since = Math.max(0, this.session.lastSeq - HISTORY.events);
     let cut = since > 0;
     for await (const page of followEvents(call, { session, since }, retry)) {
-      since = this.#take(page);
+      since = this.#printPage(page);
       cut = this.#screen.keepLast(HISTORY.lines) || cut;
     }
     if (cut) {
@@ -104,39 +107,39 @@ class Attachment {
     while (true) {
       if (since >= this.session.lastSeq) {
         if (this.session.status === "closed") return;
-        await this.#askFirst(retry);
+        await this.#askAboutPending(retry);
       }
       this.#draw();
-      since = this.#take((await pages.next()).value);
+      since = this.#printPage((await pages.next()).value);
     }
   }
 
   /** Whether a question is still open after this page. It closes once its request no longer waits. */
   #staysOpen({ session }: Result<"events">): boolean {
-    if (!session.pending.some(({ id }) => id === this.#question?.request.id)) this.#withdraw();
+    if (!session.pending.some(({ id }) => id === this.#question?.request.id)) this.#closeQuestion();
     return this.#question !== null;
   }
 
   /** Adds a page to the transcript, and returns where it ends. */
-  #take({ events, session, next }: Result<"events">): number {
+  #printPage({ events, session, next }: Result<"events">): number {
     this.session = session;
-    for (const event of events) {
+    for (const change of events.flatMap((event) => this.#transcript.add(event))) {
       const { additions } = this.#screen;
-      this.#transcript.add(event);
+      this.#printer.print(change);
       if (this.#screen.additions > additions) {
-        this.#lastShown = event.type === "permission" ? event : undefined;
+        this.#lastShown = change.type === "request" ? change : undefined;
       }
-      if (event.type === "prompt" && !this.#live) this.#editor.remember(promptText(event.prompt));
+      if (change.type === "prompt" && !this.#live) this.#editor.remember(change.text);
     }
     return next;
   }
 
-  async #askFirst(retry: RetryOptions): Promise<void> {
+  async #askAboutPending(retry: RetryOptions): Promise<void> {
     const { pending } = this.session;
     const request = pending.find(({ id }) => id === this.#lastShown?.id) ?? pending[0];
     if (!request || this.#question) return;
     if (request.id !== this.#lastShown?.id) {
-      this.#lastShown = await fetchRequest(this.context, this.session, request, retry);
+      this.#lastShown = requestOf(await fetchRequest(this.context, this.session, request, retry));
       this.#screen.lines(requestLines(this.#lastShown, this.#style));
     }
     this.#draw();
@@ -150,7 +153,7 @@ class Attachment {
     });
   }
 
-  #withdraw(): void {
+  #closeQuestion(): void {
     this.#question?.[Symbol.dispose]();
     this.#question = null;
   }
@@ -158,7 +161,7 @@ class Attachment {
   #press(keys: Key[]): void {
     this.#lastKeyAt = performance.now();
     for (const key of this.#question?.press(keys) ?? keys) {
-      if (key.name === "ctrl-d") return this.#left.abort();
+      if (key.name === "ctrl-d") return this.#leaving.abort();
       if (key.name === "ctrl-c") this.#interrupt();
       else if (key.name === "enter") this.#submit();
       else this.#editor.press(key);
@@ -196,7 +199,7 @@ class Attachment {
       prompt: [{ type: "text", text }],
     };
     this.#unsent.set(params.promptId, text);
-    // One at a time, so that they keep their order through an outage.
+    // Prompts are sent one at a time, so that they keep their order through an outage.
     this.#sending = this.#sending
       .then(() => withRetry(() => this.context.daemon.call("send", params), this.#retryOptions()))
       .then(({ session, promptId }) => {
@@ -207,8 +210,8 @@ class Attachment {
       .finally(() => this.#unsent.delete(params.promptId));
   }
 
-  /** Nothing that was typed is lost: what is not known to be stored comes back as a command. */
-  async #handBackDrafts(): Promise<void> {
+  /** Prints the draft, and each prompt that may not have been stored, as a command that sends it. */
+  async #printUnsent(): Promise<void> {
     await within(LAST_PROMPTS_MS, this.#sending);
     for (const [id, text] of [...this.#unsent, [undefined, this.#editor.text] as const]) {
       if (text.trim() === "") continue;
@@ -249,7 +252,7 @@ class Attachment {
     if (!this.#live) return;
     const state = {
       session: this.session,
-      running: this.#transcript.running,
+      running: this.#transcript.openCalls.map(toolTitle),
       reconnecting: this.#outages > 0,
       unsent: this.#unsent.size,
       editor: this.#editor,

@@ -1,7 +1,7 @@
 import type { Io } from "../../framework/io.ts";
 import type { Paint } from "../../output/style.ts";
 import { widthOf, wrap } from "../../output/text_width.ts";
-import type { Page } from "../../output/transcript.ts";
+import type { TextSink } from "../../output/transcript_printer.ts";
 
 /** The rows under the transcript, each narrower than the terminal, and where the cursor is in them. */
 export interface Footer {
@@ -17,7 +17,7 @@ const PAINTS = /\x1b\[\d+m/g;
  * A transcript that goes into the terminal's own scrollback, above a footer that is drawn again each time.
  * Only whole lines are ever left above it, so output cannot run into what is being typed.
  */
-export class Screen implements Page {
+export class Screen implements TextSink {
   /** Grows whenever something is added to the transcript. */
   additions = 0;
   #finished: string[] = [];

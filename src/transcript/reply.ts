@@ -1,12 +1,4 @@
-import { replyText } from "../../transcript/content.ts";
-import type { SessionEvent } from "../../protocol/shapes.ts";
-
-/** Whether the agent's text after this event is a new message. A plan is how some agents report a tool call. */
-function endsMessage(event: SessionEvent): boolean {
-  // An update to a call does not count: one that runs in the background reports in mid-sentence.
-  if (event.type !== "update") return event.type === "permission";
-  return event.update.sessionUpdate === "tool_call" || event.update.sessionUpdate === "plan";
-}
+import type { Change } from "./items.ts";
 
 /**
  * Joins a turn's messages into its reply, with exactly one blank line between two. Within a message the text
@@ -18,25 +10,15 @@ export class Reply {
   /** Blank lines that are held back, because they are dropped if they turn out to be between messages. */
   #blanks = "";
   #betweenMessages = false;
-  #messageId?: string;
 
-  /** What this event adds to the reply. */
-  add(event: SessionEvent): string {
-    if (event.type === "turn_end") return this.#betweenMessages ? "" : this.#blanks;
-    if (endsMessage(event)) this.#endMessage();
-    const text = replyText(event);
-    if (text === "" || event.type !== "update") return "";
-    const { messageId } = event.update;
-    if (typeof messageId === "string") {
-      if (messageId !== (this.#messageId ?? messageId)) this.#endMessage();
-      this.#messageId = messageId;
-    }
+  /** What this change adds to the reply. */
+  add(change: Change): string {
+    if (change.type === "turn_end") return this.#betweenMessages ? "" : this.#blanks;
+    if (change.type === "message_end") [this.#betweenMessages, this.#blanks] = [true, ""];
+    if (change.type !== "text" || change.of !== "message") return "";
+    const { text } = change;
     const words = text.trimEnd();
     return (words && this.#addWords(words)) + this.#addBlanks(text.slice(words.length));
-  }
-
-  #endMessage(): void {
-    [this.#betweenMessages, this.#blanks] = [true, ""];
   }
 
   #addWords(words: string): string {

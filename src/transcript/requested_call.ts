@@ -1,0 +1,31 @@
+/** What the daemon needs to know of the tool call in a permission request, before it judges the request. */
+import type { SessionEvent } from "../protocol/shapes.ts";
+import { objectsIn } from "./content.ts";
+import { DESCRIBING_FIELDS } from "./tool_details.ts";
+import { type Update, updateKind } from "./updates.ts";
+
+/**
+ * Fills in the fields that a request's tool call leaves out, from the call's earlier updates. Codex, for one, sends
+ * the diff only before it asks. `eventsWith` gives the events whose JSON contains a text, newest first.
+ */
+export function completeToolCall(
+  toolCall: Update,
+  eventsWith: (json: string) => Iterable<SessionEvent>,
+): Update {
+  const whole = { ...toolCall };
+  const { toolCallId } = toolCall;
+  if (typeof toolCallId !== "string") return whole;
+  for (const event of eventsWith(JSON.stringify(toolCallId))) {
+    if (event.type !== "update" || event.update.toolCallId !== toolCallId) continue;
+    for (const field of DESCRIBING_FIELDS) whole[field] ??= event.update[field];
+    // An agent may use an id again, so what came before the announcement belongs to another call.
+    if (updateKind(event.update) === "tool_start") break;
+  }
+  return whole;
+}
+
+/** Whether a tool call names more files in its locations than it has diffs for. */
+export function lacksDiffs({ content, locations }: Update): boolean {
+  const files = (list: unknown) => new Set(objectsIn(list).flatMap(({ path }) => path ?? [])).size;
+  return files(content) < files(locations);
+}

@@ -1,0 +1,115 @@
+import type { EventOf, SessionEvent } from "../protocol/shapes.ts";
+import { blockText, objectsIn, promptText, textIn } from "./content.ts";
+import type { AgentText, Change, Plan, PlanEntry, ToolCall } from "./items.ts";
+import { MAX_OPEN_CALLS, OpenCalls } from "./open_calls.ts";
+import { requestOf } from "./tool_details.ts";
+import { type Update, updateKind } from "./updates.ts";
+
+const MESSAGE_END: Change = { type: "message_end" };
+
+/**
+ * The reducer from a session's events to the changes of its transcript. It keeps only the open tool calls and the
+ * turn's plan, never any text, and it may begin at any event. A printer writes each change and forgets it; a screen
+ * keeps the items with `applyChange`. Events and updates of unknown kinds change nothing.
+ */
+export class Transcript {
+  readonly #calls = new OpenCalls();
+  /** The message or thought that the next chunk of the same type would continue. */
+  #text?: Pick<AgentText, "type" | "seq">;
+  /** The latest id that the agent gave to a message of its reply. */
+  #messageId?: string;
+  #plan?: Plan;
+
+  /** The tool calls that are under way, oldest first. */
+  get openCalls(): ToolCall[] {
+    return this.#calls.all;
+  }
+
+  /** Takes the next event, and returns what it changes. A change is never altered after it has been returned. */
+  add(event: SessionEvent): Change[] {
+    if (event.type === "update") return this.#update(event.update, event.seq);
+    const changes = this.#daemonEvent(event);
+    if (changes.length > 0) this.#text = undefined;
+    return changes;
+  }
+
+  #daemonEvent(event: SessionEvent): Change[] {
+    const { seq } = event;
+    switch (event.type) {
+      case "prompt":
+        return [{ type: "prompt", seq, text: promptText(event.prompt), steered: event.steered ?? false }];
+      case "permission": {
+        const request = requestOf(event);
+        if (request.asked) this.#calls.markAsked(request.call.id);
+        return [MESSAGE_END, request];
+      }
+      case "answer": {
+        const { id: requestId, title, answer, by } = event;
+        return [{ type: "answer", seq, requestId, title, answer, by }];
+      }
+      case "notice":
+        return [{ type: "notice", seq, text: event.message }];
+      case "turn_end":
+        return this.#endTurn(event);
+      default:
+        return [];
+    }
+  }
+
+  #update(update: Update, seq: number): Change[] {
+    const kind = updateKind(update);
+    switch (kind) {
+      case "message":
+      case "thought":
+        return this.#chunk(kind, update, seq);
+      case "tool_start": {
+        this.#text = undefined;
+        const call = this.#calls.merge(update, seq);
+        return [MESSAGE_END, { type: "tool_start", call }, call, ...this.#calls.giveUp(MAX_OPEN_CALLS)];
+      }
+      case "tool_update":
+        // This does not end the message, because a call that runs in the background reports in mid-sentence.
+        // A call that began before the first event is shown only if the update says what it is.
+        if (update.title === undefined && !this.#calls.knows(update)) return [];
+        return [this.#calls.merge(update, seq), ...this.#calls.giveUp(MAX_OPEN_CALLS)];
+      case "plan":
+        // Some agents report a tool call as a plan, so a plan ends the message too.
+        this.#text = undefined;
+        return [MESSAGE_END, ...this.#revisePlan(update, seq)];
+      default:
+        return [];
+    }
+  }
+
+  #chunk(type: AgentText["type"], update: Update, seq: number): Change[] {
+    const text = blockText(update.content);
+    const messageId = typeof update.messageId === "string" ? update.messageId : undefined;
+    let newMessage = false;
+    if (type === "message" && text !== "" && messageId !== undefined) {
+      newMessage = messageId !== (this.#messageId ?? messageId);
+      this.#messageId = messageId;
+    }
+    const item = !newMessage && this.#text?.type === type ? this.#text : { type, seq };
+    if (text !== "") this.#text = item;
+    const chunk: Change = { type: "text", of: type, seq: item.seq, text, messageId };
+    return newMessage ? [MESSAGE_END, chunk] : [chunk];
+  }
+
+  #revisePlan(update: Update, seq: number): Plan[] {
+    const entries = objectsIn(update.entries).map(({ content, status }): PlanEntry => ({
+      text: textIn(content),
+      status: status === "completed" ? status : status === "in_progress" ? "running" : "pending",
+    }));
+    // An agent may send the same plan twice, once streamed and once whole.
+    if (JSON.stringify(entries) === JSON.stringify(this.#plan?.entries)) return [];
+    this.#plan = { type: "plan", seq: this.#plan?.seq ?? seq, entries };
+    return [this.#plan];
+  }
+
+  #endTurn({ seq, stopReason, error, forced = false }: EventOf<"turn_end">): Change[] {
+    this.#plan = undefined;
+    // A prompt that is dropped from the queue ends while another turn's tools run on.
+    const unfinished = stopReason === "dropped" ? [] : this.#calls.giveUp(0);
+    return [...unfinished, { type: "turn_end", seq, stopReason, error: error?.message, forced }];
+  }
+}

@@ -1,0 +1,42 @@
+/** Tells ACP's session updates apart, so that other layers need not know how ACP spells them. */
+
+/** One `session/update` as an agent sent it. Any field may be missing, or have any type. */
+export type Update = Record<string, unknown>;
+
+/** The kinds of update that acpmux acts on. Every other kind is `unknown`, and is only stored and relayed. */
+export type UpdateKind =
+  | "message"
+  | "thought"
+  | "tool_start"
+  | "tool_update"
+  | "plan"
+  | "mode"
+  | "config"
+  | "commands"
+  | "unknown";
+
+const KINDS = new Map<unknown, UpdateKind>([
+  ["agent_message_chunk", "message"],
+  ["agent_thought_chunk", "thought"],
+  ["tool_call", "tool_start"],
+  ["tool_call_update", "tool_update"],
+  ["plan", "plan"],
+  ["current_mode_update", "mode"],
+  ["config_option_update", "config"],
+  ["available_commands_update", "commands"],
+]);
+
+/** What an update is about. */
+export function updateKind({ sessionUpdate }: Update): UpdateKind {
+  return KINDS.get(sessionUpdate) ?? "unknown";
+}
+
+/** Whether an update shows that the agent is at work: it is text or tool activity, even of an unknown kind. */
+export function showsWork({ sessionUpdate }: Update): boolean {
+  return typeof sessionUpdate === "string" && /^(agent|tool)_/.test(sessionUpdate);
+}
+
+/** The mode that an update says the agent is in, if it names one. */
+export function modeIn({ currentModeId }: Update): string | undefined {
+  return typeof currentModeId === "string" ? currentModeId : undefined;
+}
