@@ -27,7 +27,7 @@ export class SearchMessages {
   /** The messages that have not been returned yet. */
   readonly #queue: SearchMessage[] = [];
   #queuedCharacters = 0;
-  /** The queued messages that can still change: the reply, and tool calls by their ids. */
+  /** The queued messages that can still change: the reply, and tool calls by their ids, oldest first. */
   #reply?: SearchMessage;
   readonly #calls = new Map<string, SearchMessage>();
 
@@ -68,7 +68,9 @@ export class SearchMessages {
         break;
       case "tool_start":
         this.#reply = undefined;
-        if (!this.#calls.has(change.call.id)) this.#calls.set(change.call.id, this.#enqueue("tool"));
+        // Each announcement is a message of its own, because a reader that resumes cannot tell a repeated one.
+        this.#calls.delete(change.call.id);
+        this.#calls.set(change.call.id, this.#enqueue("tool"));
         break;
       case "tool_call":
         this.#retitle(change.id, change.title, hasEnded(change));
