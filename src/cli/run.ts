@@ -30,7 +30,7 @@ async function describeFailure(failure: Failure, io: Io, json: boolean): Promise
   try {
     return (await import("./output/wrap_failure.ts")).wrapFailure(failure, io.size().columns);
   } catch {
-    // The failure is still told when the program's unpacked files, or the terminal, have gone.
+    // The failure must still be printed if the program's unpacked files, or the terminal, have gone.
     return renderFailure(failure, json);
   }
 }
@@ -46,10 +46,10 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
     return context.io.out(renderHelp(path, target, help ?? "short", context.io));
   }
   try {
-    const { flags, args } = await parseInputs(target, rest);
+    const { flags, args } = parseInputs(target, rest);
     await target.run(context, flags, args, TREE);
   } catch (error) {
-    const unhelped = failedWith(
+    const needsUsageHint = failedWith(
       error,
       "cli.bad_argument",
       "rpc.invalid_params",
@@ -58,6 +58,6 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
       "host.url_invalid",
     ) &&
       !error.facts.try;
-    throw unhelped ? error.withFacts({ ...error.facts, try: acpmux(...path, "--help") }) : error;
+    throw needsUsageHint ? error.withFacts({ ...error.facts, try: acpmux(...path, "--help") }) : error;
   }
 }

@@ -1,6 +1,7 @@
 /** Reading a command line that is still being typed. */
 import type { Argument, Command, Flag, Group } from "../framework/command.ts";
-import { flagNamed, route, takeGlobalFlags } from "../framework/parse.ts";
+import { route, takeGlobalFlags } from "../framework/parse.ts";
+import { flagNamed, scanFlags } from "../framework/scan_flags.ts";
 
 /** A line's words without their quoting. The last is the one under the cursor, and may be empty. */
 export interface Words {
@@ -17,10 +18,11 @@ export interface TypedLine {
   /** The flags so far by their long names, with their last values. */
   flags: Record<string, string>;
   args: string[];
-  /** The flag whose value, or the argument that, is being typed. Absent on a flag's own name. */
+  /** The flag or argument whose value is being typed. It is absent while a flag's name is being typed. */
   slot?: Flag | Argument;
   /** The `--flag=` before the value. */
   lead: string;
+  /** The word under the cursor, without `lead`. */
   typed: string;
 }
 
@@ -29,7 +31,7 @@ export function splitWords(line: string): Words {
   const words = [""];
   let [quote, start] = ["", 0];
   for (let at = 0; at < line.length; at++) {
-    const char = line[at]!;
+    const char = line.charAt(at);
     if (quote === "" && /\s/.test(char)) {
       if (start < at) words.push("");
       start = at + 1;
@@ -44,25 +46,17 @@ export function splitWords(line: string): Words {
 export function readLine(tree: Group, [_program, ...words]: string[]): TypedLine {
   const typed = words.pop() ?? "";
   const { target, rest } = route(tree, takeGlobalFlags(words).words);
-  const line: TypedLine = { target, flags: {}, args: [], lead: "", typed };
-  if ("commands" in target) return line;
+  if ("commands" in target) return { target, flags: {}, args: [], lead: "", typed };
 
-  const flagIn = (word: string) => flagNamed(target.flags, word.split("=")[0]!);
-  let awaited: [string, Flag] | undefined;
-  let flagsEnded = false;
-  for (const word of rest) {
-    const flag = flagIn(word);
-    if (awaited) [line.flags[awaited[0]], awaited] = [word, undefined];
-    else if (flagsEnded || !/^-./.test(word)) line.args.push(word);
-    else if (word === "--") flagsEnded = true;
-    else if (flag?.[1].value && !word.includes("=")) awaited = flag;
-    else if (flag) line.flags[flag[0]] = word.slice(word.indexOf("=") + 1);
-  }
-  if (awaited) return { ...line, slot: awaited[1] };
+  const { values, args, awaitingValue, flagsEnded } = scanFlags(target, rest);
+  const flags = Object.fromEntries([...values].map(([name, given]) => [name, given.at(-1) ?? ""]));
+  const line: TypedLine = { target, flags, args, lead: "", typed };
+  if (awaitingValue) return { ...line, slot: awaitingValue[1] };
   if (flagsEnded || !typed.startsWith("-")) {
     const last = target.args.at(-1);
-    return { ...line, slot: target.args[line.args.length] ?? (last?.variadic && last) };
+    return { ...line, slot: target.args[args.length] ?? (last?.variadic && last) };
   }
   const lead = /^--[\w-]+=/.exec(typed)?.[0];
-  return lead ? { ...line, slot: flagIn(lead)?.[1], lead, typed: typed.slice(lead.length) } : line;
+  if (!lead) return line;
+  return { ...line, slot: flagNamed(target, lead.slice(0, -1))?.[1], lead, typed: typed.slice(lead.length) };
 }

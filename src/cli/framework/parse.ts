@@ -1,7 +1,8 @@
 import { Failure } from "../../protocol/failure.ts";
 import { closest, didYouMean } from "../../system/closest.ts";
 import { acpmux } from "../../system/shell_words.ts";
-import { badArgument, type Command, type Flag, type Group, listed } from "./command.ts";
+import { badArgument, type Command, type Group, listed } from "./command.ts";
+import { scanFlags, type ScannedLine } from "./scan_flags.ts";
 
 /** Where a command line leads in the tree. */
 export interface Route {
@@ -36,8 +37,8 @@ export function takeGlobalFlags(argv: readonly string[]): { globals: GlobalFlags
 export function route(root: Group, words: readonly string[]): Route {
   const path: string[] = [];
   let target: Command | Group = root;
-  while ("commands" in target && path.length < words.length) {
-    const word = words[path.length]!;
+  for (const word of words) {
+    if (!("commands" in target)) break;
     const entries: [string, Command | Group][] = Object.entries(target.commands);
     const found = entries.find(([name, { aliases }]) => name === word || aliases?.includes(word));
     if (!found) {
@@ -63,20 +64,20 @@ export function route(root: Group, words: readonly string[]): Route {
   return { path, target, rest: words.slice(path.length) };
 }
 
-/** Parses and checks what follows a command's name. */
-export async function parseInputs(
+/** Parses and checks what follows a command's name. @throws {Failure} At the first mistake. */
+export function parseInputs(
   command: Command,
   inputs: string[],
-): Promise<{ flags: Record<string, unknown>; args: string[] }> {
-  const { given, args } = onlySwitches(command, inputs) ??
-    await (await import("./scan_flags.ts")).scanFlags(command, inputs);
-
-  const flags: Record<string, unknown> = {};
+): { flags: Record<string, unknown>; args: string[] } {
+  const line = scanFlags(command, inputs);
+  if (line.mistake) throw badArgument(line.mistake);
+  const { args } = line;
+  const flags = flagValues(command, line);
+  const isSet = (name: string) => line.values.has(name) && !!flags[name];
   for (const [name, flag] of Object.entries(command.flags)) {
-    const value = given[name];
-    flags[name] = value ?? (flag.repeat ? [] : flag.value ? undefined : false);
+    const value = flags[name];
     if (typeof value === "string") checkChoice(`--${name}`, value, flag.choices);
-    const rival = value && flag.conflicts?.find((other) => given[other]);
+    const rival = isSet(name) && flag.conflicts?.find(isSet);
     if (rival) throw badArgument(`--${name} and --${rival} cannot be used together`);
   }
   command.args.forEach(({ name, optional, choices }, index) => {
@@ -89,22 +90,22 @@ export async function parseInputs(
   return { flags, args };
 }
 
-/** A line whose flags are all plain switches, such as `send -q`, needs no scanner, which is slow to load. */
-function onlySwitches({ flags }: Command, inputs: string[]) {
-  const given: Record<string, unknown> = {};
-  for (const word of inputs.filter((word) => word.startsWith("-"))) {
-    const named = flagNamed(flags, word);
-    if (!named || named[1].value) return undefined;
-    given[named[0]] = true;
-  }
-  return { given, args: inputs.filter((word) => !word.startsWith("-")) };
+/** Every declared flag's value: a list if it repeats, a boolean if it is a switch, and otherwise text if given. */
+function flagValues({ flags }: Command, { values, awaitingValue }: ScannedLine): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(flags).map(([name, flag]) => {
+      if (name === awaitingValue?.[0]) throw badArgument(`--${name} needs a value`);
+      const given = values.get(name) ?? [];
+      return [name, flag.repeat ? given : flag.value ? given[0] : parseSwitch(name, given[0] ?? "false")];
+    }),
+  );
 }
 
-/** The flag that `--long` or `-s` names, with its long name. */
-export function flagNamed(flags: Command["flags"], word: string): [string, Flag] | undefined {
-  return Object.entries(flags).find(([name, { short }]) =>
-    word === `--${name}` || short && word === `-${short}`
-  );
+function parseSwitch(name: string, text: string): boolean {
+  const word = text.toLowerCase();
+  if (["true", "t", "yes", "y", "on", "1"].includes(word)) return true;
+  if (["false", "f", "no", "n", "off", "0"].includes(word)) return false;
+  throw badArgument(`failed to parse "${text}" for ${name}: Cannot convert ${text} to a boolean`);
 }
 
 /** @throws {Failure} When there are choices and the value is none of them. */
