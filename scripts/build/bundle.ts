@@ -1,5 +1,10 @@
+import { builtinModules } from "node:module";
 import { join } from "node:path";
-import { deno, ROOT, ScriptError, sha256 } from "./project.ts";
+import { build, type Plugin } from "rolldown";
+import { esmExternalRequirePlugin } from "rolldown/plugins";
+import { minifySync } from "rolldown/utils";
+import { installPackages } from "./packages.ts";
+import { ROOT, ScriptError, sha256 } from "./project.ts";
 
 /** The file of a bundle that starts the program. */
 export const ENTRY = "main.mjs";
@@ -12,74 +17,69 @@ export interface Bundle {
   files: Map<string, string>;
 }
 
-type Chunk = [name: string, text: string];
+const MAIN = join(ROOT, "main.ts");
+/** The chunk that every command loads. */
+const COMMON = "common";
+/** What `ws` requires inside a `try`, to use if it happens to be installed. */
+const OPTIONAL_ADDONS = ["bufferutil", "utf-8-validate"];
+
+/** Minifies each chunk. Functions keep their names for the daemon's stack traces, except where start-up would pay. */
+const minifier: Plugin = {
+  name: "minify",
+  renderChunk(source, { name, fileName }) {
+    const { code, errors: [error] } = minifySync(fileName, source, {
+      module: true,
+      mangle: { keepNames: name !== COMMON },
+    });
+    if (error) throw new ScriptError(`Cannot minify ${fileName}: ${error.message}`);
+    return code;
+  },
+};
 
 /** Bundles `main.ts`. The same source gives the same bundle on any machine. */
 export async function bundle(): Promise<Bundle> {
-  const chunks = await joinCommonChunks(await runBundler(ROOT, "main.ts"));
-  const names = chunks.map(([name]) => name);
-  const tuned = chunks.map(([name, text]) => [asModule(name), relink(deferRequire(text), names)] as const);
-  const id = sha256(JSON.stringify(tuned)).slice(0, 16);
-  const stamp = (text: string) => text.replace(/\bACPMUX_BUILD_ID\b/g, ` "${id}"`);
-  return { id, files: new Map(tuned.map(([name, text]) => [name, stamp(text)])) };
-}
-
-async function runBundler(cwd: string, entry: string): Promise<Chunk[]> {
   const folder = await Deno.makeTempDir({ prefix: "acpmux-bundle-" });
   try {
-    const flags = ["--quiet", "--code-splitting", "--minify", "--keep-names", "--outdir", folder];
-    await deno(["bundle", ...flags, entry], undefined, cwd);
-    const names = Array.from(Deno.readDirSync(folder), (entry) => entry.name).sort();
-    return names.map((name) => [name, Deno.readTextFileSync(join(folder, name))]);
+    const packages = await installPackages(folder);
+    // The bundle contains its own id, so the id is the hash of a first bundle that has none.
+    const id = sha256(JSON.stringify([...await runBundler(packages, "")])).slice(0, 16);
+    return { id, files: await runBundler(packages, id) };
   } finally {
     await Deno.remove(folder, { recursive: true });
   }
 }
 
-/**
- * The bundler makes a chunk for each set of lazy commands that share some code, so every start would load thirty
- * files. Bundled again with each lazy chunk importing all that the entry does, those become one.
- */
-async function joinCommonChunks(chunks: Chunk[]): Promise<Chunk[]> {
-  const entry = chunks.find(([name]) => name === "main.js")![1];
-  const common = [...entry.matchAll(/(?:from|import)("\.\/chunk-\w+\.js")/g)].map(([, file]) =>
-    `import${file};`
-  ).join("");
-  const folder = await Deno.makeTempDir({ prefix: "acpmux-chunks-" });
-  try {
-    for (const [name, text] of chunks) {
-      Deno.writeTextFileSync(join(folder, name), name.startsWith("chunk-") ? text : common + text);
-    }
-    return await runBundler(folder, "main.js");
-  } finally {
-    await Deno.remove(folder, { recursive: true });
-  }
-}
-
-/** A `.js` file would be read as CommonJS if a `package.json` above the cache folder said so. */
-function asModule(name: string): string {
-  return name.replace(/\.js$/, ".mjs");
-}
-
-/**
- * Gives CommonJS packages a `require` that loads `node:module` at its first call. Importing that in the
- * helper chunk, which every command loads, doubles the client's start-up. The bundler does just that unless
- * it is told to keep names.
- */
-function deferRequire(text: string): string {
-  if (text.includes("__deno_internal_createRequire")) {
-    throw new ScriptError("The bundler put node:module on the client's path; build with Deno 2.9.6");
-  }
-  if (!text.includes("Dynamic require of")) return text;
-  return `const require=id=>process.getBuiltinModule("node:module").createRequire(import.meta.url)(id);${text}`;
-}
-
-/** Renames the chunks, and hides lazy imports: Deno reads every chunk that it can see before it starts. */
-function relink(text: string, names: string[]): string {
-  for (const name of names) {
-    const renamed = `"./${asModule(name)}"`;
-    text = text.replaceAll(`import("./${name}")`, `import(String(${renamed}))`)
-      .replaceAll(`"./${name}"`, renamed);
-  }
-  return text;
+async function runBundler(packages: Plugin, id: string): Promise<Bundle["files"]> {
+  const { output } = await build({
+    cwd: ROOT,
+    input: MAIN,
+    write: false,
+    tsconfig: false,
+    // The `node` platform would import `node:module` on the client's path, which doubles its start-up.
+    platform: "neutral",
+    resolve: { conditionNames: ["deno", "node", "default"], mainFields: ["module", "main"] },
+    external: OPTIONAL_ADDONS,
+    // A CommonJS package's `require` of a Node module becomes an import in that package's own chunk.
+    plugins: [esmExternalRequirePlugin({ external: [/^node:/, ...builtinModules] }), packages, minifier],
+    transform: { define: { ACPMUX_BUILD_ID: JSON.stringify(id) } },
+    checks: { pluginTimings: false },
+    onLog(level, { message }) {
+      if (level === "warn") throw new ScriptError(message);
+    },
+    output: {
+      // A `.js` file would be read as CommonJS if a `package.json` above the cache folder said so.
+      entryFileNames: ENTRY,
+      chunkFileNames: "[name]-[hash].mjs",
+      // All that every command loads goes into one chunk. The entry stays apart, because it awaits the command,
+      // and a lazy chunk that imported it would wait for that.
+      codeSplitting: { groups: [{ name: COMMON, tags: ["$initial"], test: (file) => file !== MAIN }] },
+      minify: false,
+      minifyInternalExports: true,
+      paths: (name) => builtinModules.includes(name) ? name.replace(/^(node:)?/, "node:") : name,
+      comments: false,
+    },
+  });
+  const chunks = output.filter((file) => file.type === "chunk");
+  chunks.sort((a, b) => a.fileName < b.fileName ? -1 : 1);
+  return new Map(chunks.map(({ fileName, code }) => [fileName, code]));
 }

@@ -101,5 +101,6 @@ done
 
 export ACPMUX_LAUNCHER DENO_DIR="$_acpmux_cache/@BUNDLE@/deno"
 export DENO_NO_UPDATE_CHECK=1 DENO_NO_PACKAGE_JSON=1 DENO_DISABLE_NODE_SHIM=1
-exec "$_acpmux_cache/@RUNTIME@" run -A --no-config --no-lock --no-npm --no-remote \
+# Without the last flag, Deno reads every chunk that an `import()` names before it starts.
+exec "$_acpmux_cache/@RUNTIME@" run -A --no-config --no-lock --no-npm --no-remote --unstable-lazy-dynamic-imports \
   "$_acpmux_cache/@BUNDLE@/@ENTRY@" "$@"
