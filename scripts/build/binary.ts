@@ -4,7 +4,7 @@ import type { Bundle } from "./bundle.ts";
 import { compile } from "./compile.ts";
 import { pack } from "./pack.ts";
 import { CACHE, replaceFile, ScriptError } from "./project.ts";
-import { selfTry } from "./self_try.ts";
+import { smokeTestBinary } from "./smoke_test_binary.ts";
 import { isNative, type Target } from "./targets.ts";
 
 /** The two forms of the binary. */
@@ -21,11 +21,11 @@ export interface BinaryOptions {
   skipTry?: boolean;
 }
 
-/** Its time says when `denort` last failed to download, so that not every build waits to find that out. */
+/** This file is written when `denort` fails to download, so that the next builds do not wait for the same failure. */
 const NO_DENORT = join(CACHE, "denort-unreachable");
 const RETRY_DENORT_MS = 60 * 60 * 1000;
 
-/** Writes the binary and reports it. `output` is replaced only by a whole file that has passed its try. */
+/** Writes the binary and reports it. `output` is replaced only by a whole file that has passed its smoke test. */
 export async function buildBinary(bundle: Bundle, options: BinaryOptions): Promise<void> {
   if (options.form) return await buildForm(bundle, options.form, options);
   const failedAt = statSync(NO_DENORT, { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -54,7 +54,7 @@ async function buildForm(
   const tried = isNative(target) && !skipTry;
   await replaceFile(output, async (draft) => {
     await (form === "compiled" ? compile : pack)(bundle, target, draft);
-    if (tried) await selfTry(draft);
+    if (tried) await smokeTestBinary(draft);
   });
   const size = `${Math.round((await Deno.stat(output)).size / 1e6)} MB`;
   const facts = [target.name, form, size, `build ${bundle.id}`, tried ? "ran a demo turn" : "not run"];

@@ -8,7 +8,7 @@
 /** The build replaces this name with the bundle's hash. From source it is undefined. */
 declare const ACPMUX_BUILD_ID: string | undefined;
 
-/** The launcher's note of the file that the user ran. */
+/** The variable in which the launcher passes the path of the file that the user ran. */
 const LAUNCHER = "ACPMUX_LAUNCHER";
 /** The launcher hides the user's `NAME` from the runtime as `ACPMUX_HIDDEN_NAME`. */
 const HIDDEN = "ACPMUX_HIDDEN_";
@@ -27,7 +27,7 @@ interface Launch {
   hidden: Record<string, string>;
 }
 
-let known: Launch | undefined;
+let cachedLaunch: Launch | undefined;
 
 /** The bundle's content hash, the same on every platform and in every form; "source" from source. */
 export function buildId(): string {
@@ -57,7 +57,7 @@ export function userEnvironment(): Record<string, string> {
 }
 
 function launch(): Launch {
-  return known ??= readLaunch();
+  return cachedLaunch ??= readLaunch();
 }
 
 function readLaunch(): Launch {
@@ -74,11 +74,14 @@ function readLaunch(): Launch {
     Deno.env.delete(name);
   }
   for (const name of [LAUNCHER, ...RUNTIME_SETTINGS]) Deno.env.delete(name);
-  return { file: withoutDetours(launcher), hidden };
+  return { file: resolveDotSegments(launcher), hidden };
 }
 
-/** Resolves `..`, whose folder may be deleted later. Other links stay: an upgrade may point them elsewhere. */
-function withoutDetours(path: string): string {
+/**
+ * Resolves a path up to its last `..`, because the folder before that may be deleted later. Symbolic links after
+ * it are kept, because an upgrade may point them elsewhere.
+ */
+function resolveDotSegments(path: string): string {
   const end = path.lastIndexOf("/../") + "/../".length;
   const direct = path.includes("/../") ? `${Deno.realPathSync(path.slice(0, end))}/${path.slice(end)}` : path;
   return direct.replace(/\/(\.?\/)+/g, "/");

@@ -11,7 +11,7 @@ export interface Tab {
   part?: string;
 }
 
-/** Prints what can stand at the cursor, in the lines that `scripts.ts` describes. It never fails aloud. */
+/** Prints what can stand at the cursor, in the lines that `scripts.ts` describes. It prints no errors. */
 export async function answerTab(context: Context, tree: Group, tab: Tab): Promise<void> {
   const words = splitWords(tab.line);
   try {
@@ -22,7 +22,7 @@ export async function answerTab(context: Context, tree: Group, tab: Tab): Promis
     );
     const lines = candidates.map(({ kind = "word", value, about = "" }) => {
       const text = kind === "word" || kind === "part"
-        ? spell(line.lead + value, words, tab)
+        ? quoteForShell(line.lead + value, words, tab)
         : inertLine(value);
       // Inside quotes bash closes them after the word, so a space would go into it.
       return `${kind === "word" && tab.shell === "bash" && words.quote ? "part" : kind}\t${text}\t${
@@ -64,8 +64,8 @@ function flagCandidates(flags: Command["flags"], { flags: given, args }: TypedLi
     .map(([name, { brief }]) => ({ value: `--${name}`, about: brief }));
 }
 
-/** zsh and fish quote what they insert. bash inserts it as it is, after the last `=` or `:`. */
-function spell(word: string, { words, quote }: Words, { shell, part }: Tab): string {
+/** Quotes a candidate for bash, which inserts it as it is after the last `=` or `:`. zsh and fish do their own. */
+function quoteForShell(word: string, { words, quote }: Words, { shell, part }: Tab): string {
   if (shell !== "bash") return word;
   const typed = words.at(-1)!;
   const replaced = part === undefined ? typed : splitWords(quote + part).words.at(-1)!;

@@ -81,7 +81,7 @@ interface Described {
   brief: string;
   description?: string;
   aliases?: readonly string[];
-  /** What other tools call it. Those words are not accepted, but get this command as their did-you-mean. */
+  /** Other tools' names for this command. They are not accepted, but the error suggests this command. */
   mistakenAs?: readonly string[];
   hidden?: true;
 }

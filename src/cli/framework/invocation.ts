@@ -3,23 +3,23 @@ import { inert, inertJson } from "../../system/inert_text.ts";
 import { onTimeout } from "../../system/waiting.ts";
 import type { Io } from "./io.ts";
 
-/** With `--json`, stderr is usually one error or nothing. A wait has to last this long to be told of. */
+/** With `--json`, stderr is usually one error or nothing, so a wait is reported only once it has lasted this long. */
 const JSON_WAIT_NOTICE_MS = 10_000;
 
-/** One run of the program: its streams, its home, and how it speaks to whoever ran it. */
+/** One run of the program: its streams, its home, and how it prints results and messages. */
 export class Invocation {
   #home?: Home;
 
-  #speak: (text: string) => void;
+  #writeMessage: (text: string) => void;
 
   constructor(readonly io: Io, readonly json: boolean) {
-    this.#speak = io.err;
+    this.#writeMessage = io.err;
   }
 
   /** Sends what would be said on stderr elsewhere, while a screen is being drawn. Returns how to undo that. */
-  redirectMessages(speak: (text: string) => void): () => void {
-    this.#speak = speak;
-    return () => this.#speak = this.io.err;
+  redirectMessages(write: (text: string) => void): () => void {
+    this.#writeMessage = write;
+    return () => this.#writeMessage = this.io.err;
   }
 
   get home(): Home {
@@ -39,15 +39,15 @@ export class Invocation {
 
   /** Tells a person something on stderr. With `--json` the result has the same facts, so nothing is said. */
   say(message: string): void {
-    if (!this.json) this.#speak(`${inert(message)}\n`);
+    if (!this.json) this.#writeMessage(`${inert(message)}\n`);
   }
 
   /** Says something on stderr that a script should see too. */
   notice(message: string): void {
-    this.#speak(`${this.json ? inertJson({ notice: { message } }) : `acpmux: ${inert(message)}`}\n`);
+    this.#writeMessage(`${this.json ? inertJson({ notice: { message } }) : `acpmux: ${inert(message)}`}\n`);
   }
 
-  /** Says that the command waits out a broken connection. Dispose when that is back. */
+  /** Says that the command is waiting for a broken connection. Dispose of the result when it is back. */
   readonly onOutage = ({ message }: Error): Disposable =>
     this.waitingFor(`the connection to come back: ${message}`, 1000);
 

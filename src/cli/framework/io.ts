@@ -10,11 +10,11 @@ export interface Io {
   err(text: string): void;
   /** One of the user's variables. */
   env(name: string): string | undefined;
-  /** All of them. */
+  /** All of the user's variables. */
   environment(): Record<string, string>;
   cwd(): string;
   isTerminal(stream: Stream): boolean;
-  /** The size of the terminal. Ask only when some stream is one. */
+  /** The size of the terminal. It throws unless one of the streams is a terminal. */
   size(): { columns: number; rows: number };
   /** Makes the terminal hand over each key as it is typed, unechoed, or undoes that. */
   setRaw(raw: boolean): void;
@@ -27,7 +27,7 @@ export interface Io {
   suspend(): void;
 }
 
-/** The reader of stdout has gone, as `head` does. */
+/** Thrown when the reader of stdout has closed it, as `head` does. */
 export class OutputClosed extends Error {}
 
 const encoder = new TextEncoder();

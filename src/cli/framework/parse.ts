@@ -9,7 +9,7 @@ export interface Route {
   /** The words that name the target. */
   path: string[];
   target: Command | Group;
-  /** What follows them. */
+  /** The words after the path. */
   rest: string[];
 }
 

@@ -1,4 +1,4 @@
-/** What there is to say of a command, before it is laid out for a terminal or a page. */
+/** The content of a command's help, which the terminal's help and the generated reference share. */
 import { type Argument, type Command, type Flag, listed } from "../framework/command.ts";
 
 /** A term and what it means. */

@@ -9,10 +9,10 @@ const SEARCH_MS = 250;
 const INVISIBLE = /(?! )[\p{Default_Ignorable_Code_Point}\p{Zs}]/gu;
 
 type Sign = " " | "-" | "+";
-/** The text has its line end, so that a line whose end has changed is a changed line. */
+/** The text includes its line ending, so that a line counts as changed if only its ending has. */
 type Line = [sign: Sign, text: string];
 
-/** The change between two texts, a line each, with a little of what is around it. No change is invisible. */
+/** Renders the diff of two texts with a few lines of context. Changes to invisible characters are spelled out. */
 export function renderDiff(before: string, after: string, { red, green, dim }: Style): string[] {
   const lines = compare(...linesOfBoth(before, after));
   const respaced = respacedLines(lines);
@@ -28,7 +28,7 @@ export function renderDiff(before: string, after: string, { red, green, dim }: S
   });
 }
 
-/** Splits both texts. What they agree on is no change: CRLF throughout, or no final newline, as in an excerpt. */
+/** Splits both texts into lines. CRLF endings, or a missing final newline, are ignored if both texts have them. */
 function linesOfBoth(...texts: [string, string]): [string[], string[]] {
   const allCrlf = !texts.some((text) => /(?<!\r)\n/.test(text));
   const excerpts = !texts.some((text) => text.endsWith("\n"));
@@ -69,7 +69,7 @@ function respacedLines(lines: Line[]): Set<string> {
     .union(changed("-", false).intersection(changed("+", true)));
 }
 
-/** A changed line with marks for what would not be seen: trailing blanks or all of them, a CR, a BOM and its like. */
+/** Marks what would be invisible in a changed line: a CR, a BOM and the like, and its trailing or all blanks. */
 function spelledOut(line: string, allBlanks: boolean): string {
   const text = line.replace(/\n$/, "");
   const from = allBlanks ? 0 : text.trimEnd().length;

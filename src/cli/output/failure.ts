@@ -1,7 +1,7 @@
 import type { Facts, Failure } from "../../protocol/failure.ts";
 import { inert, inertJson } from "../../system/inert_text.ts";
 
-/** A failure as a pipe gets it. Both forms carry the same facts. */
+/** Renders a failure for a pipe, as JSON or as text. Both forms carry the same facts. */
 export function renderFailure(
   { code, reason, message, facts: { fix: _forFix, approve: _forTerminal, ...facts } }: Failure,
   json: boolean,

@@ -6,7 +6,7 @@ import { acpmux } from "../../system/shell_words.ts";
 /** What allowing a request means when the agent offers no way to allow it once. */
 export const ONLY_ALWAYS = 'The agent offers only "always": allowing this also allows later requests like it';
 
-/** A command as one inert line. Its line ends are marked, or what follows a comment would pass for part of it. */
+/** A command as one inert line. Line ends are marked, so that a line after a `#` cannot look like a comment. */
 export function commandOnOneLine(command: string): string {
   return inertLine(command.trimEnd().split("\n").filter(Boolean).join(" ↵ "));
 }

@@ -8,8 +8,8 @@ import { fit, fitEnd } from "./text_width.ts";
 
 const HEADINGS = ["SESSION", "STATUS", "AGENT", "POLICY", "QUEUE", "AGE", "ACTIVE", "DETAIL"];
 const [SESSION, STATUS, AGENT, POLICY, QUEUE, AGE, ACTIVE, DETAIL] = [0, 1, 2, 3, 4, 5, 6, 7];
-/** How a table that is too wide gives way, in order: a column, and the least that it keeps. 0 drops it. */
-const SQUEEZES = [
+/** The steps that narrow a table which is too wide. Each names a column and its least width; 0 drops the column. */
+const SHRINK_STEPS = [
   [DETAIL, 10],
   [AGENT, 8],
   [DETAIL, 0],
@@ -44,7 +44,7 @@ export function ago(instant: string, now = Date.now()): string {
 export function sessionTable(sessions: Session[], io: Io): string {
   const style = styleOf(io, "stdout");
   const rows = [HEADINGS, ...sessions.map(cellsOf)];
-  const widths = squeezed(columnWidths(rows), io.isTerminal("stdout") ? io.size().columns : Infinity);
+  const widths = shrinkToFit(columnWidths(rows), io.isTerminal("stdout") ? io.size().columns : Infinity);
   return rows.map((row, index) => {
     const paint = STATUS_PAINT[sessions[index - 1]?.status as Status];
     const line = widths.flatMap((width, column) => {
@@ -72,9 +72,9 @@ function cellsOf(session: Session): string[] {
   ].map(inertLine);
 }
 
-function squeezed(widths: number[], room: number): number[] {
+function shrinkToFit(widths: number[], room: number): number[] {
   const excess = () => widths.reduce((sum, width) => sum + (width && width + GAP.length), -GAP.length) - room;
-  for (const [column, least] of SQUEEZES) {
+  for (const [column, least] of SHRINK_STEPS) {
     if (excess() <= 0) break;
     widths[column] = least && Math.min(widths[column]!, Math.max(least, widths[column]! - excess()));
   }

@@ -5,10 +5,10 @@ export type Paint = (text: string) => string;
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 
-/** The paints of one stream. */
+/** The colours and emphases of one stream, each as a function that applies it. */
 export type Style = Record<keyof typeof CODES, Paint>;
 
-/** Colour only on a terminal, and never with `NO_COLOR`. */
+/** The style for a stream. It has colour only on a terminal, and never with `NO_COLOR`. */
 export function styleOf(io: Pick<Io, "env" | "isTerminal">, stream: "stdout" | "stderr"): Style {
   const on = io.isTerminal(stream) && !io.env("NO_COLOR") && io.env("TERM") !== "dumb";
   const paint = (code: number): Paint => (text) => on && text !== "" ? `\x1b[${code}m${text}\x1b[0m` : text;

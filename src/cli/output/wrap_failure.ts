@@ -9,15 +9,15 @@ import { wrapSentences } from "./sentences.ts";
 export function wrapFailure({ code, reason, message, facts }: Failure, width: number, more?: string): string {
   const instead = `; instead: ${facts.try}`;
   const suggests = message.endsWith(instead);
-  const told = `acpmux: ${code}: ${suggests ? message.slice(0, -instead.length) : message}`;
-  // A script's way on from a refused allow is to deny. Whoever reads a terminal wanted to approve.
+  const heading = `acpmux: ${code}: ${suggests ? message.slice(0, -instead.length) : message}`;
+  // When an allow is refused, `try` tells a script how to deny. A person at a terminal is shown how to approve.
   const approve = reason === "permission.person_required" ? facts.approve as Facts | undefined : undefined;
   const { try: command, runOn, then } = approve ?? facts;
   const label = `${approve ? "to approve" : suggests ? "instead" : "try"}${runOn ? ` on ${runOn}` : ""}:`;
-  // A refused start's own words say what comes after its command.
+  // The message of a refused start already says what to do after its command, so `then` is left out.
   const commands = command ? [label, command, ...then && !suggests ? ["then:", then] : []] : [];
   return [
-    ...wrapSentences(inert(more ? `${told.replace(/(?<![.?!])$/, ".")}\n${more}` : told), width),
+    ...wrapSentences(inert(more ? `${heading.replace(/(?<![.?!])$/, ".")}\n${more}` : heading), width),
     ...commands.map((line) => inert(`${line}`)),
   ]
     .join("\n");

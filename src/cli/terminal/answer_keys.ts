@@ -1,10 +1,10 @@
 import type { PermissionRequest } from "../../transcript/items.ts";
 import type { Key } from "./keys.ts";
 
-/** A request is on the screen this long before a key can answer it: a key may still be on its way. */
+/** How long a request must be on the screen before a key can answer it, since an earlier key may be in transit. */
 const SHOWN_MS = 300;
-/** And the keyboard has been still this long: someone who is typing has not read it. */
-const STILL_MS = 700;
+/** How long the keyboard must have been idle as well, since someone who is typing has not read the request. */
+const IDLE_MS = 700;
 /** A `y` that more typing follows within this time begins a word, such as "you must not". */
 const ALONE_MS = 500;
 
@@ -16,9 +16,9 @@ function alwaysOption({ options }: PermissionRequest): string | undefined {
 
 const DECISIONS = new Map<string | undefined, "allow" | "deny">([["y", "allow"], ["n", "deny"]]);
 
-/** Who hears what becomes of a question. */
+/** The callbacks of `AnswerKeys`. */
 export interface AnswerKeysListener {
-  /** From now on a key can answer. */
+  /** Called when a key can answer from now on. */
   armed(): void;
   /** `choice` has the parameters that make the call answer exactly this request. */
   answered(decision: "allow" | "deny", choice: { id: string; optionId?: string }): void;
@@ -33,7 +33,7 @@ export class AnswerKeys implements Disposable {
   #timer?: ReturnType<typeof setTimeout>;
   readonly #shownAt = performance.now();
 
-  /** Make it when the request appears. `lastKeyAt` is from `performance.now()`. */
+  /** Create this at the moment when the request appears. `lastKeyAt` is from `performance.now()`. */
   constructor(
     readonly request: PermissionRequest,
     lastKeyAt: number,
@@ -81,7 +81,7 @@ export class AnswerKeys implements Disposable {
 
   #armAfter(lastKeyAt: number): void {
     [this.armed, this.#held] = [false, undefined];
-    this.#after(Math.max(this.#shownAt + SHOWN_MS, lastKeyAt + STILL_MS) - performance.now(), () => {
+    this.#after(Math.max(this.#shownAt + SHOWN_MS, lastKeyAt + IDLE_MS) - performance.now(), () => {
       this.armed = true;
       this.listener.armed();
     });

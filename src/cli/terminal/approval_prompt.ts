@@ -15,7 +15,7 @@ import { requestLines, requestSummary } from "../output/tool_call.ts";
 import { Keyboard } from "./keyboard.ts";
 import { AnswerKeys } from "./answer_keys.ts";
 
-/** Shows one request at a time, and takes one key for it. The terminal is held only meanwhile. */
+/** Shows one request at a time, and reads one key for it. The terminal is in raw mode only while it asks. */
 export class ApprovalPrompt implements Disposable {
   #keyboard: Keyboard;
   #asking: { id: string; held: DisposableStack } | null = null;
@@ -25,7 +25,7 @@ export class ApprovalPrompt implements Disposable {
     this.#keyboard = new Keyboard(context.io);
   }
 
-  /** Null when nobody here can be asked: a background job, or an agent with a terminal of its own. */
+  /** Returns null when nobody here can be asked: a background job, or an agent with a terminal of its own. */
   static async forPerson(context: Context, deadline: Deadline): Promise<ApprovalPrompt | null> {
     return inForeground() && (await context.daemon.greeting()).human
       ? new ApprovalPrompt(context, deadline)
@@ -65,7 +65,7 @@ export class ApprovalPrompt implements Disposable {
       },
     }));
     const lines = requestLines(whole, style);
-    // A long one may have scrolled its own beginning away.
+    // The start of a long request may have scrolled off the screen, so a summary follows it.
     const { columns } = io.size();
     if (lines.length > 3 || widthOf(lines.join("")) > 3 * columns) {
       lines.push(style.yellow(requestSummary(whole, columns)));

@@ -17,7 +17,7 @@ export interface KeyHandler {
   modes?: { on: string; off: string };
 }
 
-/** The terminal's keys. A read cannot be taken back, so one keyboard serves a whole command. */
+/** Reads the terminal's keys. A pending read of stdin cannot be cancelled, so a command must use only one of these. */
 export class Keyboard {
   #handler: KeyHandler | null = null;
   #reading = false;

@@ -2,15 +2,15 @@ import { inert } from "../../system/inert_text.ts";
 import { cellsOf, graphemeAt, graphemes } from "../output/text_width.ts";
 import type { Key } from "./keys.ts";
 
-/** Only this much on either side of the cursor is laid out, so that a huge paste costs each key nothing. */
+/** Only this much on either side of the cursor is laid out, so that typing stays quick after a huge paste. */
 const WINDOW = 4000;
 
-/** A prompt as it is being typed, with the earlier ones behind Up. */
+/** The editor for a prompt, with a history of earlier prompts. */
 export class LineEditor {
   #before = "";
   #after = "";
   #history: string[] = [];
-  /** Which entry is on show, and the draft that it stands in for. */
+  /** The history entry that is being shown, and the draft to return to. */
   #recalled: { index: number; draft: string } | null = null;
 
   get text(): string {
@@ -21,7 +21,7 @@ export class LineEditor {
     [this.#before, this.#after, this.#recalled] = [text, "", null];
   }
 
-  /** Puts a prompt behind Up. */
+  /** Adds a prompt to the history. */
   remember(text: string): void {
     if (text !== this.#history.at(-1)) this.#history.push(text);
   }

@@ -10,9 +10,9 @@ import { styleOf } from "../output/style.ts";
 import { fit } from "../output/text_width.ts";
 import { Keyboard } from "./keyboard.ts";
 
-/** Changes are taken together, this often at most. */
+/** The pause between two listings, so that a burst of changes causes one redraw. */
 const PAUSE_MS = 100;
-const OWN_SCREEN = { on: "\x1b[?1049h\x1b[?25l", off: "\x1b[?25h\x1b[?1049l" };
+const ALTERNATE_SCREEN = { on: "\x1b[?1049h\x1b[?25l", off: "\x1b[?25h\x1b[?1049l" };
 
 /** `ls --watch`: a live screen at a terminal, and otherwise the list again whenever it has changed. */
 export async function watchSessions(context: Context, filter: Params<"list">): Promise<void> {
@@ -26,7 +26,7 @@ export async function watchSessions(context: Context, filter: Params<"list">): P
   if (context.interactive && io.isTerminal("stdout")) {
     const redraw = show = () => io.out(screenOf(sessions, outage, context));
     held.use(new Keyboard(io).hold({
-      modes: OWN_SCREEN,
+      modes: ALTERNATE_SCREEN,
       redraw,
       end: () => stop.abort(),
       keys: (keys) => keys.some(({ name, text }) => text === "q" || /^ctrl-[cd]$/.test(name)) && stop.abort(),
@@ -48,7 +48,7 @@ export async function watchSessions(context: Context, filter: Params<"list">): P
   }
 }
 
-/** Output alone is not a change: a streaming agent would fill the pipe. */
+/** Prints the list when it has changed. New output does not count, or a streaming agent would fill the pipe. */
 function printOnChange(context: Context): (sessions: Session[]) => void {
   let printed: string | undefined;
   return (sessions) => {

@@ -65,7 +65,7 @@ export class Screen implements TextSink {
       Math.floor(drawnColumn / columns);
     const move = (count: number, way: string) => count > 0 ? `\x1b[${count}${way}` : "";
     const text = this.#finished.concat(live).join("\r\n");
-    // Not `ESC [ J` from the row's start: at the top of the screen, tmux saves what that erases as history.
+    // The erase begins in the second column, because tmux saves the screen as history if it begins at the top left.
     this.io.out(`\r${move(up, "A")}\x1b[K\x1b[C\x1b[J\r${text}\r${move(below, "A")}${move(column, "C")}`);
     this.#finished = [];
     this.#drawn = {

@@ -6,7 +6,7 @@ import { CACHE, capture, ScriptError } from "./project.ts";
  *
  * @throws {ScriptError} If it cannot.
  */
-export async function selfTry(binary: string): Promise<void> {
+export async function smokeTestBinary(binary: string): Promise<void> {
   const home = await Deno.makeTempDir({ prefix: "acpmux-try-" });
   // The tests use the same unpack cache, so the runtime is unpacked once for all builds.
   await Deno.mkdir(join(CACHE, "unpacked"), { recursive: true, mode: 0o700 });
