@@ -4,6 +4,7 @@ import { stableRef } from "../../client/follow.ts";
 import type { Result } from "../../protocol/methods.ts";
 import type { PendingRequest, Session } from "../../protocol/shapes.ts";
 import { inForeground } from "../../system/libc.ts";
+import { requestOf } from "../../transcript/tool_details.ts";
 import { fetchRequest } from "../commands/turn/answer_request.ts";
 import type { Context } from "../framework/context.ts";
 import type { Deadline } from "../framework/deadline.ts";
@@ -14,7 +15,7 @@ import { requestLines, requestSummary } from "../output/tool_call.ts";
 import { Keyboard } from "./keyboard.ts";
 import { AnswerKeys } from "./answer_keys.ts";
 
-/** Shows one request at a time, and takes one key for it. The terminal is held only meanwhile. */
+/** Shows one request at a time, and reads one key for it. The terminal is in raw mode only while it asks. */
 export class ApprovalPrompt implements Disposable {
   #keyboard: Keyboard;
   #asking: { id: string; held: DisposableStack } | null = null;
@@ -24,7 +25,7 @@ export class ApprovalPrompt implements Disposable {
     this.#keyboard = new Keyboard(context.io);
   }
 
-  /** Null when nobody here can be asked: a background job, or an agent with a terminal of its own. */
+  /** Returns null when nobody here can be asked: a background job, or an agent with a terminal of its own. */
   static async forPerson(context: Context, deadline: Deadline): Promise<ApprovalPrompt | null> {
     return inForeground() && (await context.daemon.greeting()).human
       ? new ApprovalPrompt(context, deadline)
@@ -45,12 +46,12 @@ export class ApprovalPrompt implements Disposable {
     if (!request || this.#asking) return;
     const { id } = request;
     const style = styleOf(io, "stderr");
-    const event = await fetchRequest(this.context, session, request, this.deadline.retry);
+    const whole = requestOf(await fetchRequest(this.context, session, request, this.deadline.retry));
     const held = new DisposableStack();
     this.#asking = { id, held };
     const erase = () => io.err("\r\x1b[K");
     const question: AnswerKeys = held.use(
-      new AnswerKeys(event, -Infinity, {
+      new AnswerKeys(whole, -Infinity, {
         armed: () => io.err(`\r${style.bold(question.keys)} `),
         answered: (decision, { optionId }) => this.#answer(decision, session, request, optionId),
       }),
@@ -63,11 +64,11 @@ export class ApprovalPrompt implements Disposable {
         else if (question.press(keys).length > 0) erase();
       },
     }));
-    const lines = requestLines(event, style);
-    // A long one may have scrolled its own beginning away.
+    const lines = requestLines(whole, style);
+    // The start of a long request may have scrolled off the screen, so a summary follows it.
     const { columns } = io.size();
     if (lines.length > 3 || widthOf(lines.join("")) > 3 * columns) {
-      lines.push(style.yellow(requestSummary(event, columns)));
+      lines.push(style.yellow(requestSummary(whole, columns)));
     }
     io.err(`${lines.join("\n")}\n`);
   }

@@ -1,7 +1,7 @@
 import type { Io } from "../../framework/io.ts";
 import type { Paint } from "../../output/style.ts";
 import { widthOf, wrap } from "../../output/text_width.ts";
-import type { Page } from "../../output/transcript.ts";
+import type { TextSink } from "../../output/transcript_printer.ts";
 
 /** The rows under the transcript, each narrower than the terminal, and where the cursor is in them. */
 export interface Footer {
@@ -17,7 +17,7 @@ const PAINTS = /\x1b\[\d+m/g;
  * A transcript that goes into the terminal's own scrollback, above a footer that is drawn again each time.
  * Only whole lines are ever left above it, so output cannot run into what is being typed.
  */
-export class Screen implements Page {
+export class Screen implements TextSink {
   /** Grows whenever something is added to the transcript. */
   additions = 0;
   #finished: string[] = [];
@@ -65,7 +65,7 @@ export class Screen implements Page {
       Math.floor(drawnColumn / columns);
     const move = (count: number, way: string) => count > 0 ? `\x1b[${count}${way}` : "";
     const text = this.#finished.concat(live).join("\r\n");
-    // Not `ESC [ J` from the row's start: at the top of the screen, tmux saves what that erases as history.
+    // The erase begins in the second column, because tmux saves the screen as history if it begins at the top left.
     this.io.out(`\r${move(up, "A")}\x1b[K\x1b[C\x1b[J\r${text}\r${move(below, "A")}${move(column, "C")}`);
     this.#finished = [];
     this.#drawn = {
