@@ -1,4 +1,4 @@
-/** `deno task generate`: writes the completions and the reference pages. @module */
+/** `deno task generate`: writes the completions, the reference pages and tables, and the client's tables. @module */
 
 import { join } from "node:path";
 import { ROOT } from "./build/project.ts";

@@ -1,13 +1,17 @@
-/** The checked-in files that derive from the command tree and the catalogue of reasons. @module */
+/** The checked-in files that derive from the command tree, the reasons and the protocol. @module */
 
+import { join } from "node:path";
 import { type Command, GLOBAL_FLAGS, type Group, listed } from "../src/cli/framework/command.ts";
 import { SCRIPTS } from "../src/cli/completion/scripts.ts";
 import { argumentEntry, type Entry, flagEntry, usageOf } from "../src/cli/help/outline.ts";
 import { ENVIRONMENT } from "../src/cli/help/render_help.ts";
 import { TREE } from "../src/cli/tree.ts";
 import { EXIT_STATUS, REASONS } from "../src/protocol/reasons.ts";
+import { ROOT } from "./build/project.ts";
+import { clientTables, manualTables, type Table } from "./generated_protocol.ts";
 
 const NOTICE = "<!-- Written by `deno task generate`; edit the source. -->";
+const TABLE_END = "<!-- deno-fmt-ignore-end -->";
 
 function table(headings: string[], rows: readonly (readonly string[])[]): string[] {
   const line = (cells: readonly string[]) =>
@@ -68,6 +72,19 @@ function errorsPage(): string[] {
   ];
 }
 
+/** A hand-written page with the text between each table's markers written anew. */
+function withTables(path: string, tables: Record<string, Table>): string {
+  let text = Deno.readTextFileSync(join(ROOT, path));
+  for (const [name, [headings, rows]] of Object.entries(tables)) {
+    const begin = `<!-- The table of ${name} is written by \`deno task generate\`; edit the source. -->`;
+    const [from, to] = [text.indexOf(begin), text.indexOf(TABLE_END, text.indexOf(begin))];
+    if (from < 0 || to < 0) throw new Error(`${path} lacks the markers of its table of ${name}`);
+    const written = [`${begin}\n<!-- deno-fmt-ignore-start -->`, ...table(headings, rows), ""].join("\n\n");
+    text = text.slice(0, from) + written + text.slice(to);
+  }
+  return text;
+}
+
 /** Each file's text, by its path in the repository. */
 export function generatedFiles(): Record<string, string> {
   const page = (parts: string[]) => `${[NOTICE, ...parts].join("\n\n")}\n`;
@@ -75,5 +92,9 @@ export function generatedFiles(): Record<string, string> {
     ...Object.fromEntries(Object.values(SCRIPTS).map(({ file, text }) => [`completions/${file}`, text])),
     "docs/commands.md": page(commandsPage()),
     "docs/errors.md": page(errorsPage()),
+    "src/protocol/client_tables.ts": clientTables(),
+    ...Object.fromEntries(
+      Object.entries(manualTables()).map(([path, tables]) => [path, withTables(path, tables)]),
+    ),
   };
 }

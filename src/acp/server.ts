@@ -2,7 +2,8 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import * as z from "zod";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import { stableRef, withRetry } from "../client/follow.ts";
+import { stableRef } from "../client/follow.ts";
+import { callWithRetry, withRetry } from "../client/retry.ts";
 import type { Api, Start } from "../protocol/methods.ts";
 import type { Rpc } from "../protocol/rpc.ts";
 import { content, jsonObject, parseParams, type Session } from "../protocol/shapes.ts";
@@ -20,7 +21,7 @@ export const ACP_INITIALIZE_RESULT = {
   authMethods: [],
 } satisfies acp.InitializeResponse;
 
-/** How a face behaves. */
+/** How the server behaves. */
 export interface AcpServerOptions {
   /** Aborts when the client has left. */
   signal: AbortSignal;
@@ -30,6 +31,8 @@ export interface AcpServerOptions {
   host?: string;
   /** Fills in what an editor cannot say of a start. */
   adaptStart?(start: Start): Start;
+  /** Fits a session in `_meta` to what the client understands. */
+  adaptSession?(session: Session): unknown;
 }
 
 const meta = z.looseObject({ acpmux: jsonObject.optional() }).nullish();
@@ -109,7 +112,10 @@ export class AcpServer {
       meta,
     } as Start; // The method's own schema checks it.
     const { session, created } = await this.api("start", this.options.adaptStart?.(start) ?? start);
-    const answer = { sessionId: stableRef(session), _meta: { acpmux: { session, created } } };
+    const answer = {
+      sessionId: stableRef(session),
+      _meta: { acpmux: { session: this.#shown(session), created } },
+    };
     if (this.options.cursors) return answer;
     const info = await this.api("info", { session: answer.sessionId });
     this.#subscribe(answer.sessionId, info.session).follow(created ? 0 : session.lastSeq);
@@ -133,7 +139,7 @@ export class AcpServer {
         cwd: session.cwd,
         title: session.ref,
         updatedAt: session.updatedAt,
-        _meta: { acpmux: { session } },
+        _meta: { acpmux: { session: this.#shown(session) } },
       })),
       nextCursor: next === null ? undefined : String(next),
     };
@@ -146,8 +152,8 @@ export class AcpServer {
     this.#prompts.add(own);
     try {
       using turn = (await this.#following(id)).expect(promptId, signal);
-      const send = () => this.api("send", { session: id, prompt: blocks, promptId }, signal);
-      const sent = await withRetry(send, { signal, failIfUnsent: true });
+      const params = { session: id, prompt: blocks, promptId };
+      const sent = await callWithRetry(this.api, "send", params, { signal, failIfUnsent: true });
       stored.resolve();
       const { stopReason, error, contextLost } = await turn.outcome(sent);
       // ACP wants a cancelled prompt to say so, whatever became of it.
@@ -183,12 +189,21 @@ export class AcpServer {
     if (running === promptId) await this.api("cancel", { session, promptId });
   }
 
+  #shown(session: Session): unknown {
+    return this.options.adaptSession?.(session) ?? session;
+  }
+
+  /** The active subscription to a session, which is made if there is none. */
   async #following(id: string): Promise<Subscription> {
-    const active = () => this.#subscriptions.get(id)?.active ? this.#subscriptions.get(id) : undefined;
-    if (active()) return active()!;
+    const existing = this.#subscriptions.get(id);
+    if (existing?.active) return existing;
     const { session } = await this.api("info", { session: id });
-    if (!active()) this.#subscribe(id, session).follow(session.lastSeq);
-    return active()!;
+    // Another prompt may have subscribed meanwhile.
+    const raced = this.#subscriptions.get(id);
+    if (raced?.active) return raced;
+    const subscription = this.#subscribe(id, session);
+    subscription.follow(session.lastSeq);
+    return subscription;
   }
 
   #subscribe(id: string, session: Session): Subscription {

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import { followEvents, stableRef, withRetry } from "../client/follow.ts";
+import { followEvents, stableRef } from "../client/follow.ts";
+import { callWithRetry } from "../client/retry.ts";
 import type { Api, Result } from "../protocol/methods.ts";
 import type { Rpc } from "../protocol/rpc.ts";
-import type { EventOf, Outcome, Session, SessionEvent } from "../protocol/shapes.ts";
+import type { Outcome, Session, SessionEvent } from "../protocol/shapes.ts";
 import { type Setting, SETTINGS } from "../protocol/vocabulary.ts";
 import { delay } from "../system/waiting.ts";
 import { describeSettings } from "./settings.ts";
@@ -152,8 +153,7 @@ export class Subscription {
   }
 
   #info(): Promise<Result<"info">> {
-    const signal = this.#signal;
-    return withRetry(() => this.api("info", { session: this.ref }, signal), { signal });
+    return callWithRetry(this.api, "info", { session: this.ref }, { signal: this.#signal });
   }
 
   /** Tells the client of settings that have changed with no word from the agent, as `acpmux set` changes them. */
@@ -206,11 +206,11 @@ export class Subscription {
 
   async #ask(seq: number, signal: AbortSignal): Promise<void> {
     const session = this.ref;
-    const { events } = await withRetry(
-      () => this.api("events", { session, since: seq - 1, limit: 1 }, signal),
-      { signal },
-    );
-    const { id, promptId, toolCall, options } = events[0] as EventOf<"permission">;
+    const query = { session, since: seq - 1, limit: 1 };
+    const [event] = (await callWithRetry(this.api, "events", query, { signal })).events;
+    // A newer kind of request cannot be relayed, and stays pending for a client that knows it.
+    if (event?.type !== "permission") return;
+    const { id, promptId, toolCall, options } = event;
     const answer = await this.rpc.call("session/request_permission", {
       sessionId: this.id,
       toolCall,
@@ -223,6 +223,6 @@ export class Subscription {
       outcome.outcome === "selected" && optionId === outcome.optionId
     );
     const decision = chosen?.kind.startsWith("allow") ? "allow" : "deny";
-    await withRetry(() => this.api(decision, { session, id, optionId: chosen?.optionId }), { signal });
+    await callWithRetry(this.api, decision, { session, id, optionId: chosen?.optionId }, { signal });
   }
 }

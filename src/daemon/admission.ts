@@ -13,7 +13,7 @@ export interface UpgradeRequest {
 
 const IP_LITERAL = /^(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:.]+\])$/;
 
-/** The class that a request to the listener gets, or the HTTP status that turns it away. */
+/** The role that a request to the listener gets, or the HTTP status that turns it away. */
 export function admit(
   upgrade: UpgradeRequest,
   { bound, allowedHosts }: { bound: string; allowedHosts: string[] },

@@ -1,72 +1,99 @@
+/** Answers a request as its method's declaration says: schema, access, lease, then this daemon or a host. */
 import { checkAccess, failureFor } from "../guard/access.ts";
+import { isElsewhere, may, type Principal } from "../guard/authority.ts";
 import { withRemedy } from "../hint/remedies.ts";
 import type { Host } from "../hosts/host.ts";
 import { Failure } from "../protocol/failure.ts";
-import { type Method, METHODS, type Params } from "../protocol/methods.ts";
+import { type Api, type Method, METHODS, type Params, type Result, SCHEMAS } from "../protocol/methods.ts";
+import { Reader } from "../protocol/reader.ts";
+import { Encoded } from "../protocol/rpc.ts";
 import { parseParams } from "../protocol/shapes.ts";
-import { splitRef } from "../protocol/vocabulary.ts";
-import { ADMIN_METHODS } from "./methods/admin.ts";
-import { FLEET_METHODS } from "./methods/fleet.ts";
-import { HEALTH_METHODS } from "./methods/health.ts";
-import { SESSION_METHODS } from "./methods/session.ts";
+import { ADMIN_HANDLERS } from "./methods/admin.ts";
+import { FLEET_HANDLERS } from "./methods/fleet.ts";
+import { HEALTH_HANDLERS } from "./methods/health.ts";
+import { SESSION_HANDLERS } from "./methods/session.ts";
 import { start } from "./methods/start.ts";
-import type { Answer, Handlers, Request } from "./services.ts";
-
-type Ref = ReturnType<typeof splitRef>;
+import { type Destination, destinationOf, paramsForHost } from "./routing.ts";
+import type { Answer, Handlers, Request, Services } from "./services.ts";
 
 const HANDLERS: Handlers<Method> = {
   start,
-  ...SESSION_METHODS,
-  ...FLEET_METHODS,
-  ...HEALTH_METHODS,
-  ...ADMIN_METHODS,
+  ...SESSION_HANDLERS,
+  ...FLEET_HANDLERS,
+  ...HEALTH_HANDLERS,
+  ...ADMIN_HANDLERS,
 };
 
-/** A name that is not known here may be a host's session, typed without its `HOST/`. */
-function withSessionElsewhere(failure: Failure, ref: Ref | undefined, { caller, hosts }: Request): Failure {
-  if (failure.reason !== "session.not_found" || ref?.host !== null || caller.class !== "local") {
-    return failure;
-  }
-  const meant = hosts.all().flatMap((host) => host.sessions()).find(({ name }) =>
-    name === ref.name.split(":").at(-1)
-  );
-  return meant
-    ? failure.withFacts(failure.facts, `there is no session "${ref.name}" here; did you mean "${meant.ref}"?`)
-    : failure;
+/** Makes a call wherever it is routed. */
+type Routed<M extends Method> = (params: Params<M>, signal: AbortSignal) => Promise<Answer<M>>;
+type LeaseHolders<Some extends Method> = {
+  [M in Some]: (params: Params<M>, request: Request, call: Routed<M>) => Promise<Answer<M>>;
+};
+type LeasedMethod = { [M in Method]: true extends typeof METHODS[M]["leased"] ? M : never }[Method];
+
+/** How each method that is declared as `leased` is run under its lease. */
+const LEASE_HOLDERS: Partial<LeaseHolders<Method>> = {
+  start: (params, { leases, principal, signal }, call) =>
+    leases.start(params, principal.pid, signal, async (...args) => decode<"start">(await call(...args))),
+} satisfies LeaseHolders<LeasedMethod>;
+
+function decode<M extends Method>(answer: Answer<M>): Result<M> {
+  return answer instanceof Encoded ? answer.decode() : answer;
 }
 
-/** Answers one request: schema, guard, then this daemon or the host that it names. */
+/** The daemon's methods for a caller in its own process. `defaultSignal` is for the calls that give none. */
+export function apiFor(services: Services, principal: Principal, defaultSignal: AbortSignal): Api {
+  return async (method, params, signal = defaultSignal) =>
+    decode(await dispatch(method, params, { ...services, principal, reader: Reader.CURRENT, signal }));
+}
+
+/** Answers one request. A failure comes back as its caller may hear it, with the command that helps. */
 export async function dispatch<M extends Method>(
   method: M,
-  raw: unknown,
+  unparsed: unknown,
   request: Request,
 ): Promise<Answer<M>> {
-  const params = parseParams<Record<string, unknown>>(METHODS[method].params, raw);
-  const ref = typeof params.session === "string" ? splitRef(params.session) : undefined;
-  const hostName = ref?.host ?? params.host as string | undefined;
+  const { principal } = request;
+  const params = parseParams(SCHEMAS[method].params, unparsed);
+  const destination = destinationOf(method, params);
   let host: Host | undefined;
   try {
-    checkAccess(request.caller, method, hostName !== undefined);
-    // The fleet's methods combine hosts themselves.
-    if (hostName === undefined || method in FLEET_METHODS) {
-      return await HANDLERS[method](params as Params<M>, request);
-    }
-    host = request.hosts.named(hostName);
-    const forwarded: Record<string, unknown> = {
-      ...params,
-      host: undefined,
-      ...ref && { session: ref.name },
-    };
-    // Whatever the caller put there, the host hears only what this daemon has confirmed.
-    if ("relay" in METHODS[method].params.shape) forwarded.relay = request.caller.human;
-    return await host.call(method, forwarded as Params<M>, request.signal);
+    checkAccess(principal, method, destination.host !== undefined);
+    host = destination.forward ? request.hosts.named(destination.host) : undefined;
+    const call: Routed<M> = async (params, signal) =>
+      host
+        ? await host.call(method, paramsForHost(method, params, principal), signal)
+        : await HANDLERS[method](params, signal === request.signal ? request : { ...request, signal });
+    const underLease = may(principal, "lease") ? LEASE_HOLDERS[method] : undefined;
+    return await (underLease ? underLease(params, request, call) : call(params, request.signal));
   } catch (error) {
     const failure = Failure.from(error);
     if (failure !== error) request.log(`${method}: ${error instanceof Error ? error.stack : error}`);
-    const told = failureFor(request.caller, failure);
-    if (told !== failure) request.log(`${method} by a remote caller: ${failure.message}`);
-    const { class: callerClass, human } = request.caller;
-    const attempt = { method, params, route: host?.route, relayed: callerClass !== "local", human };
-    throw withRemedy(withSessionElsewhere(told, ref, request), attempt);
+    const shown = failureFor(principal, failure);
+    if (shown !== failure) request.log(`${method} by a ${principal.servedAs} caller: ${failure.message}`);
+    const attempt = {
+      method,
+      params,
+      route: host?.route,
+      relayed: isElsewhere(principal),
+      human: principal.human,
+    };
+    throw withRemedy(withSessionElsewhere(shown, destination, request), attempt);
   }
+}
+
+/** A name that is not known here may be a host's session, typed without its `HOST/`. */
+function withSessionElsewhere(
+  failure: Failure,
+  { host, session }: Destination,
+  { principal, hosts }: Request,
+): Failure {
+  const missingHere = failure.reason === "session.not_found" && host === undefined;
+  if (!missingHere || session === undefined || !may(principal, "reachHosts")) return failure;
+  const meant = hosts.all().flatMap((host) => host.sessions()).find(({ name }) =>
+    name === session.split(":").at(-1)
+  );
+  return meant
+    ? failure.withFacts(failure.facts, `there is no session "${session}" here; did you mean "${meant.ref}"?`)
+    : failure;
 }

@@ -25,7 +25,7 @@ export interface LeaseContext {
   log: Log;
 }
 
-interface Held extends Lease {
+interface HeldLease extends Lease {
   /** Its start has not returned yet. */
   starting?: boolean;
   removing?: boolean;
@@ -34,21 +34,21 @@ interface Held extends Lease {
 
 /** This daemon's leases. */
 export class Leases {
-  readonly #held: Set<Held>;
+  readonly #held: Set<HeldLease>;
 
   constructor(private readonly db: Database, private readonly context: LeaseContext) {
     this.#held = new Set(loadLeases(db));
   }
 
-  /** Runs a local caller's start under the lease that it asks for, if any. `left` aborts when the caller has gone. */
+  /** Runs a local caller's start under the lease that it asks for, if any. */
   async start(
     params: Start,
     pid: number | null,
-    left: AbortSignal,
+    callerGone: AbortSignal,
     start: (params: Start, signal: AbortSignal) => Promise<Result<"start">>,
   ): Promise<Result<"start">> {
     const owner = params.lease && !params.ensure && pid !== null ? identify(pid) : null;
-    if (!owner || !params.lease) return this.#answered(await start(params, left), left);
+    if (!owner || !params.lease) return this.#answered(await start(params, callerGone), callerGone);
     const startId = crypto.randomUUID();
     const session = refOf(params.host, sessionIdFor(startId));
     const lease = this.#add({
@@ -64,16 +64,16 @@ export class Leases {
       // It is seen through even if the caller leaves, since a host of the first release tells the id only in its answer.
       const started = await start({ ...params, startId }, new AbortController().signal);
       Object.assign(lease, { session: stableRef(started.session), confirmed: true });
-      if (lease.kind === "always" || left.aborted) this.#store(() => saveLease(this.db, lease));
-      return this.#answered(started, left);
+      if (lease.kind === "always" || callerGone.aborted) this.#store(() => saveLease(this.db, lease));
+      return this.#answered(started, callerGone);
     } catch (error) {
       const mayHaveRun = failedWith(error, "host.link_lost");
       // Whoever is told that a `new` may have run goes looking for that session.
-      if (!mayHaveRun || lease.kind === "unanswered" && !left.aborted) this.#drop(lease);
+      if (!mayHaveRun || lease.kind === "unanswered" && !callerGone.aborted) this.#drop(lease);
       throw error;
     } finally {
       lease.starting = false;
-      if (left.aborted) this.sweep();
+      if (callerGone.aborted) this.sweep();
     }
   }
 
@@ -97,14 +97,14 @@ export class Leases {
   }
 
   /** A caller that hears of a session knows of it from then on, whoever started it. */
-  #answered(started: Result<"start">, left: AbortSignal): Result<"start"> {
-    for (const lease of left.aborted ? [] : this.#held) {
+  #answered(started: Result<"start">, callerGone: AbortSignal): Result<"start"> {
+    for (const lease of callerGone.aborted ? [] : this.#held) {
       if (lease.kind === "unanswered" && lease.session === stableRef(started.session)) this.#drop(lease);
     }
     return started;
   }
 
-  async #remove(lease: Held): Promise<void> {
+  async #remove(lease: HeldLease): Promise<void> {
     const { api, log } = this.context;
     const { session, starting, confirmed } = lease;
     try {
@@ -134,13 +134,13 @@ export class Leases {
     }
   }
 
-  #add(lease: Held): Held {
+  #add(lease: HeldLease): HeldLease {
     saveLease(this.db, lease);
     this.#held.add(lease);
     return lease;
   }
 
-  #drop(lease: Held): void {
+  #drop(lease: HeldLease): void {
     if (this.#held.delete(lease)) this.#store(() => deleteLease(this.db, lease.id));
   }
 

@@ -1,7 +1,7 @@
 import { isLoopback, parseListenAddress } from "../config/addresses.ts";
 import type { Config } from "../config/schema.ts";
 import type { Tokens } from "../config/tokens.ts";
-import type { Caller } from "../guard/caller.ts";
+import { type Principal, principalFor } from "../guard/authority.ts";
 import type { Channel } from "../protocol/channel.ts";
 import { Failure, messageOf, staleDaemon } from "../protocol/failure.ts";
 import type { Rpc } from "../protocol/rpc.ts";
@@ -20,7 +20,8 @@ export class Listener {
   tls = false;
   /** Why the configured address is not bound. */
   problem: Failure | null = null;
-  #connections = new Map<Rpc, Caller>();
+  /** Each connection, and whether the peer token let it in. */
+  #connections = new Map<Rpc, boolean>();
   #applied = "";
   #close = () => {};
   #work: Promise<unknown> = Promise.resolve();
@@ -28,7 +29,7 @@ export class Listener {
   constructor(
     private readonly daemon: DaemonContext,
     private readonly tokens: Tokens,
-    private readonly serve: (channel: Channel, caller: Caller) => Rpc,
+    private readonly serve: (channel: Channel, principal: Principal) => Rpc,
   ) {}
 
   /** Listens as the settings say. Nothing happens if it already does. */
@@ -51,9 +52,7 @@ export class Listener {
 
   /** Closes the connections that a replaced token had let in. */
   async disconnect(who: "everyone" | "peers"): Promise<void> {
-    const leaving = [...this.#connections].filter(([, caller]) =>
-      who === "everyone" || caller.class === "peer"
-    );
+    const leaving = [...this.#connections].filter(([, byPeerToken]) => who === "everyone" || byPeerToken);
     await Promise.all(leaving.map(([rpc]) => rpc.close()));
   }
 
@@ -83,9 +82,9 @@ export class Listener {
         port,
         tls: tls && { cert: pem(tls.cert), key: pem(tls.key) },
         admit: (upgrade) => admit(upgrade, { ...config.current.websocket, bound: host }, this.tokens),
-        serve: (channel, servedAs) => {
-          const rpc = this.serve(channel, { class: servedAs });
-          this.#connections.set(rpc, { class: servedAs });
+        serve: (channel, role) => {
+          const rpc = this.serve(channel, principalFor(role));
+          this.#connections.set(rpc, role === "peer");
           rpc.closed.then(() => this.#connections.delete(rpc));
         },
       });

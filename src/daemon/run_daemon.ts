@@ -1,6 +1,7 @@
 /** The daemon's life: take the lock, put the parts together, serve, and let go. */
 import { ConfigFile } from "../config/config_file.ts";
 import { Tokens } from "../config/tokens.ts";
+import { principalFor } from "../guard/authority.ts";
 import { Hosts } from "../hosts/hosts.ts";
 import { Failure } from "../protocol/failure.ts";
 import type { Rpc } from "../protocol/rpc.ts";
@@ -15,7 +16,8 @@ import { setCloseOnExec } from "../system/libc.ts";
 import { entryAt } from "../system/paths.ts";
 import { statIfPresent } from "../system/strict_paths.ts";
 import { ChangeSignal, delay } from "../system/waiting.ts";
-import { apiFor, serveConnection } from "./connection.ts";
+import { serveConnection } from "./connection.ts";
+import { apiFor } from "./dispatch.ts";
 import { Leases } from "./leases.ts";
 import { Listener } from "./listener.ts";
 import { createNotifier } from "./notifier.ts";
@@ -101,14 +103,18 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
     tokens,
     fleet,
     leases: new Leases(db, {
-      api: (...call) => apiFor(services, { class: "local" }, new AbortController().signal)(...call),
+      api: (...call) => apiFor(services, principalFor("local"), new AbortController().signal)(...call),
       isDown: (name) => services.hosts.all().some((host) => host.name === name && !host.connected),
       log,
     }),
     stop,
     sessions: new Sessions(db, context, watcher),
     hosts: new Hosts(db, tokens, context, watcher),
-    listener: new Listener(context, tokens, (channel, caller) => serveConnection(channel, caller, services)),
+    listener: new Listener(
+      context,
+      tokens,
+      (channel, principal) => serveConnection(channel, { principal }, services),
+    ),
   };
   return services;
 }

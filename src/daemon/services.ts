@@ -1,7 +1,8 @@
 import type { Tokens } from "../config/tokens.ts";
-import type { Caller } from "../guard/caller.ts";
+import type { Principal } from "../guard/authority.ts";
 import type { Hosts } from "../hosts/hosts.ts";
 import type { Method, Params, Result } from "../protocol/methods.ts";
+import type { Reader } from "../protocol/reader.ts";
 import type { Encoded } from "../protocol/rpc.ts";
 import type { DaemonContext } from "../sessions/daemon_context.ts";
 import type { Database } from "../store/database.ts";
@@ -24,9 +25,10 @@ export interface Services extends DaemonContext {
   stop(): void;
 }
 
-/** One request: who makes it, and the signal that aborts when they leave. */
+/** One request: who makes it, what they understand, and the signal that aborts when they leave. */
 export interface Request extends Services {
-  caller: Caller;
+  principal: Principal;
+  reader: Reader;
   signal: AbortSignal;
 }
 

@@ -10,13 +10,13 @@ import type { admit, UpgradeRequest } from "./admission.ts";
 
 const KEEPALIVE_MS = 30_000;
 
-/** Where to listen, and what to do with those who come. */
+/** Where to listen, and what to do with each request. */
 export interface ServerOptions {
   host: string;
   port: number;
   tls?: { cert: string; key: string };
   admit(upgrade: UpgradeRequest): ReturnType<typeof admit>;
-  serve(channel: Channel, servedAs: "peer" | "remote"): void;
+  serve(channel: Channel, role: "peer" | "remote"): void;
 }
 
 /** Binds the WebSocket listener. Nobody gets a byte of data before `admit` has let them in. */

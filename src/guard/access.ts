@@ -1,38 +1,13 @@
-/** The access table, and the rules for changing a running session. All pure. */
+/** Applies the access table to a call, to a change of a session, and to what crosses between machines. All pure. */
 import { Failure } from "../protocol/failure.ts";
-import type { Method, Params } from "../protocol/methods.ts";
+import { type Method, METHODS, type Params } from "../protocol/methods.ts";
 import { REASONS } from "../protocol/reasons.ts";
 import type { Content } from "../protocol/shapes.ts";
-import { type CallerClass, isObject, POLICIES, type Policy } from "../protocol/vocabulary.ts";
-import { type Caller, type Human, humanBehind, isPersonFor } from "./caller.ts";
-
-const ANYONE: CallerClass[] = ["local", "peer", "remote"];
-const OWNER: CallerClass[] = ["local", "peer"];
-
-/** Who may call what. A method that is not listed is local only. A remote caller sees only shared sessions. */
-const ACCESS: Partial<Record<Method, CallerClass[]>> = {
-  start: ANYONE,
-  list: ANYONE,
-  changes: ANYONE,
-  info: ANYONE,
-  send: ANYONE,
-  events: ANYONE,
-  wait: ANYONE,
-  queue: ANYONE,
-  search: ANYONE,
-  allow: ANYONE, // So that `checkAllow` can say where to approve.
-  deny: ANYONE,
-  cancel: ANYONE,
-  kill: ANYONE,
-  rename: ANYONE,
-  set: ANYONE,
-  roots: OWNER,
-  folders: OWNER,
-  health: OWNER,
-};
+import { type Human, isObject, POLICIES, type Policy } from "../protocol/vocabulary.ts";
+import { humanBehind, may, type Principal } from "./authority.ts";
 
 /** What the rules need to know of a session. */
-interface Governed {
+interface SessionFacts {
   name: string;
   policy: Policy;
   mode: string | null;
@@ -40,13 +15,13 @@ interface Governed {
   byEditor: boolean;
 }
 
-/** Refuses a method that the caller's class may not call, and a second hop to another host. */
-export function checkAccess(caller: Caller, method: Method, reachesHost: boolean): void {
-  const servedAs = caller.class;
-  if (!(ACCESS[method] ?? ["local"]).includes(servedAs)) {
+/** Refuses a method whose permission the caller lacks, and a second hop to another host. */
+export function checkAccess(principal: Principal, method: Method, reachesHost: boolean): void {
+  const { servedAs } = principal;
+  if (!may(principal, METHODS[method].access)) {
     throw new Failure("access.denied", `${method} is not open to a ${servedAs} caller`, { servedAs });
   }
-  if (reachesHost && servedAs !== "local") {
+  if (reachesHost && !may(principal, "reachHosts")) {
     throw new Failure("access.denied", `a ${servedAs} caller cannot reach other hosts through this one`, {
       servedAs,
     });
@@ -54,28 +29,32 @@ export function checkAccess(caller: Caller, method: Method, reachesHost: boolean
 }
 
 /** Whether sessions that are not shared do not exist for this caller. */
-export function seesSharedOnly(caller: Caller): boolean {
-  return caller.class === "remote";
+export function seesSharedOnly(principal: Principal): boolean {
+  return !may(principal, "unshared");
 }
 
-/** Refuses an approval by anyone but the session's person. */
-export function checkAllow(caller: Caller, relay: Human | undefined, session: Governed): void {
-  if (isPersonFor(humanBehind(caller, relay), session)) return;
+/** Refuses an approval by anyone but the session's person, and returns how the transcript names the approver. */
+export function checkAllow(
+  principal: Principal,
+  relay: Human | undefined,
+  { byEditor }: SessionFacts,
+): string {
+  if (may(principal, "allow", { byEditor, relay })) return humanBehind(principal, relay) ?? principal.name;
   throw new Failure("permission.person_required", "only a person may allow a request", {
-    servedAs: caller.class,
+    servedAs: principal.servedAs,
   });
 }
 
 /** Refuses a change that widens what a session does unasked, unless its person makes it here. */
-export function checkSet(caller: Caller, change: Params<"set">, session: Governed): void {
-  const facts = { servedAs: caller.class };
-  if (change.shared !== undefined && caller.class !== "local") {
+export function checkSet(principal: Principal, change: Params<"set">, session: SessionFacts): void {
+  const facts = { servedAs: principal.servedAs };
+  if (change.shared !== undefined && !may(principal, "changeSharing")) {
     throw new Failure("remote.field_refused", "only a local caller may change whether a session is shared", {
       ...facts,
       fields: ["shared"],
     });
   }
-  if (isPersonFor(caller.human, session)) return;
+  if (may(principal, "widen", session)) return;
   const { policy, mode } = change;
   const who = "only a person at a terminal on its host may";
   if (policy && POLICIES.indexOf(policy) > POLICIES.indexOf(session.policy)) {
@@ -95,12 +74,12 @@ export function checkSet(caller: Caller, change: Params<"set">, session: Governe
 }
 
 /** A failure as this caller may hear it. Those that quote the host's paths or an agent's words are not for a remote one. */
-export function failureFor(caller: Caller, failure: Failure): Failure {
+export function failureFor(principal: Principal, failure: Failure): Failure {
   const { reason, facts } = failure;
   const revealing = /^(agent\.(?!value_unknown)|config\.|cwd\.|harness\.not_installed|internal|store\.)/.test(
     reason,
   );
-  if (caller.class !== "remote" || !revealing) return failure;
+  if (!revealing || may(principal, "errorDetails")) return failure;
   const meaning = REASONS[reason][1].replace(/^./, (first) => first.toLowerCase());
   return new Failure(reason, `${meaning}; the details are not told to a remote caller`, {
     harness: facts.harness,
@@ -108,8 +87,8 @@ export function failureFor(caller: Caller, failure: Failure): Failure {
 }
 
 /** A prompt as the agent may have it: `_meta` from another machine is never passed on. */
-export function promptFrom(caller: Caller, prompt: Content): Content {
-  return caller.class === "local" ? prompt : withoutMeta(prompt) as Content;
+export function promptFrom(principal: Principal, prompt: Content): Content {
+  return may(principal, "passMeta") ? prompt : withoutMeta(prompt) as Content;
 }
 
 function withoutMeta(value: unknown): unknown {

@@ -1,12 +1,13 @@
-/** Judges a start. Pure: what the disk has to say comes in as facts. */
+/** Judges a start against the access table. It is pure: what the disk has to say comes in as facts. */
 import type { Harness } from "../agents/harnesses.ts";
 import type { Config } from "../config/schema.ts";
 import { type Facts, Failure } from "../protocol/failure.ts";
-import { type Start, startFields } from "../protocol/methods.ts";
+import type { Start } from "../protocol/methods.ts";
 import type { Reason } from "../protocol/reasons.ts";
-import { approves, type Policy } from "../protocol/vocabulary.ts";
+import { startOptionNamed } from "../protocol/start_options.ts";
+import { approves, isGiven, type Policy } from "../protocol/vocabulary.ts";
 import { clip } from "../system/inert_text.ts";
-import type { Caller } from "./caller.ts";
+import { isElsewhere, may, type Principal } from "./authority.ts";
 import type { FolderFinding } from "./folder_check.ts";
 
 /** What is known of a start on this machine. */
@@ -17,8 +18,8 @@ export interface StartFacts {
   folder?: FolderFinding;
   /** A worktree was asked for, and the folder is known to have no repository to make one of. */
   noRepository?: boolean;
-  /** What a peer, and only a peer, is told when its start is refused. */
-  forPeer(): { roots: string[]; tryCwd?: string; cwd?: string; rootable?: boolean };
+  /** Where a start would be accepted. It is told only to a caller that may list the roots. */
+  alternatives?(): { roots: string[]; tryCwd?: string; cwd?: string; rootable?: boolean };
 }
 
 interface Fault {
@@ -33,110 +34,118 @@ const MAX_NAMED_FIELDS = 10;
  * Returns the policy that the session gets.
  * @throws {Failure} One refusal that names every field to change.
  */
-export function judgeStart(caller: Caller, start: Start, facts: StartFacts): Policy {
-  if (caller.class === "local") return judgeLocal(caller, start, facts);
-  const servedAs = caller.class;
-  const policy = start.policy ?? "ask";
-  const folder = folderFault(servedAs, start, facts.folder);
-  const usual = [folder, policyFault(servedAs, policy, facts.config), modeFault(start)].filter((fault) =>
-    !!fault
-  );
-  const localOnly = fieldFaults(servedAs, start);
-  const harness = servedAs === "remote" ? harnessFaults(facts) : [];
-  const faults = [...localOnly, ...usual, ...harness];
-  if (faults.length === 0) return policy;
-
-  const data: Facts = { fields: [...usual, ...localOnly, ...harness].map(({ field }) => field), servedAs };
-  if (folder && facts.folder && facts.folder.state !== "existing") data.cause = facts.folder.state;
-  if (facts.noRepository) data.noRepository = true;
-  if (servedAs === "peer") {
-    const { cwd, ...elsewhere } = facts.forPeer();
-    Object.assign(data, { cwd }, folder?.reason === "remote.cwd_outside_roots" && elsewhere);
-  }
-  throw new Failure(faults[0]!.reason, faults.map(({ message }) => message).join(", and "), data);
-}
-
-function judgeLocal(caller: Caller, start: Start, { folder, config, noRepository }: StartFacts): Policy {
-  const unusable = folder !== undefined && folder.state !== "existing";
-  const modeRefused = start.mode !== undefined && !caller.human;
-  if (!unusable && !modeRefused) return start.policy ?? config.permissionPolicy;
-  const problem = folder?.state === "missing" ? "does not exist" : "is not a folder that can be entered";
-  const messages = [
-    ...unusable ? [`cwd ${start.cwd} ${problem}`] : [],
-    ...modeRefused ? ["only a person at a terminal may name a mode at the start"] : [],
-  ];
-  throw new Failure(unusable ? "cwd.unusable" : "mode.person_required", messages.join(", and "), {
-    fields: [...unusable ? ["cwd"] : [], ...modeRefused ? ["mode"] : []],
-    ...unusable && { cause: folder.state, cwd: folder.path },
-    ...noRepository && { noRepository },
+export function judgeStart(principal: Principal, start: Start, facts: StartFacts): Policy {
+  const { policy, values, options, harness } = findFaults(principal, start, facts);
+  const faults = [...options, ...values, ...harness];
+  if (!faults[0]) return policy;
+  throw new Failure(faults[0].reason, faults.map(({ message }) => message).join(", and "), {
+    fields: [...values, ...options, ...harness].map(({ field }) => field),
+    ...refusalFacts(principal, values.find(({ field }) => field === "cwd"), facts),
   });
 }
 
-function folderFault(servedAs: "peer" | "remote", start: Start, folder?: FolderFinding): Fault | undefined {
+/** The fields for which `judgeStart` would refuse a start. */
+export function refusedFields(principal: Principal, start: Start, facts: StartFacts): string[] {
+  const { values, options, harness } = findFaults(principal, start, facts);
+  return [...values, ...options, ...harness].map(({ field }) => field);
+}
+
+function findFaults(principal: Principal, start: Start, facts: StartFacts) {
+  const { config, folder } = facts;
+  const policy = start.policy ?? (may(principal, "defaultPolicy") ? config.permissionPolicy : "ask");
+  return {
+    policy,
+    values: [
+      folderFault(principal, start, folder),
+      policyFault(principal, policy, config),
+      modeFault(principal, start),
+    ].filter((fault) => fault !== undefined),
+    options: optionFaults(principal, start),
+    harness: harnessFaults(principal, facts),
+  };
+}
+
+function refusalFacts(principal: Principal, cwdFault: Fault | undefined, facts: StartFacts): Facts {
+  const { folder, noRepository } = facts;
+  const data: Facts = isElsewhere(principal) ? { servedAs: principal.servedAs } : {};
+  if (cwdFault && folder && folder.state !== "existing") data.cause = folder.state;
+  if (noRepository) data.noRepository = true;
+  if (may(principal, "anyFolder")) {
+    if (cwdFault) data.cwd = folder?.path;
+  } else if (may(principal, "inspect") && facts.alternatives) {
+    const { cwd, ...elsewhere } = facts.alternatives();
+    Object.assign(data, { cwd }, cwdFault?.reason === "remote.cwd_outside_roots" && elsewhere);
+  }
+  return data;
+}
+
+function folderFault(principal: Principal, start: Start, folder?: FolderFinding): Fault | undefined {
   const outside = (message: string): Fault => ({ field: "cwd", reason: "remote.cwd_outside_roots", message });
   const missing = (message: string): Fault => ({ field: "cwd", reason: "remote.cwd_missing", message });
   if (!folder) {
-    return servedAs === "peer" ? undefined : outside("a remote caller must name a cwd inside a root");
+    if (may(principal, "scratchFolder")) return undefined;
+    return outside(`a ${principal.servedAs} caller must name a cwd inside a root`);
   }
-  // Only the path that was sent is ever quoted: where it leads is not a remote caller's to know.
+  if (may(principal, "anyFolder")) {
+    if (folder.state === "existing") return undefined;
+    const problem = folder.state === "missing" ? "does not exist" : "is not a folder that can be entered";
+    return { field: "cwd", reason: "cwd.unusable", message: `cwd ${start.cwd} ${problem}` };
+  }
+  // Only the path that was sent is quoted, because a remote caller must not learn where it leads.
   const cwd = `cwd ${clip(start.cwd ?? "", 300)}`;
-  if (!folder.inside && (servedAs === "peer" || folder.state === "existing")) {
+  const mayMake = may(principal, "makeFolder");
+  if (!folder.inside && (mayMake || folder.state === "existing")) {
     return outside(`${cwd}${start.worktree ? ", or its repository," : ""} is outside the host's roots`);
   }
   if (folder.state === "unusable") {
-    return missing(
-      `${cwd} ${
-        /^[/~]/.test(start.cwd ?? "")
-          ? "is not a folder that can be used or made"
-          : "is not absolute (begin it with / or a quoted ~/)"
-      }`,
-    );
+    const problem = /^[/~]/.test(start.cwd ?? "")
+      ? "is not a folder that can be used or made"
+      : "is not absolute (begin it with / or a quoted ~/)";
+    return missing(`${cwd} ${problem}`);
   }
-  return folder.state === "missing" && servedAs === "remote" ? missing(`${cwd} does not exist`) : undefined;
+  return folder.state === "missing" && !mayMake ? missing(`${cwd} does not exist`) : undefined;
 }
 
-function policyFault(servedAs: "peer" | "remote", policy: Policy, config: Config): Fault | undefined {
-  if (!approves(policy) || servedAs === "peer" && config.peerPolicies.includes(policy)) return undefined;
-  const why = servedAs === "peer"
+function policyFault(principal: Principal, policy: Policy, { peerPolicies }: Config): Fault | undefined {
+  if (!approves(policy) || may(principal, "approvingPolicy", { policy, peerPolicies })) return undefined;
+  const why = may(principal, "approvingPolicy", { policy, peerPolicies: [policy] })
     ? "is not among the host's peerPolicies"
-    : "is not accepted from a remote caller";
+    : `is not accepted from a ${principal.servedAs} caller`;
   return { field: "policy", reason: "remote.policy_refused", message: `policy ${policy} ${why}` };
 }
 
-function modeFault(start: Start): Fault | undefined {
-  if (start.mode === undefined) return undefined;
-  return {
-    field: "mode",
-    reason: "remote.mode_refused",
-    message: "a mode cannot be named from another machine",
-  };
+function modeFault(principal: Principal, { mode }: Start): Fault | undefined {
+  if (mode === undefined || mayGive(principal, "mode")) return undefined;
+  const [reason, message] = isElsewhere(principal)
+    ? ["remote.mode_refused", "a mode cannot be named from another machine"] as const
+    : ["mode.person_required", "only a person at a terminal may name a mode at the start"] as const;
+  return { field: "mode", reason, message };
 }
 
-function fieldFaults(servedAs: "peer" | "remote", start: Start): Fault[] {
-  const localOnly: Record<string, unknown> = {
-    env: start.env,
-    shellEnv: start.shellEnv,
-    mcpServers: start.mcpServers?.length,
-    additionalDirectories: start.additionalDirectories?.length,
-    // What a remote caller starts is shared anyway.
-    share: servedAs === "peer" && start.share,
-    worktree: servedAs === "remote" && start.worktree,
-  };
-  const unknown = Object.keys(start).filter((key) => !Object.hasOwn(startFields, key));
-  return [...Object.keys(localOnly).filter((key) => localOnly[key]), ...unknown].slice(0, MAX_NAMED_FIELDS)
-    .map((key) => clip(key, 80))
+/** Whether a principal may give a start option. One that declares no access, or is unknown, is for local callers. */
+export function mayGive(principal: Principal, option: string): boolean {
+  return may(principal, startOptionNamed(option)?.access ?? "localOptions");
+}
+
+function optionFaults(principal: Principal, start: Start): Fault[] {
+  return Object.entries(start)
+    // A refused mode has a reason of its own. An unknown field counts whatever its value is.
+    .filter(([name, value]) => name !== "mode" && (isGiven(value) || !startOptionNamed(name)))
+    .filter(([name]) => !mayGive(principal, name))
+    .slice(0, MAX_NAMED_FIELDS)
+    .map(([name]) => clip(name, 80))
     .map((field) => ({
       field,
       reason: "remote.field_refused",
-      message: `${field} is not accepted from a ${servedAs} caller`,
+      message: `${field} is not accepted from a ${principal.servedAs} caller`,
     }));
 }
 
-function harnessFaults({ harness, config }: StartFacts): Fault[] {
+function harnessFaults(principal: Principal, { harness, config: { remoteHarnesses } }: StartFacts): Fault[] {
   const why = harness.readsAnywhere
     ? "reads any file without asking"
     : !harness.askingModes && "is not known to ask";
-  if (!why || config.remoteHarnesses.includes(harness.name)) return [];
+  if (!why || may(principal, "unguardedHarness", { harness: harness.name, remoteHarnesses })) return [];
   const message = `harness ${harness.name} ${why} and is not among the host's remoteHarnesses`;
   return [{ field: "harness", reason: "remote.harness_refused", message }];
 }

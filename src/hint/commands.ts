@@ -1,7 +1,8 @@
 /** Suggestions as argv, and the one place where they are quoted for each shell that they cross. */
 import type { HostRoute } from "../hosts/route.ts";
 import type { Start, TypedCommand } from "../protocol/methods.ts";
-import { generateName, refOf } from "../protocol/vocabulary.ts";
+import { START_OPTIONS } from "../protocol/start_options.ts";
+import { generateName, isGiven, refOf } from "../protocol/vocabulary.ts";
 import { inSh, shellJoin, shellPath } from "../system/shell_words.ts";
 
 /** One command of a suggestion. It runs `here`, or must be typed on the `host`. */
@@ -80,23 +81,18 @@ export function flag(name: string, value: string | undefined): string[] {
 
 /** The arguments with which a command makes this start. */
 function startArgs(verb: TypedCommand["verb"], start: Start): string[] {
-  const { harness, model } = start;
-  return [
-    "acpmux",
-    verb,
-    ...verb === "ensure" && start.name ? [start.name] : [],
-    ...flag("--host", start.host),
-    ...flag("-m", model === undefined ? harness : `${harness ?? ""}/${model}`),
-    ...flag("-e", start.effort),
-    ...verb === "ensure" ? [] : flag("-n", start.name),
-    ...flag("--cwd", start.cwd),
-    ...start.scratch ? ["--scratch"] : [],
-    ...flag("--policy", start.policy),
-    ...flag("--mode", start.mode),
-    ...start.share ? ["--share"] : [],
-    ...Object.entries(start.tags ?? {}).flatMap(([key, value]) => ["--tag", `${key}=${value}`]),
-    ...start.worktree ? ["--worktree"] : [],
-  ];
+  if (verb !== "ensure") return ["acpmux", verb, ...optionArgs(start)];
+  return ["acpmux", verb, ...start.name ? [start.name] : [], ...optionArgs({ ...start, name: undefined })];
+}
+
+/** The flags that give a start's options. An option that has no flag is left out. */
+function optionArgs(start: Start): string[] {
+  return Object.entries(START_OPTIONS).flatMap(([name, option]) => {
+    if (!("flag" in option)) return [];
+    const spelling = "short" in option.flag ? `-${option.flag.short}` : `--${option.flag.name}`;
+    const values: unknown[] = "write" in option ? option.write(start) : [start[name]].flat().filter(isGiven);
+    return values.flatMap((value) => value === true ? [spelling] : flag(spelling, String(value)));
+  });
 }
 
 /** The whole command that the user typed, for this start. */

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { HostRoute } from "../hosts/route.ts";
 import { Failure } from "../protocol/failure.ts";
 import type { Start } from "../protocol/methods.ts";
+import { startOptionNamed } from "../protocol/start_options.ts";
 import { approves, generateName, refOf } from "../protocol/vocabulary.ts";
 import { inertLine } from "../system/inert_text.ts";
 import { andThen, onHost, promptScript, type Script, startAgain, startOnlyArgs } from "./commands.ts";
@@ -131,9 +132,7 @@ function planOnHost(refusal: Refusal, asked: Start): Plan {
   const cwd = refusal.cause === "unusable" ? undefined : refusal.cwd ?? asked.cwd;
   const moved = cwd === undefined && asked.cwd !== undefined;
   const share = asked.share || refusal.servedAs === "remote";
-  const flagless = refusal.fields.filter((field) =>
-    !["cwd", "policy", "mode", "harness", "share", "worktree"].includes(field)
-  );
+  const flagless = refusal.fields.filter((field) => !startOptionNamed(field)?.flag);
   return {
     where: "host",
     moved,
@@ -143,7 +142,6 @@ function planOnHost(refusal: Refusal, asked: Start): Plan {
       host: undefined,
       cwd,
       scratch: !cwd,
-
       share,
       policy: asked.policy ?? "ask",
     },

@@ -3,22 +3,23 @@ import type { PeerEntry } from "../config/schema.ts";
 import type { HostTokens } from "../config/tokens.ts";
 import { failedWith, Failure, staleDaemon } from "../protocol/failure.ts";
 import type { HostSummary, Method, Params, Result } from "../protocol/methods.ts";
-import type { Session, SessionEvent } from "../protocol/shapes.ts";
+import type { Session } from "../protocol/shapes.ts";
 import type { Log } from "../system/daemon_log.ts";
 import { ensureUnpacked } from "../system/unpacked.ts";
 import { backoff, ChangeSignal, delay } from "../system/waiting.ts";
-import { fromHost, Link } from "./link.ts";
+import { Link } from "./link.ts";
 import type { Mirror } from "./mirror.ts";
+import { readdress } from "./readdress.ts";
 import type { HostRoute } from "./route.ts";
 import { portOptions } from "./ssh_command.ts";
 import { dialSsh, programWithHome } from "./ssh_transport.ts";
 import type { Transport } from "./transport.ts";
 
-/** Connecting and greeting. Over ssh that may include unpacking acpmux and starting its daemon. */
+/** How long connecting and `initialize` may take. Over ssh that may include unpacking acpmux and starting its daemon. */
 const DIAL_MS = { ssh: 20_000, websocket: 8000 };
 const FIRST_REDIAL_MS = 250;
 const MAX_REDIAL_MS = 30_000;
-/** A host that turns us away is asked seldom, or it may ban us. A command still tries at once. */
+/** A host that refuses the login is dialled seldom, or it may ban this machine. A command still tries at once. */
 const REFUSED_REDIAL_MS = 600_000;
 /** A link that lasted this long starts the backoff afresh. */
 const STEADY_MS = 1000;
@@ -57,7 +58,7 @@ export class Host {
       program: programWithHome("acpmux", settings.home),
       servedAs: null,
     };
-    this.#keepUp();
+    this.#stayConnected();
   }
 
   get name(): string {
@@ -118,22 +119,8 @@ export class Host {
         `${failure.message}. The request was not sent`,
       );
     });
-    const result = await link.call(method, params, signal);
-    const carried = result as {
-      session?: Session;
-      sessions?: Session[];
-      purged?: boolean;
-      events?: SessionEvent[];
-    };
-    carried.sessions &&= carried.sessions.map((session) => this.mirror.address(session));
-    carried.session &&= this.mirror.address(carried.session);
-    if (carried.session && carried.purged) this.mirror.notePurged(carried.session);
-    else if (carried.session) this.mirror.note(carried.session);
-    for (const event of carried.events ?? []) {
-      if (event.type === "turn_end" && event.error) {
-        event.error = fromHost(Failure.fromWire(event.error, "host.error")).toWire();
-      }
-    }
+    const result = readdress(this.name, method, await link.call(method, params, signal));
+    this.mirror.noteResult(result);
     return result;
   }
 
@@ -191,7 +178,7 @@ export class Host {
     return dialWebSocket(name, this.#address.url, tokens, ca, signal);
   }
 
-  async #keepUp(): Promise<void> {
+  async #stayConnected(): Promise<void> {
     const { signal } = this.#retired;
     for (let failures = 0; !signal.aborted; failures++) {
       const link = await this.connect().catch(() => null);
@@ -232,7 +219,7 @@ export class Host {
     const since = this.mirror.cursor;
     const changes = await link.call("changes", { since, wait }, signal);
     if (link !== this.#link || this.#retired.signal.aborted) return false;
-    this.mirror.apply(changes);
+    this.mirror.apply(readdress(this.name, "changes", changes));
     return changes.more && changes.next > since;
   }
 }

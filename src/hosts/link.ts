@@ -1,9 +1,12 @@
 import * as z from "zod";
+import { ADDED_VALUES } from "../protocol/client_tables.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import { withoutUnannounced } from "../protocol/features.ts";
-import { type Method, METHODS, type Params, type Result, type Start } from "../protocol/methods.ts";
+import { forAnnounced } from "../protocol/features.ts";
+import { type Method, METHODS, type Params, type Result, SCHEMAS } from "../protocol/methods.ts";
+import { Reader } from "../protocol/reader.ts";
 import { Rpc } from "../protocol/rpc.ts";
 import { describeIssue } from "../protocol/shapes.ts";
+import { startOptionNamed } from "../protocol/start_options.ts";
 import { VERSION } from "../protocol/version.ts";
 import { isObject } from "../protocol/vocabulary.ts";
 import { clip, inert, inertQuote } from "../system/inert_text.ts";
@@ -13,7 +16,7 @@ import type { Transport } from "./transport.ts";
 const TICK_MS = 2000;
 /** A dead link is noticed 6 to 8 s after its last byte; a live host sends one every 3 s. */
 const DEAD_AFTER_TICKS = 3;
-/** What the forwarder sets. A host's own are discarded. */
+/** The facts of a failure that this daemon sets. A host's own values for them are discarded. */
 const FORWARDER_FACTS = ["try", "runOn", "then", "steps", "fix", "host"];
 
 const short = z.string().regex(/^[!-~]{1,80}$/).nullable().catch(null);
@@ -34,7 +37,7 @@ export class Link {
     this.#rpc = new Rpc(transport.channel, {
       role: "client",
       handle: () => {},
-      lost: () => new Lost(name),
+      lost: () => new LinkLost(name),
     });
   }
 
@@ -53,7 +56,7 @@ export class Link {
       protocolVersion: 1,
       clientCapabilities: {},
       clientInfo: { name: "acpmux", version: VERSION },
-      _meta: { acpmux: { cursors: true, heartbeat: true } },
+      _meta: { acpmux: { cursors: true, heartbeat: true, understands: ADDED_VALUES } },
     });
     this.greeting = greeting.parse(ownMeta(answer));
     let [seen, silent] = [-1, 0];
@@ -68,14 +71,16 @@ export class Link {
     this.closed.then(() => clearInterval(timer));
   }
 
-  /** Calls a method on the host. */
+  /** Calls a method on the host. A value in its answer that this build does not know gets its stand-in. */
   async call<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Result<M>> {
-    const sent = withoutUnannounced(method, params, this.greeting.features);
-    const answer = method === "start"
-      ? await this.#start(sent as Start, signal)
+    const refuse = (names: string[]) =>
+      this.#lacks(`${names.join(", ")}, so nothing was sent; it needs a newer acpmux`);
+    const sent = forAnnounced(method, params, this.greeting.features, refuse);
+    const answer = METHODS[method].travelsAs === "session/new"
+      ? await this.#newSession(sent, signal)
       : await this.#raw(`_acpmux/${method}`, sent, signal);
-    const parsed = METHODS[method].result.safeParse(answer);
-    if (parsed.success) return parsed.data as Result<M>;
+    const parsed = SCHEMAS[method].result.safeParse(Reader.CURRENT.fit(method, answer));
+    if (parsed.success) return parsed.data;
     throw new Failure(
       "host.protocol",
       `its answer to ${method} is not understood: ${inert(describeIssue(parsed.error))}`,
@@ -87,16 +92,10 @@ export class Link {
   }
 
   /** A start travels as plain ACP, which every version of a host understands. */
-  async #start(start: Start, signal?: AbortSignal): Promise<unknown> {
-    const {
-      cwd,
-      mcpServers = [],
-      additionalDirectories,
-      shellEnv: _shell,
-      meta: _meta,
-      command: _command,
-      ...acpmux
-    } = start;
+  async #newSession(start: Record<string, unknown>, signal?: AbortSignal): Promise<unknown> {
+    const { cwd, mcpServers = [], additionalDirectories, ...acpmux } = Object.fromEntries(
+      Object.entries(start).filter(([name]) => !startOptionNamed(name)?.staysHere),
+    );
     const answer = await this.#raw("session/new", {
       cwd,
       mcpServers,
@@ -114,19 +113,20 @@ export class Link {
     try {
       return await this.#rpc.call(method, params, signal);
     } catch (error) {
-      if (signal?.aborted || error instanceof Lost || !(error instanceof Failure)) throw error;
-      if (failedWith(error, "rpc.method_not_found")) {
-        const message = `${this.name} runs acpmux ${
-          this.greeting.version ?? "of an older version"
-        }, which lacks ${method}`;
-        throw new Failure("host.version_skew", message, { host: this.name });
-      }
-      throw fromHost(error);
+      if (signal?.aborted || error instanceof LinkLost || !(error instanceof Failure)) throw error;
+      throw failedWith(error, "rpc.method_not_found") ? this.#lacks(method) : fromHost(error);
     }
+  }
+
+  #lacks(what: string): Failure {
+    const version = this.greeting.version ?? "of an older version";
+    return new Failure("host.version_skew", `${this.name} runs acpmux ${version}, which lacks ${what}`, {
+      host: this.name,
+    });
   }
 }
 
-class Lost extends Failure {
+class LinkLost extends Failure {
   constructor(host: string) {
     super("host.link_lost", `the link to ${host} dropped before it answered, so the request may have run`, {
       host,

@@ -1,6 +1,5 @@
 import type { Result } from "../protocol/methods.ts";
 import type { Session } from "../protocol/shapes.ts";
-import { refOf } from "../protocol/vocabulary.ts";
 import type { Database } from "../store/database.ts";
 import { loadMirror, saveMirror } from "../store/mirrors.ts";
 import type { SessionWatcher } from "../sessions/sessions.ts";
@@ -41,33 +40,34 @@ export class Mirror {
     return [...this.#sessions.values()];
   }
 
-  /** A host's session as it is addressed from here. */
-  address(session: Session): Session {
-    return { ...session, host: this.host, ref: refOf(this.host, session.name) };
-  }
-
   /** A new link has come up. */
   restart(): void {
     this.#revisions.clear();
     this.#cursor = 0;
   }
 
-  /** Takes in a session that some answer carried, so that the next list agrees with that answer. */
-  note(session: Session): void {
+  /** Takes in the session that a call was about, so that the next list agrees with that call's answer. */
+  noteResult(result: object): void {
+    if (!isAboutSession(result)) return;
+    if (result.purged) this.#notePurged(result.session);
+    else this.#note(result.session);
+  }
+
+  #note(session: Session): void {
     // An unknown session from before the cursor has since been removed, or the changes would have brought it.
     const added = session.status !== "closed" && session.revision > this.#cursor;
     if (added || this.#sessions.has(session.sessionId)) this.#put(session);
   }
 
   /** Forgets a session that the host says it has purged. The stored copy is without it when this returns. */
-  notePurged({ sessionId, revision }: Session): void {
+  #notePurged({ sessionId, revision }: Session): void {
     this.#revisions.set(sessionId, revision);
     this.#remove([sessionId]);
   }
 
   /** Takes in a page of the host's changes. */
   apply({ sessions, ids, next }: Result<"changes">): void {
-    for (const session of sessions) this.#put(this.address(session));
+    for (const session of sessions) this.#put(session);
     this.#cursor = Math.max(this.#cursor, next);
     if (!ids) return;
     const listed = new Set(ids);
@@ -120,6 +120,10 @@ export class Mirror {
       this.#saveSoon(SAVE_DELAY_MS);
     }
   }
+}
+
+function isAboutSession(result: object): result is { session: Session; purged?: boolean } {
+  return "session" in result;
 }
 
 /** Whether the next daemon needs this change: to list the session, or not to notify of the same thing again. */

@@ -2,9 +2,14 @@
 import * as z from "zod";
 import { clip, hasControls } from "../system/inert_text.ts";
 import { Failure } from "./failure.ts";
-import { NAME_PATTERN, NAME_RULE, POLICIES, STATUSES } from "./vocabulary.ts";
+import { ANSWERS, HUMANS, NAME_PATTERN, NAME_RULE, POLICIES, STATUSES } from "./vocabulary.ts";
 
 export const name = z.string().regex(NAME_PATTERN, NAME_RULE);
+/** A name, an id or a unique prefix, after `HOST/` for a session elsewhere. */
+export const sessionAddress = z.string().min(1).max(256);
+/** A session's name in a result. In a host's answer it is given that host's `HOST/`. */
+export const ref = z.string();
+export const flag = z.boolean();
 export const count = z.number().int().nonnegative();
 /** A short value that can stand in a command line and on a terminal. */
 export const word = z.string().min(1).max(256).refine(
@@ -13,6 +18,8 @@ export const word = z.string().min(1).max(256).refine(
 );
 export const path = z.string().max(4096);
 export const policy = z.enum(POLICIES);
+export const policies = z.array(policy);
+export const human = z.enum(HUMANS);
 export const tagKey = z.string().regex(
   /^[A-Za-z0-9][\w./:-]{0,63}$/,
   "a tag's key is 1 to 64 of A-Z a-z 0-9 _ . / : -",
@@ -24,6 +31,19 @@ export const environment = z.record(z.string().regex(/^[^=\0]+$/), z.string().re
 /** ACP content blocks. Unknown kinds and fields are kept. */
 export const content = z.array(z.looseObject({ type: z.string() })).min(1);
 export type Content = z.infer<typeof content>;
+
+/** The command that a start came from, so that a refusal can be answered with one like it. */
+export const typedCommand = z.object({
+  verb: z.enum(["new", "run", "ensure", "stdio"]),
+  detach: flag.optional(),
+  json: flag.optional(),
+  remove: flag.optional(),
+  /** The prompt as `send` takes it: words, or `--prompt-file F`. */
+  prompt: z.array(z.string()).optional(),
+  promptFromStdin: flag.optional(),
+  sendFlags: z.array(z.string()).optional(),
+});
+export type TypedCommand = z.infer<typeof typedCommand>;
 
 export const permissionOption = z.looseObject({
   optionId: z.string(),
@@ -127,7 +147,7 @@ export const event = z.discriminatedUnion("type", [
     type: z.literal("answer"),
     id: word,
     title: z.string(),
-    answer: z.enum(["allowed", "denied", "cancelled"]),
+    answer: z.enum(ANSWERS),
     by: z.string(),
   }),
   z.object({ ...stamp, type: z.literal("turn_end"), ...outcome }),

@@ -1,4 +1,4 @@
-/** The words that the client and the daemon share. No schema library here: the client loads it. */
+/** The words that the client and the daemon share. The client loads this file, so it must not import zod. */
 
 /** Permission policies, narrowest first. */
 export const POLICIES = ["deny-all", "ask", "approve-reads", "approve-edits", "approve-all"] as const;
@@ -30,7 +30,14 @@ export const STATUSES = [
 ] as const;
 export type Status = typeof STATUSES[number];
 
-/** What a connection's transport and proof make it. */
+/** How a permission request can end. */
+export const ANSWERS = ["allowed", "denied", "cancelled"] as const;
+
+/** Who can approve: a person always, and an editor in the sessions that an editor started. */
+export const HUMANS = ["person", "editor"] as const;
+export type Human = typeof HUMANS[number];
+
+/** What a daemon tells a caller that it is served as, going by the connection's transport and proof. */
 export type CallerClass = "local" | "peer" | "remote";
 
 /** What can be chosen on an agent, in the order it is applied: the efforts depend on the model. */
@@ -63,4 +70,9 @@ export function generateName(harness = "agent"): string {
 /** Whether a value is a JSON object. */
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Whether an option asks for something. A switch that is off and an empty list do not. */
+export function isGiven(value: unknown): boolean {
+  return Array.isArray(value) ? value.length > 0 : value !== undefined && value !== null && value !== false;
 }

@@ -96,6 +96,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
   const owner = { roots: {}, folders: { prefix: "/" }, health: { quick: true } };
   const localOnly = {
     hosts: {},
+    lease: { host: "x", sessionId: "x" },
     harnesses: {},
     status: {},
     token: { rotate: true },

@@ -1,5 +1,5 @@
 import { Failure } from "../../protocol/failure.ts";
-import type { RetryOptions } from "../../client/follow.ts";
+import type { RetryOptions } from "../../client/retry.ts";
 import { onTimeout } from "../../system/waiting.ts";
 import type { Context } from "./context.ts";
 import { parseDuration } from "./values.ts";

@@ -1,23 +1,14 @@
-/** The methods that change this daemon: its hosts, roots, tokens and listener. Local callers only. */
+/** The methods that change this daemon: its hosts, roots, tokens and listener. */
 import { parseHostUrl } from "../../config/addresses.ts";
 import { rootProblem } from "../../guard/roots.ts";
 import { Failure, messageOf } from "../../protocol/failure.ts";
+import type { ADMIN_METHODS } from "../../protocol/methods/machine.ts";
 import { absolute, expandHome, resolveForWrite } from "../../system/paths.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import type { Handlers } from "../services.ts";
 import { rootsOf, statusOf } from "./health.ts";
 
-type AdminMethod =
-  | "hosts"
-  | "host_add"
-  | "host_remove"
-  | "root_add"
-  | "root_remove"
-  | "token"
-  | "listen"
-  | "stop";
-
-export const ADMIN_METHODS: Handlers<AdminMethod> = {
+export const ADMIN_HANDLERS: Handlers<keyof typeof ADMIN_METHODS> = {
   async hosts({ dial }, { hosts }) {
     // A failure is in the host's summary.
     if (dial !== undefined) await hosts.named(dial).sync().catch(() => {});
@@ -68,10 +59,9 @@ export const ADMIN_METHODS: Handlers<AdminMethod> = {
     const refuse = (why: string) => new Failure("root.invalid", `cannot make ${path} a root: ${why}`);
     const spelled = expandHome(path, home.user);
     const place = spelled.startsWith("/") && !spelled.includes("\0") ? resolveForWrite(spelled) : null;
-    const problem = place === null
-      ? "it is not an absolute path that leads somewhere"
-      : rootProblem(place, home);
-    if (place === null || problem) throw refuse(problem!);
+    if (place === null) throw refuse("it is not an absolute path that leads somewhere");
+    const problem = rootProblem(place, home);
+    if (problem) throw refuse(problem);
     if (config.problem) throw config.problem;
     try {
       Deno.mkdirSync(place, { recursive: true });

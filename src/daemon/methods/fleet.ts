@@ -1,10 +1,13 @@
 /** The methods that are about many sessions, here and on the hosts. */
 import { seesSharedOnly } from "../../guard/access.ts";
+import { may } from "../../guard/authority.ts";
 import { withRemedy } from "../../hint/remedies.ts";
 import type { Host } from "../../hosts/host.ts";
 import { failedWith, Failure } from "../../protocol/failure.ts";
 import { PAGE_BYTES, POLL_MS } from "../../protocol/limits.ts";
 import type { Params, Result } from "../../protocol/methods.ts";
+import type { FLEET_METHODS } from "../../protocol/methods/fleet.ts";
+import type { Reader } from "../../protocol/reader.ts";
 import { Encoded } from "../../protocol/rpc.ts";
 import type { Session } from "../../protocol/shapes.ts";
 import { refOf, splitRef, STATUSES } from "../../protocol/vocabulary.ts";
@@ -13,23 +16,23 @@ import { removeOlderThan } from "../../system/files.ts";
 import { delay, within } from "../../system/waiting.ts";
 import type { Handlers, Request } from "../services.ts";
 
-/** How long a question for every host waits for the slowest. */
+/** How long a call to every host waits for the slowest. */
 const ASK_HOSTS_MS = 3000;
 const SEARCH_HOSTS_MS = 10_000;
 const DEFAULT_HITS = 50;
 /** Large, so that a list is seldom cut while it changes. */
 const LIST_PAGE_BYTES = 8 << 20;
 
-/** Where a question goes. `local` names this machine alone, unless a host is called that. */
-function scope(host: string | undefined, { caller, hosts }: Request): { here: boolean; hosts: Host[] } {
-  if (caller.class !== "local") return { here: true, hosts: [] };
+/** Which daemons a call asks. `local` names this machine alone, unless a host is called that. */
+function scope(host: string | undefined, { principal, hosts }: Request): { here: boolean; hosts: Host[] } {
+  if (!may(principal, "reachHosts")) return { here: true, hosts: [] };
   if (host === undefined) return { here: true, hosts: hosts.all() };
   const here = host === "local" && !hosts.all().some(({ name }) => name === host);
   return { here, hosts: here ? [] : [hosts.named(host)] };
 }
 
-function ownSessions({ sessions, caller }: Request, allClosed = false): Session[] {
-  return sessions.list(allClosed).filter(({ shared }) => shared || !seesSharedOnly(caller));
+function ownSessions({ sessions, principal }: Request, allClosed = false): Session[] {
+  return sessions.list(allClosed).filter(({ shared }) => shared || !seesSharedOnly(principal));
 }
 
 /** Every session on a host, closed ones too, which its mirror does not hold. */
@@ -49,8 +52,8 @@ async function sessionsOn(host: Host, all: boolean, fresh: boolean, signal: Abor
   return await within(ASK_HOSTS_MS, asking.catch(() => undefined)) ?? host.sessions();
 }
 
-function matches(session: Session, { status, tags = [] }: Params<"list">): boolean {
-  return (status === undefined || session.status === status) && tags.every((tag) => {
+function matches(session: Session, { status, tags = [] }: Params<"list">, reader: Reader): boolean {
+  return (status === undefined || reader.status(session) === status) && tags.every((tag) => {
     const [key = "", value] = tag.split(/=(.*)/s);
     return Object.hasOwn(session.tags, key) && (value === undefined || session.tags[key] === value);
   });
@@ -94,7 +97,7 @@ async function purgeIfClosed(
   }
 }
 
-export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "explain" | "lease"> = {
+export const FLEET_HANDLERS: Handlers<keyof typeof FLEET_METHODS> = {
   async list(params, request) {
     const { fleet, signal } = request;
     if (params.after !== undefined) {
@@ -107,10 +110,10 @@ export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "
     const elsewhere = await Promise.all(hosts.map((host) => sessionsOn(host, all, !!params.fresh, signal)));
     const offset = params.offset ?? 0;
     const found = [...here ? ownSessions(request, all) : [], ...elsewhere.flat()]
-      .filter((session) => matches(session, params)).sort(byUrgency).slice(offset);
+      .filter((session) => matches(session, params, request.reader)).sort(byUrgency).slice(offset);
     const parts = page(found, LIST_PAGE_BYTES);
     const next = parts.length < found.length ? offset + parts.length : null;
-    const omitted = here && !all && !params.status && !seesSharedOnly(request.caller)
+    const omitted = here && !all && !params.status && !seesSharedOnly(request.principal)
       ? request.sessions.omitted()
       : 0;
     return new Encoded(
@@ -149,12 +152,10 @@ export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "
         ? await ask()
         : host.mayBeUp && await within(SEARCH_HOSTS_MS, ask().catch(() => undefined));
       if (!found) unreachable.push(host.name);
-      return found
-        ? found.hits.slice(0, limit).map((hit) => ({ ...hit, ref: refOf(host.name, hit.ref) }))
-        : [];
+      return found ? found.hits.slice(0, limit) : [];
     });
-    const own = here ? request.sessions.index.search(text, seesSharedOnly(request.caller), limit) : [];
-    // Scores do not compare across hosts, so they take turns.
+    const own = here ? request.sessions.index.search(text, seesSharedOnly(request.principal), limit) : [];
+    // Scores do not compare across hosts, so their hits are interleaved by rank.
     const ranked = (await Promise.all([own, ...elsewhere])).flatMap((hits) =>
       hits.map((hit, rank) => ({ hit, rank }))
     );
@@ -187,8 +188,8 @@ export const FLEET_METHODS: Handlers<"list" | "changes" | "search" | "prune" | "
     return { pruned: old.filter(({ sessionId }) => !spared.has(sessionId)).map(({ ref }) => ref), kept };
   },
 
-  lease({ host, sessionId }, { leases, caller }) {
-    leases.add(refOf(host, sessionId), caller.pid ?? null);
+  lease({ host, sessionId }, { leases, principal }) {
+    leases.add(refOf(host, sessionId), principal.pid);
     return {};
   },
 

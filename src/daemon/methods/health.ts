@@ -4,6 +4,7 @@ import { allHarnesses, builtInHarness, defaultHarness, programOf } from "../../a
 import { choicesOf } from "../../agents/settings.ts";
 import { Roots } from "../../guard/roots.ts";
 import type { HarnessSummary, Result } from "../../protocol/methods.ts";
+import type { HEALTH_METHODS } from "../../protocol/methods/machine.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { endsAtLogout } from "../../system/logind.ts";
 import { findProgram } from "../../system/paths.ts";
@@ -55,7 +56,7 @@ function describeHarnesses(
   }));
 }
 
-export const HEALTH_METHODS: Handlers<"status" | "roots" | "folders" | "harnesses" | "health"> = {
+export const HEALTH_HANDLERS: Handlers<keyof typeof HEALTH_METHODS> = {
   status: (_, request) => statusOf(request),
   roots: (_, request) => ({ roots: rootsOf(request).entries }),
   folders: ({ prefix }, request) => ({ folders: rootsOf(request).complete(prefix) }),

@@ -1,10 +1,12 @@
 /** Opening a killed session is a start: another machine may do it only if it could have started that session. */
 import { harnessNamed } from "../../agents/harnesses.ts";
+import { may } from "../../guard/authority.ts";
 import { examineFolder } from "../../guard/folder_check.ts";
 import { Roots } from "../../guard/roots.ts";
-import { judgeStart } from "../../guard/start_check.ts";
+import { refusedFields } from "../../guard/start_check.ts";
 import { Failure } from "../../protocol/failure.ts";
 import type { Start } from "../../protocol/methods.ts";
+import { startOptionNamed } from "../../protocol/start_options.ts";
 import { gitDirsOf } from "../../workspace/git_files.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Worktree } from "../../workspace/worktree.ts";
@@ -13,11 +15,12 @@ import type { Request } from "../services.ts";
 /** ACP reserves these keys of `_meta` for tracing, so they tell an agent nothing about what it may do. */
 const TRACE_KEYS = ["traceparent", "tracestate", "baggage"];
 
-/** @throws {Failure} When this caller, a peer or a remote one, could not have started the session as it is. */
+/** @throws {Failure} When this caller may not open the session again as it is. */
 export function checkReopening(session: LiveSession, request: Request): void {
-  const fields = refusedFields(session, request);
+  if (may(request.principal, "reopenAny")) return;
+  const fields = refusedInSession(session, request);
   if (fields.length === 0) return;
-  const servedAs = request.caller.class;
+  const { servedAs } = request.principal;
   const message =
     `${session.spec.name} was killed, and a ${servedAs} caller may not start a session with its ${
       fields.join(", ")
@@ -25,18 +28,17 @@ export function checkReopening(session: LiveSession, request: Request): void {
   throw new Failure("session.reopen_refused", message, { fields, servedAs });
 }
 
-function refusedFields(
+function refusedInSession(
   { spec, askingModes }: LiveSession,
-  { caller, config: { current: config }, home }: Request,
+  { principal, config: { current: config }, home }: Request,
 ): string[] {
-  const { cwd, scratch, worktree, policy, mode, mcpServers, additionalDirectories } = spec;
+  const { cwd, scratch, worktree, mode } = spec;
+  // Whatever a session stores under the name of a start option is judged as that option.
+  const stored = Object.entries(spec).filter(([name]) => startOptionNamed(name));
   const start: Start = {
-    cwd,
-    policy,
+    ...Object.fromEntries(stored),
     mode: mode === null || !askingModes || askingModes.includes(mode) ? undefined : mode,
     worktree: worktree !== null,
-    mcpServers: mcpServers as Start["mcpServers"],
-    additionalDirectories,
   };
   const roots = new Roots(config.webRoots, home);
   const folder = scratch ? undefined : examineFolder(cwd, roots);
@@ -44,13 +46,7 @@ function refusedFields(
   const harness = harnessNamed(spec.harness, config);
   // A start from another machine has its `meta` dropped, which cannot be done to a stored session.
   const meta = Object.keys(spec.meta).every((key) => TRACE_KEYS.includes(key)) ? [] : ["meta"];
-  try {
-    judgeStart(caller, start, { config, harness, folder, forPeer: () => ({ roots: [] }) });
-    return meta;
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    return [...error.facts.fields as string[], ...meta];
-  }
+  return [...refusedFields(principal, start, { config, harness, folder }), ...meta];
 }
 
 function isInRoots({ repository }: Worktree, roots: Roots): boolean {

@@ -1,33 +1,21 @@
 /** The methods that are about one session on this daemon. */
 import { builtInHarness } from "../../agents/harnesses.ts";
 import { checkAllow, checkSet, promptFrom, seesSharedOnly } from "../../guard/access.ts";
-import { humanBehind } from "../../guard/caller.ts";
 import { Failure } from "../../protocol/failure.ts";
 import { MAX_TAGS, POLL_MS } from "../../protocol/limits.ts";
+import type { SESSION_METHODS } from "../../protocol/methods/session.ts";
 import { Encoded, exceeds } from "../../protocol/rpc.ts";
 import type { Content } from "../../protocol/shapes.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Handlers, Request } from "../services.ts";
 
-type SessionMethod =
-  | "info"
-  | "send"
-  | "events"
-  | "wait"
-  | "queue"
-  | "allow"
-  | "deny"
-  | "cancel"
-  | "kill"
-  | "rename"
-  | "set";
-
-const FIRST_WORDS_MS = 2;
+/** How long a page that holds only a turn's prompt waits for the agent's first output. */
+const FIRST_OUTPUT_MS = 2;
 /** Room for the request around a prompt, with the agent's id for the conversation. */
 const PROMPT_ENVELOPE_BYTES = 2048;
 
-function find({ session }: { session: string }, { sessions, caller }: Request): LiveSession {
-  return sessions.resolve(session, seesSharedOnly(caller));
+function find({ session }: { session: string }, { sessions, principal }: Request): LiveSession {
+  return sessions.resolve(session, seesSharedOnly(principal));
 }
 
 /** Waits for a session to reach a state, and looks it up again: it may have been removed or unshared. */
@@ -71,7 +59,7 @@ function answer(
   return { session: session.summary, id, title };
 }
 
-export const SESSION_METHODS: Handlers<SessionMethod> = {
+export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
   info(params, request) {
     const { summary, choices } = find(params, request);
     return { session: summary, choices };
@@ -80,12 +68,19 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
   async send(params, request) {
     const session = find(params, request);
     const promptId = params.promptId ?? crypto.randomUUID();
-    const content = promptFrom(request.caller, params.prompt);
+    const content = promptFrom(request.principal, params.prompt);
     checkPromptSize(session.spec.harness, content);
-    const deniedBy = params.onPermission && (request.caller.human ?? request.caller.class);
+    const deniedBy = params.onPermission && request.principal.name;
     const { repeated } = session.submit({ id: promptId, content, deniedBy }, !!params.steer);
     const { turnId, since } = await session.placed(promptId, request.signal);
-    return { session: session.summary, promptId, turnId, since, repeated, denies: deniedBy && true };
+    return {
+      session: session.summary,
+      promptId,
+      turnId,
+      since,
+      repeated,
+      denies: params.onPermission && true,
+    };
   },
 
   async events(params, request) {
@@ -103,7 +98,7 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
     }
     // A turn that has only just begun may have its first words in a moment, and one page then carries both.
     if (params.wait && session.turnSince === since && session.summary.lastSeq === since + 1) {
-      await session.changed.wait(FIRST_WORDS_MS, request.signal);
+      await session.changed.wait(FIRST_OUTPUT_MS, request.signal);
       find({ session: session.spec.id }, request);
     }
     const { json, next } = session.readEvents({ since, promptId, limit });
@@ -127,23 +122,25 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
 
   allow(params, request) {
     const session = find(params, request);
-    checkAllow(request.caller, params.relay, { ...session.spec, askingModes: session.askingModes });
-    return answer(session, "allow", params, humanBehind(request.caller, params.relay)!);
+    const by = checkAllow(request.principal, params.relay, {
+      ...session.spec,
+      askingModes: session.askingModes,
+    });
+    return answer(session, "allow", params, by);
   },
 
-  deny: (params, request) =>
-    answer(find(params, request), "deny", params, request.caller.human ?? request.caller.class),
+  deny: (params, request) => answer(find(params, request), "deny", params, request.principal.name),
 
   async cancel(params, request) {
     const session = find(params, request);
-    const outcome = await session.cancel(params, request.caller.human ?? request.caller.class);
+    const outcome = await session.cancel(params, request.principal.name);
     return { session: session.summary, ...outcome };
   },
 
   async kill(params, request) {
     if (params.purge) await request.sessions.abortStart(params.session);
     const session = find(params, request);
-    const dropped = await session.close(request.caller.human ?? request.caller.class);
+    const dropped = await session.close(request.principal.name);
     const kept = params.purge ? await request.sessions.purge(session) : null;
     const purged = !request.sessions.has(session);
     if (purged) await request.sessions.finishPurges();
@@ -166,7 +163,7 @@ export const SESSION_METHODS: Handlers<SessionMethod> = {
         ),
       );
     const judge = () => {
-      checkSet(request.caller, params, { ...session.spec, askingModes: session.askingModes });
+      checkSet(request.principal, params, { ...session.spec, askingModes: session.askingModes });
       checkTagCount(tagsAfter());
     };
     judge();

@@ -2,11 +2,11 @@
 import { type Environment, environmentFor, environmentForEditor } from "../../agents/environment.ts";
 import { commandOf, defaultHarness, harnessNamed, programOf } from "../../agents/harnesses.ts";
 import { seesSharedOnly } from "../../guard/access.ts";
-import { humanBehind } from "../../guard/caller.ts";
+import { humanBehind, may } from "../../guard/authority.ts";
 import { examineFolder, type FolderFinding, suggestFolder } from "../../guard/folder_check.ts";
 import { type MadeFolders, makeFolder } from "../../guard/folder_maker.ts";
 import { rootProblem, Roots } from "../../guard/roots.ts";
-import { judgeStart } from "../../guard/start_check.ts";
+import { judgeStart, mayGive } from "../../guard/start_check.ts";
 import { failedWith, Failure, messageOf } from "../../protocol/failure.ts";
 import type { Result, Start } from "../../protocol/methods.ts";
 import { generateName, type Policy } from "../../protocol/vocabulary.ts";
@@ -51,7 +51,7 @@ export async function start(params: Start, request: Request): Promise<Result<"st
   while (starting.has(name)) await starting.get(name);
   const existing = request.sessions.named(name);
   // To a remote caller a session that is not shared does not exist, until the start needs its name.
-  const visible = existing && (existing.spec.shared || !seesSharedOnly(request.caller));
+  const visible = existing && (existing.spec.shared || !seesSharedOnly(request.principal));
   const started = visible ? reuse(existing, params, request) : startNew(params, request);
   starting.set(name, started.catch(() => {}).finally(() => starting.delete(name)));
   return await started;
@@ -61,23 +61,23 @@ async function reuse(session: LiveSession, params: Start, request: Request): Pro
   const { name, harness } = session.spec;
   if (!params.ensure) throw new Failure("name.taken", `the name "${name}" is in use`);
   if (session.closed) {
-    const local = request.caller.class === "local";
-    if (!local) checkReopening(session, request);
+    checkReopening(session, request);
     using _folders = await holdFolders(session.spec);
-    const env = local && params.shellEnv ? await callerEnvironment(params, request, harness) : null;
+    const ownShell = params.shellEnv && mayGive(request.principal, "shellEnv");
+    const env = ownShell ? await callerEnvironment(params, request, harness) : null;
     if (!request.sessions.has(session)) return await startNew(params, request);
     await session.start(env);
   }
   return { session: session.summary, created: false };
 }
 
-/** The environment that a start brings: its caller's if that is local and sent one, and otherwise a login's. */
+/** The environment that a start brings: its caller's if that sent one and may, and otherwise a login's. */
 function callerEnvironment(
   { shellEnv, command }: Start,
-  { caller, config: { current: config } }: Request,
+  { principal, config: { current: config } }: Request,
   harness: string | undefined,
 ): Promise<Environment> {
-  if (caller.class !== "local" || !shellEnv) return environmentFor(undefined);
+  if (!shellEnv || !mayGive(principal, "shellEnv")) return environmentFor(undefined);
   if (command?.verb !== "stdio") return environmentFor(shellEnv);
   return environmentForEditor(
     shellEnv,
@@ -86,13 +86,16 @@ function callerEnvironment(
 }
 
 async function startNew(params: Start, request: Request): Promise<Result<"start">> {
-  const { caller, sessions } = request;
+  const { principal, sessions } = request;
   if (params.cwd !== undefined && params.scratch) {
     throw new Failure("rpc.invalid_params", "give cwd or scratch, not both");
   }
   checkTagCount(params.tags ?? {});
-  const local = caller.class === "local";
-  const env = { ...await callerEnvironment(params, request, params.harness), ...local && params.env };
+  // git runs with this before the start is judged, so it must hold nothing that will be refused.
+  const env = {
+    ...await callerEnvironment(params, request, params.harness),
+    ...mayGive(principal, "env") && params.env,
+  };
   const git = new Git(env);
   const accepted = await judge(params, env, git, request);
   const { folder, repository } = accepted;
@@ -113,7 +116,7 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
     name = generateName(accepted.harness);
   }
   const worktree = repository ? await planWorktree(git, repository, name) : null;
-  const { cwd, made } = makePlace(accepted, worktree, `${name}-${id.slice(0, 8)}`, params, request);
+  const { cwd, made } = makeSessionFolder(accepted, worktree, `${name}-${id.slice(0, 8)}`, params, request);
   using _held = made;
   try {
     if (repository && worktree) await addWorktree(git, repository, worktree);
@@ -125,19 +128,19 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
       effort: params.effort ?? null,
       mode: params.mode ?? null,
       policy: accepted.policy,
-      // A folder that git does not track has no twin in the worktree.
+      // A folder that git does not track does not exist in the worktree.
       cwd: worktree && !isFolder(cwd) ? worktree.path : cwd,
       scratch: !folder,
       worktree,
-      shared: caller.class === "remote" || !!params.share,
+      shared: !may(principal, "unshared") || !!params.share,
       tags: params.tags ?? {},
-      startedBy: caller.class,
-      byEditor: humanBehind(caller, params.relay) === "editor",
+      startedBy: principal.servedAs,
+      byEditor: humanBehind(principal, params.relay) === "editor",
       mcpServers: params.mcpServers ?? [],
       additionalDirectories,
-      meta: local ? params.meta ?? {} : {},
+      meta: may(principal, "passMeta") ? params.meta ?? {} : {},
     };
-    const session = await create(spec, env, local && !!(params.shellEnv || params.env), request);
+    const session = await create(spec, env, !!(params.shellEnv || params.env), request);
     return { session: session.summary, created: true };
   } catch (error) {
     made?.undo();
@@ -173,7 +176,7 @@ async function judge(
   params: Start,
   env: Environment,
   git: Git,
-  { caller, config: file, home }: Request,
+  { principal, config: file, home }: Request,
 ): Promise<Accepted> {
   const config = file.current;
   const harness = harnessNamed(params.harness ?? defaultHarness(config, env.PATH ?? ""), config);
@@ -182,7 +185,7 @@ async function judge(
   let folder = asked === undefined ? undefined : examineFolder(asked, roots);
 
   // git runs only where the caller may start a session.
-  const mayLook = caller.class === "local" || caller.class === "peer" && folder?.inside !== false;
+  const mayLook = mayGive(principal, "worktree") && (may(principal, "anyFolder") || folder?.inside !== false);
   const repository = !params.worktree || !mayLook
     ? undefined
     : folder?.state === "existing"
@@ -191,18 +194,19 @@ async function judge(
     ? "there is no such folder"
     : "none was named";
   if (
-    typeof repository === "object" && !(roots.contain(repository.top) && roots.contain(repository.gitDir))
+    folder && typeof repository === "object" &&
+    !(roots.contain(repository.top) && roots.contain(repository.gitDir))
   ) {
-    folder = { ...folder!, inside: false };
+    folder = { ...folder, inside: false };
   }
 
-  const policy = judgeStart(caller, params, {
+  const policy = judgeStart(principal, params, {
     config,
     harness,
     folder,
     noRepository: params.worktree &&
       (mayLook ? typeof repository === "string" : !seemsInRepository(folder?.path ?? "/")),
-    forPeer: () => ({
+    alternatives: () => ({
       roots: roots.paths,
       tryCwd: asked === undefined ? undefined : suggestFolder(asked, roots),
       cwd: asked === params.cwd ? undefined : asked,
@@ -217,12 +221,12 @@ async function judge(
 }
 
 /** Makes the folder that an accepted start needs, if it needs one. */
-function makePlace(
+function makeSessionFolder(
   { folder, roots }: Accepted,
   worktree: Worktree | null,
   scratchName: string,
   params: Start,
-  { home, caller }: Request,
+  { home, principal }: Request,
 ): { cwd: string; made?: MadeFolders } {
   const scratch = `${home.scratch}/${scratchName}`;
   try {
@@ -243,7 +247,7 @@ function makePlace(
     }
     throw new Failure("remote.cwd_missing", message, {
       fields: ["cwd"],
-      servedAs: caller.class,
+      servedAs: principal.servedAs,
       cause: "unusable",
     }, { cause });
   }

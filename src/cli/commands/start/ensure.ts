@@ -19,7 +19,7 @@ export const ensure = command({
     const { detach, fix } = flags;
     const { host, name } = splitRef(ref);
     const prompt = await readPrompt(context, words, flags["prompt-file"], false);
-    const start = { ...startFrom(context, { ...flags, host: host ?? flags.host }, name), ensure: true };
+    const start = { ...startFrom(context, { ...flags, host: host ?? flags.host, name }), ensure: true };
     const session = await startSession(context, { start, command: { verb: "ensure", detach }, prompt, fix });
     await enterSession(context, session, prompt, detach);
   },

@@ -29,7 +29,7 @@ export const newCommand = command({
   async run(context, flags, words) {
     const { detach, fix } = flags;
     const prompt = await readPrompt(context, words, flags["prompt-file"], false);
-    const start = startFrom(context, flags, flags.name);
+    const start = startFrom(context, flags);
     if (words.length === 1) await mentionAttach(context, words[0]!);
     const session = await startSession(context, { start, command: { verb: "new", detach }, prompt, fix });
     await enterSession(context, session, prompt, detach);

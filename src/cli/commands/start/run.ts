@@ -1,5 +1,6 @@
 import { failedWith, Failure } from "../../../protocol/failure.ts";
-import { stableRef, withRetry } from "../../../client/follow.ts";
+import { stableRef } from "../../../client/follow.ts";
+import { callWithRetry } from "../../../client/retry.ts";
 import type { Session } from "../../../protocol/shapes.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../framework/command.ts";
@@ -43,7 +44,7 @@ export const runCommand = command({
     using deadline = new Deadline(context, flags.timeout);
     using _signals = flags.rm ? deferEndingSignals(context, deadline) : null;
     const starting = startSession(context, {
-      start: startFrom(context, flags, flags.name),
+      start: startFrom(context, flags),
       command: { verb: "run", remove: flags.rm, sendFlags: turnArgs(flags) },
       prompt,
       fix: flags.fix,
@@ -83,9 +84,11 @@ function deferEndingSignals({ io }: Context, deadline: Deadline): Disposable {
 
 /** Removes the session, and says whether it is gone. */
 async function remove(context: Context, session: Session): Promise<boolean> {
-  const kill = () => context.daemon.call("kill", { session: stableRef(session), purge: true });
+  const params = { session: stableRef(session), purge: true };
   try {
-    const { kept } = await withRetry(kill, { giveUpMs: REMOVE_TIMEOUT_MS });
+    const { kept } = await callWithRetry(context.daemon.call, "kill", params, {
+      giveUpMs: REMOVE_TIMEOUT_MS,
+    });
     if (kept) context.say(`acpmux: ${describeKept(kept)}`);
   } catch (error) {
     if (failedWith(error, "session.not_found")) return true;

@@ -1,4 +1,4 @@
-/** `acpmux stdio`. The ACP face runs in this process, so the editor's connection outlives the daemon's. */
+/** `acpmux stdio`. The ACP server runs in this process, so the editor's connection outlives the daemon's. */
 import { ACP_INITIALIZE_RESULT, AcpServer } from "../../../acp/server.ts";
 import { denoStream, lineChannel } from "../../../protocol/channel.ts";
 import { Failure } from "../../../protocol/failure.ts";
@@ -13,10 +13,9 @@ import { type START_FLAGS, startFrom } from "./start_flags.ts";
 /** Serves an editor until it closes stdin. Its sessions live on. */
 export async function serveEditor(context: Context, flags: FlagValues<typeof START_FLAGS>): Promise<void> {
   const fromFlags = startFrom(context, flags);
-  const chosen = Object.fromEntries(Object.entries(fromFlags).filter(([, value]) => value !== undefined));
 
   function adaptStart(asked: Start): Start {
-    const start: Start = { ...asked, ...chosen, command: { verb: "stdio" } };
+    const start: Start = { ...asked, ...fromFlags, command: { verb: "stdio" } };
     const here = start.host === undefined;
     // The editor's folder and servers are on this machine.
     const cwd = flags.cwd !== undefined ? fromFlags.cwd : here && !flags.scratch ? asked.cwd : undefined;

@@ -1,5 +1,6 @@
 import { Failure } from "../../../protocol/failure.ts";
-import { type RetryOptions, stableRef, withRetry } from "../../../client/follow.ts";
+import { stableRef } from "../../../client/follow.ts";
+import { callWithRetry, type RetryOptions } from "../../../client/retry.ts";
 import type { EventOf, PendingRequest, Session } from "../../../protocol/shapes.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import type { Flag, FlagValues } from "../../framework/command.ts";
@@ -19,7 +20,7 @@ export async function fetchRequest(
   retry: RetryOptions,
 ): Promise<EventOf<"permission">> {
   const query = { session: stableRef(session), since: seq - 1, limit: 1 };
-  const [event] = (await withRetry(() => daemon.call("events", query, retry.signal), retry)).events;
+  const [event] = (await callWithRetry(daemon.call, "events", query, retry)).events;
   if (event?.type === "permission") return event;
   throw new Failure("host.protocol", `event ${seq} of ${session.ref} is not the request that waits`);
 }

@@ -1,6 +1,6 @@
 /** Sending a prompt and seeing its turn through, for `send`, `run` and a start with a prompt. */
 import { failedWith, Failure } from "../../../protocol/failure.ts";
-import { withRetry } from "../../../client/follow.ts";
+import { callWithRetry } from "../../../client/retry.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
@@ -29,10 +29,8 @@ export async function submitPrompt(
     onPermission: flags["on-permission"] === "deny" ? "deny" as const : undefined,
   };
   try {
-    const send = () => context.daemon.call("send", params, deadline.signal);
-    return await deadline.race(
-      withRetry(send, { ...deadline.retry, failIfUnsent: true, giveUpMs: RESEND_MS }),
-    );
+    const retry = { ...deadline.retry, failIfUnsent: true, giveUpMs: RESEND_MS };
+    return await deadline.race(callWithRetry(context.daemon.call, "send", params, retry));
   } catch (error) {
     const unknown: boolean = failedWith(
       error,

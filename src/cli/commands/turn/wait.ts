@@ -1,5 +1,6 @@
 import { failedWith } from "../../../protocol/failure.ts";
-import { stableRef, withRetry } from "../../../client/follow.ts";
+import { stableRef } from "../../../client/follow.ts";
+import { callWithRetry, withRetry } from "../../../client/retry.ts";
 import type { Session } from "../../../protocol/shapes.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../framework/command.ts";
@@ -69,8 +70,10 @@ async function busySessions(context: Context, tags: string[], deadline: Deadline
 
 async function untilSettled(context: Context, ref: string, deadline: Deadline): Promise<Session> {
   for (let address = ref;;) {
-    const { session } = await withRetry(
-      () => context.daemon.call("wait", { session: address }, deadline.signal),
+    const { session } = await callWithRetry(
+      context.daemon.call,
+      "wait",
+      { session: address },
       deadline.retry,
     );
     if (session.status !== "running") return session;

@@ -1,0 +1,58 @@
+/** Waiting out a restart of the daemon or a drop of a link. */
+import { SAFE_TO_RETRY } from "../protocol/client_tables.ts";
+import { failedWith, type Failure } from "../protocol/failure.ts";
+import type { Api, Method, Params, Result } from "../protocol/methods.ts";
+import { isGiven } from "../protocol/vocabulary.ts";
+import { backoff, delay } from "../system/waiting.ts";
+
+/** How long a caller waits out a broken connection, and who hears of it. */
+export interface RetryOptions {
+  signal?: AbortSignal;
+  /** Called once for each outage. What it returns is disposed when the outage is over. */
+  onOutage?(failure: Failure): Disposable | void;
+  /** Gives up this long into an outage, with the failure that began it. For ever by default. */
+  giveUpMs?: number;
+  /** Fails at once when the first attempt could not even be sent. */
+  failIfUnsent?: boolean;
+}
+
+/** Calls a method, and repeats it through an outage if its declaration says that this call is safe to repeat. */
+export function callWithRetry<M extends Method>(
+  api: Api,
+  method: M,
+  params: Params<M>,
+  retry: RetryOptions,
+): Promise<Result<M>> {
+  const call = () => api(method, params, retry.signal);
+  const condition = SAFE_TO_RETRY[method];
+  const given: Record<string, unknown> = params;
+  return condition === true || condition && isGiven(given[condition]) ? withRetry(call, retry) : call();
+}
+
+/** Repeats work of several calls until the daemon, and the host behind it, answer. It must be safe to repeat. */
+export async function withRetry<T>(call: () => Promise<T>, retry: RetryOptions): Promise<T> {
+  let outage: { failure: Failure; since: number } | undefined;
+  using notices = new DisposableStack();
+  for (let attempt = 0;; attempt++) {
+    try {
+      return await call();
+    } catch (error) {
+      const dropped: boolean = failedWith(error, "daemon.disconnected", "host.link_lost");
+      const down: boolean = failedWith(
+        error,
+        "host.unreachable",
+        "ssh.no_route",
+        "ssh.refused",
+        "ssh.failed",
+      );
+      if (!dropped && (!down || !outage && retry.failIfUnsent)) throw error;
+      if (!outage) {
+        outage = { failure: error as Failure, since: performance.now() };
+        notices.use(retry.onOutage?.(outage.failure) ?? null);
+      }
+      if (performance.now() - outage.since > (retry.giveUpMs ?? Infinity)) throw outage.failure;
+    }
+    await delay(backoff(attempt, 50, 3000), retry.signal);
+    retry.signal?.throwIfAborted();
+  }
+}

@@ -1,0 +1,147 @@
+/**
+ * Who may do what. This is the only module that tells one kind of caller from another: all other code asks `may`.
+ * It is pure, and the tables in `docs/remote-rules.md` are generated from it.
+ */
+import type { Permission } from "../protocol/permissions.ts";
+import type { CallerClass, Human } from "../protocol/vocabulary.ts";
+
+/** The kinds of caller. One that is added here may do nothing until the rules below list it. */
+export const ROLES = {
+  person: {
+    servedAs: "local",
+    human: "person",
+    proof:
+      "A local caller whose stdin is a terminal, whose process has a controlling terminal, and that is not " +
+      "inside an agent",
+  },
+  editor: {
+    servedAs: "local",
+    human: "editor",
+    proof:
+      "A local caller that is not inside an agent, and says that it is an [editor](editors.md#who-approves)",
+  },
+  local: { servedAs: "local", proof: "The owner-only unix socket" },
+  peer: { servedAs: "peer", proof: "`acpmux link` over ssh, or the token and the peer token" },
+  remote: { servedAs: "remote", proof: "The token alone" },
+} as const satisfies Record<string, { servedAs: CallerClass; human?: Human; proof: string }>;
+export type Role = keyof typeof ROLES;
+
+/** Who is at the other end of a connection. It is made once, from the transport and its proof. */
+export interface Principal {
+  readonly role: Role;
+  /** What the caller is told that it is, and what a session records of who started it. */
+  readonly servedAs: CallerClass;
+  /** Set for a person or an editor that this daemon has confirmed. */
+  readonly human?: Human;
+  /** How a transcript names it. */
+  readonly name: string;
+  /** The process of a caller on the unix socket, where the system tells. */
+  readonly pid: number | null;
+}
+
+/** The principal for a caller that has proved a role. */
+export function principalFor(role: Role, pid: number | null = null): Principal {
+  const { servedAs, human }: Pick<Principal, "servedAs" | "human"> = ROLES[role];
+  return { role, servedAs, human, name: human ?? servedAs, pid };
+}
+
+/** A grant that depends on the request. `text` is how the manual words it. */
+interface Condition<Facts> {
+  text: string;
+  holds(facts: Facts): boolean;
+}
+
+/** An action, and the roles that may take it. A role that is not listed may not. */
+export interface Rule<Facts> {
+  action: string;
+  grants: { [R in Role]?: true | Condition<Facts> };
+}
+
+function rule<Facts = void>(action: string, grants: Rule<Facts>["grants"]): Rule<Facts> {
+  return { action, grants };
+}
+
+function when<Facts>(text: string, holds: (facts: Facts) => boolean): Condition<Facts> {
+  return { text, holds };
+}
+
+const LOCAL = { person: true, editor: true, local: true } as const;
+const OWNER = { ...LOCAL, peer: true } as const;
+const ANYONE = { ...OWNER, remote: true } as const;
+
+const inEditorSession = when<{ byEditor: boolean }>("if an editor started it", ({ byEditor }) => byEditor);
+
+/** The access table. */
+export const RULES = {
+  start: rule("Start with `ask` or `deny-all`", ANYONE),
+  approvingPolicy: rule<{ policy: string; peerPolicies: string[] }>("Start with an `approve-` policy", {
+    ...LOCAL,
+    peer: when("if `peerPolicies` lists it", ({ policy, peerPolicies }) => peerPolicies.includes(policy)),
+  }),
+  defaultPolicy: rule("Get the config's policy when none is named, instead of `ask`", LOCAL),
+  nameMode: rule("Name a mode at the start", { person: true, editor: true }),
+  localOptions: rule("Give a start option that is not opened to other machines", LOCAL),
+  // What a remote caller starts is shared anyway.
+  share: rule("Ask for a new session to be shared", { ...LOCAL, remote: true }),
+  worktree: rule("Start in a new worktree", OWNER),
+  anyFolder: rule("Use a folder or a repository outside the roots", LOCAL),
+  scratchFolder: rule("Start in a new scratch folder", OWNER),
+  makeFolder: rule("Have a missing folder made in a root", { peer: true }),
+  unguardedHarness: rule<{ harness: string; remoteHarnesses: string[] }>(
+    "Start `codex`, or an agent with no `askingModes`",
+    {
+      ...OWNER,
+      remote: when("if `remoteHarnesses` lists it", (facts) => facts.remoteHarnesses.includes(facts.harness)),
+    },
+  ),
+  reopenAny: rule("Open a killed session that it could not have started", LOCAL),
+  lease: rule("Have a session removed when its own process ends", LOCAL),
+  passMeta: rule("Pass `_meta` to an agent", LOCAL),
+  unshared: rule("Start, see and act on sessions that are not shared", OWNER),
+  read: rule("List, read and search sessions", ANYONE),
+  drive: rule(
+    "Prompt, deny, cancel, rename, tag, kill, set the model or effort, narrow the policy or mode",
+    ANYONE,
+  ),
+  changeSharing: rule("Change whether a session is shared", LOCAL),
+  widen: rule<{ byEditor: boolean }>("Widen a session's policy or mode", {
+    person: true,
+    editor: inEditorSession,
+  }),
+  allow: rule<{ byEditor: boolean; relay?: Human }>("Allow a request in a session", {
+    person: true,
+    editor: inEditorSession,
+    peer: when(
+      "if the caller that it relays may",
+      ({ relay, byEditor }) => relay === "person" || relay === "editor" && byEditor,
+    ),
+  }),
+  relay: rule("Be believed that it relays a person or an editor", { peer: true }),
+  errorDetails: rule("Read errors that quote this machine's paths or an agent's words", OWNER),
+  inspect: rule("List roots and their folders; read health", OWNER),
+  reachHosts: rule("Reach other hosts", LOCAL),
+  lendSshAgent: rule("Lend its ssh agent to the links", { person: true, editor: true }),
+  administer: rule("Read the daemon's status; change the config or tokens; prune; stop the daemon", LOCAL),
+} satisfies Record<Permission, Rule<void>> & Record<string, Rule<never>>;
+
+export type Action = keyof typeof RULES;
+type FactsOf<A extends Action> = typeof RULES[A] extends Rule<infer Facts> ? Facts : never;
+
+/** Whether a principal may take an action. An action with a conditional grant takes the facts that decide it. */
+export function may(principal: Principal, action: Permission | PlainAction): boolean;
+export function may<A extends Action>(principal: Principal, action: A, facts: FactsOf<A>): boolean;
+export function may({ role }: Principal, action: Action, facts?: unknown): boolean {
+  const grant: true | Condition<unknown> | undefined = RULES[action].grants[role];
+  return grant === true || grant !== undefined && grant.holds(facts);
+}
+type PlainAction = { [A in Action]: FactsOf<A> extends void ? A : never }[Action];
+
+/** The person or editor behind a request: the one that this daemon has confirmed, or the one that a peer relays. */
+export function humanBehind(principal: Principal, relay: Human | undefined): Human | undefined {
+  return may(principal, "relay") ? relay : principal.human;
+}
+
+/** Whether a caller is on another machine. This decides how a refusal is worded, and never what is allowed. */
+export function isElsewhere({ servedAs }: Principal): boolean {
+  return servedAs !== "local";
+}

@@ -1,0 +1,47 @@
+// Written by `deno task generate` from the declarations, which the client cannot load without zod.
+// deno-fmt-ignore-file
+
+/** The parameters that came after the first release, and what to do when a daemon has not announced one. */
+export const ADDED_PARAMETERS: Record<string, "drop" | "refuse"> = {
+  "cancel.promptId": "drop",
+  "send.onPermission": "drop",
+  "start.lease": "drop",
+  "start.startId": "drop"
+};
+
+/** The event types and enum values that came after the first release. A reader lists them in `initialize`. */
+export const ADDED_VALUES: string[] = [];
+
+/** The methods that are safe to call again: always, or when the named parameter is given. */
+export const SAFE_TO_RETRY: Record<string, true | string> = {
+  "start": "ensure",
+  "info": true,
+  "send": "promptId",
+  "events": true,
+  "wait": true,
+  "queue": true,
+  "allow": "id",
+  "deny": "id",
+  "kill": true,
+  "list": true,
+  "changes": true,
+  "search": true,
+  "prune": "dryRun",
+  "explain": true,
+  "lease": true,
+  "roots": true,
+  "folders": true,
+  "health": true,
+  "harnesses": true,
+  "status": true,
+  "hosts": true,
+  "host_add": true,
+  "root_add": true,
+  "listen": true
+};
+
+/** The flags of a start that a host refuses from a peer. */
+export const LOCAL_FLAGS: string[] = [
+  "mode",
+  "share"
+];

@@ -1,0 +1,156 @@
+/** The methods that are about one session. Each result has the session as it is after the call. */
+import * as z from "zod";
+import { method } from "../declare_method.ts";
+import * as s from "../shapes.ts";
+
+const flag = s.flag.optional();
+const { session } = s;
+const choice = { id: s.word.optional(), optionId: z.string().optional() };
+const answered = z.object({ session, id: z.string(), title: z.string() });
+
+export const SESSION_METHODS = {
+  info: method({
+    description: "Describes a session, with the models, efforts and modes that its agent offers",
+    access: "read",
+    route: "session",
+    retry: "safe",
+    params: {},
+    result: z.object({ session, choices: s.choices }),
+  }),
+
+  send: method({
+    description: "Queues a prompt of ACP content, and answers once it is on disk",
+    access: "drive",
+    route: "session",
+    retry: { safeWith: "promptId" },
+    params: {
+      prompt: s.content,
+      promptId: s.word.optional(),
+      steer: flag,
+      onPermission: z.literal("deny").optional(),
+    },
+    added: { onPermission: "drop" },
+    result: z.object({
+      session,
+      promptId: z.string(),
+      /** The prompt whose turn holds the reply: another one's when this was steered into it. */
+      turnId: z.string(),
+      /** The turn's events come after this sequence number. */
+      since: s.count,
+      repeated: z.boolean(),
+      /** `onPermission` was understood. */
+      denies: flag,
+    }),
+  }),
+
+  events: method({
+    description: "Reads a page of events after the cursor `since`; `next` is the cursor to go on from",
+    access: "read",
+    route: "session",
+    retry: "safe",
+    params: {
+      since: s.count.optional(),
+      /** Start this many events from the end, instead of after `since`. */
+      tail: s.count.optional(),
+      promptId: s.word.optional(),
+      limit: s.count.min(1).optional(),
+      wait: flag,
+      /** The session's revision as last seen: a wait also ends when that has changed. */
+      revision: z.number().optional(),
+    },
+    result: z.object({
+      session,
+      events: z.array(s.event),
+      next: s.count,
+      /** The agent's output is waiting in its file, as when the disk is full. */
+      stalled: flag,
+    }),
+  }),
+
+  wait: method({
+    description: "Answers once the session is not running",
+    access: "read",
+    route: "session",
+    retry: "safe",
+    params: {},
+    result: z.object({ session }),
+  }),
+
+  queue: method({
+    description: "Lists the waiting prompts, after removing one if asked",
+    access: "drive",
+    route: "session",
+    retry: "safe",
+    params: { remove: s.word.optional() },
+    result: z.object({
+      session,
+      queue: z.array(z.object({ promptId: s.word, text: z.string(), createdAt: z.string() })),
+    }),
+  }),
+
+  allow: method({
+    description: "Allows a permission request, for the session's person only",
+    // The handler checks for a person once it has the session, so that its refusal can say where to approve.
+    access: "drive",
+    route: "session",
+    retry: { safeWith: "id" },
+    relaysHuman: true,
+    params: { ...choice, relay: s.human.optional() },
+    result: answered,
+  }),
+
+  deny: method({
+    description: "Denies a permission request",
+    access: "drive",
+    route: "session",
+    retry: { safeWith: "id" },
+    params: choice,
+    result: answered,
+  }),
+
+  cancel: method({
+    description: "Cancels the running turn, or with `promptId` only that prompt, whether it runs or waits",
+    access: "drive",
+    route: "session",
+    // A daemon that drops `promptId` would cancel the next turn at the second call.
+    retry: "unsafe",
+    params: { force: flag, promptId: s.word.optional() },
+    added: { promptId: "drop" },
+    result: z.object({ session, cancelled: z.boolean(), ended: z.boolean(), agentEnded: flag }),
+  }),
+
+  kill: method({
+    description: "Ends a session, and with `purge` removes it",
+    access: "drive",
+    route: "session",
+    retry: "safe",
+    params: { purge: flag },
+    result: z.object({ session, dropped: s.count, purged: z.boolean(), kept: z.string().nullable() }),
+  }),
+
+  rename: method({
+    description: "Gives a session another name",
+    access: "drive",
+    route: "session",
+    retry: "unsafe",
+    params: { name: s.name },
+    result: z.object({ session }),
+  }),
+
+  set: method({
+    description: "Changes a session's settings; a tag whose value is null is removed",
+    access: "drive",
+    route: "session",
+    // A late repeat could undo somebody's narrowing of the policy.
+    retry: "unsafe",
+    params: {
+      policy: s.policy.optional(),
+      mode: s.word.optional(),
+      model: s.word.optional(),
+      effort: s.word.optional(),
+      tags: z.record(s.tagKey, s.tagValue.nullable()).optional(),
+      shared: flag,
+    },
+    result: z.object({ session }),
+  }),
+};

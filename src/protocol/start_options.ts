@@ -1,0 +1,212 @@
+/**
+ * Every option of a start, declared once. The flags, the method's schema, the guard's allow-list, the check for an
+ * older daemon and the suggested commands all derive from this table.
+ *
+ * The client loads it for the flags, so it imports only the types of zod, and each schema is a function.
+ */
+import type * as zod from "zod";
+import type { Permission } from "./permissions.ts";
+import type * as shapes from "./shapes.ts";
+import { POLICIES } from "./vocabulary.ts";
+
+/** The part of zod that a schema below is given. The whole module would keep the bundler from trimming it. */
+export type SchemaBuilders = Pick<typeof zod, "enum" | "object" | "record" | "string" | "uuid">;
+
+/** What reading a flag may need from the command that it was given to. */
+export interface FlagContext {
+  /** A path on this machine, from the shell's folder. */
+  path(path: string): string;
+  environment(): Record<string, string>;
+  /** Splits a flag's `KEY=VALUE`. */
+  pair(flag: string, text: string): [string, string];
+}
+
+/** One option of a start. */
+export interface StartOption {
+  schema(s: typeof shapes, z: SchemaBuilders): zod.ZodType;
+  /** The permission that giving it takes. Without one, it is refused from every other machine. */
+  access?: Permission;
+  /**
+   * Whether every released daemon will `know` it. Otherwise a caller whose daemon or host has not announced it must
+   * `refuse` the start, or may `drop` the option because the start is still the one that was asked for.
+   */
+  older: "know" | "refuse" | "drop";
+  /** It is about this machine, and is never sent to a host. */
+  staysHere?: true;
+  /** Its flag as the command line declares one, with the long name. `separate` keeps it out of the shared flags. */
+  flag?: { name: string; brief: string; short?: string; separate?: true } & Record<string, unknown>;
+  /** Its value, from the parsed flags. By default that is its own flag's value. */
+  read?(flags: never, context: FlagContext): unknown;
+  /** The values to give its flag in a suggested command. By default that is its own value, or each of them. */
+  write?(start: never): string[];
+}
+
+/** The headings of the flags in the help, in order. */
+export const FLAG_GROUPS = { where: "Where it runs", agent: "The agent", trust: "What it may do" } as const;
+const { where, agent, trust } = FLAG_GROUPS;
+
+/** An option that the first release has, and that anyone who may start a session may give. */
+const ORDINARY = { access: "start", older: "know" } as const;
+
+const harnessPart = (index: number) => (flags: { harness?: string }) =>
+  flags.harness?.split(/\/(.*)/s)[index] || undefined;
+
+/** The options, in the order in which a suggested command spells them. */
+export const START_OPTIONS = {
+  host: {
+    ...ORDINARY,
+    schema: (s) => s.name,
+    flag: {
+      name: "host",
+      value: "H",
+      brief: "Start it on a host",
+      details:
+        "The host accepts a folder inside its roots (made if missing) or none, the policies ask and deny-all " +
+        "(more if its peerPolicies lists them), and no --mode. A link with the token alone needs a folder that exists. " +
+        "Anything else is refused with the command that works, which --json gives as error.data.try and --fix runs for " +
+        "you. See acpmux help remote.",
+      complete: "host",
+      group: where,
+    },
+  },
+  harness: {
+    ...ORDINARY,
+    schema: (s) => s.name,
+    flag: {
+      name: "harness",
+      short: "m",
+      value: "HARNESS[/MODEL]",
+      brief: "The agent, and its model",
+      default: "the config's, else the first installed",
+      complete: "harness",
+      group: agent,
+    },
+    read: harnessPart(0),
+    write: ({ harness, model }: { harness?: string; model?: string }) =>
+      model !== undefined ? [`${harness ?? ""}/${model}`] : harness === undefined ? [] : [harness],
+  },
+  model: { ...ORDINARY, schema: (s) => s.word, read: harnessPart(1) },
+  effort: {
+    ...ORDINARY,
+    schema: (s) => s.word,
+    flag: {
+      name: "effort",
+      short: "e",
+      value: "EFFORT",
+      brief: "How hard the model thinks",
+      complete: "effort",
+      group: agent,
+    },
+  },
+  name: {
+    ...ORDINARY,
+    schema: (s) => s.name,
+    flag: {
+      name: "name",
+      short: "n",
+      value: "NAME",
+      brief: "Its name",
+      default: "generated",
+      separate: true,
+    },
+  },
+  cwd: {
+    ...ORDINARY,
+    schema: (s) => s.path,
+    flag: {
+      name: "cwd",
+      value: "DIR",
+      brief: "The session's folder",
+      default: "this folder; on a host, a scratch folder",
+      complete: "cwd",
+      group: where,
+    },
+    // No path of this machine goes to a host unasked.
+    read: ({ host, cwd, scratch }: { host?: string; cwd?: string; scratch: boolean }, context: FlagContext) =>
+      host === undefined && !scratch ? context.path(cwd ?? ".") : cwd,
+  },
+  scratch: {
+    ...ORDINARY,
+    schema: (s) => s.flag,
+    flag: { name: "scratch", brief: "Use a new empty folder", conflicts: ["cwd", "worktree"], group: where },
+  },
+  policy: {
+    ...ORDINARY,
+    schema: (s) => s.policy,
+    flag: {
+      name: "policy",
+      value: "P",
+      choices: POLICIES,
+      brief: "What is approved without asking",
+      default: "the config's, else ask",
+      complete: "policy",
+      group: trust,
+    },
+  },
+  mode: {
+    access: "nameMode",
+    older: "know",
+    schema: (s) => s.word,
+    flag: {
+      name: "mode",
+      value: "M",
+      brief: "The agent's own mode; only from a terminal on its machine",
+      default: "one that asks",
+      complete: "mode",
+      group: trust,
+    },
+  },
+  /** Variables that are added to the agent's environment. They are never stored. */
+  env: { older: "know", schema: (s) => s.environment },
+  /** The calling shell's whole environment. It is never stored. */
+  shellEnv: {
+    older: "know",
+    staysHere: true,
+    schema: (s) => s.environment,
+    read: ({ host }: { host?: string }, context: FlagContext) =>
+      host === undefined ? context.environment() : undefined,
+  },
+  mcpServers: { older: "know", schema: (s) => s.jsonObject.array() },
+  additionalDirectories: { older: "know", schema: (s) => s.path.array() },
+  share: {
+    access: "share",
+    older: "know",
+    schema: (s) => s.flag,
+    flag: { name: "share", brief: "Let every holder of this daemon's token drive it", group: trust },
+  },
+  tags: {
+    ...ORDINARY,
+    schema: (s, z) => z.record(s.tagKey, s.tagValue),
+    flag: { name: "tag", value: "K=V", repeat: true, brief: "Label it, for ls --tag", complete: "tag" },
+    read: ({ tag }: { tag: string[] }, context: FlagContext) =>
+      tag.length > 0 ? Object.fromEntries(tag.map((text) => context.pair("--tag", text))) : undefined,
+    write: ({ tags = {} }: { tags?: Record<string, string> }) =>
+      Object.entries(tags).map((pair) => pair.join("=")),
+  },
+  worktree: {
+    access: "worktree",
+    older: "know",
+    schema: (s) => s.flag,
+    flag: {
+      name: "worktree",
+      brief: "Use a new git worktree and branch of the folder's repository",
+      group: where,
+    },
+  },
+  /** Returns the session of this name if there is one. */
+  ensure: { ...ORDINARY, schema: (s) => s.flag },
+  /** The agent's `_meta`. One from another machine is accepted, but never reaches the agent. */
+  meta: { ...ORDINARY, staysHere: true, schema: (s) => s.jsonObject },
+  command: { ...ORDINARY, staysHere: true, schema: (s) => s.typedCommand },
+  relay: { ...ORDINARY, schema: (s) => s.human },
+  /** Gives the session the id `sessionIdFor(startId)`, so that it can be found if the answer is lost. */
+  startId: { access: "start", older: "drop", schema: (_, z) => z.uuid() },
+  /** Removes the session when the calling process ends: `always`, or only while the start is `unanswered`. */
+  lease: { access: "start", older: "drop", schema: (_, z) => z.enum(["always", "unanswered"]) },
+} as const satisfies Record<string, StartOption>;
+
+/** The declaration of the option with this name, which may come from the wire. */
+export function startOptionNamed(name: string): StartOption | undefined {
+  const options: Record<string, StartOption> = START_OPTIONS;
+  return Object.hasOwn(options, name) ? options[name] : undefined;
+}
