@@ -32,7 +32,7 @@ export class Subscription {
   /** The pending requests that the client has been asked. */
   #asked = new Map<string, AbortController>();
   /** The settings as the client last heard them. */
-  #told: Record<Setting, unknown>;
+  #reportedSettings: Record<Setting, unknown>;
   /** The session's address that a rename does not change. */
   private readonly ref: string;
 
@@ -46,7 +46,7 @@ export class Subscription {
   ) {
     this.#signal = AbortSignal.any([clientLeft, this.#stop.signal]);
     this.ref = stableRef(session);
-    this.#told = { model: session.model, effort: session.effort, mode: session.mode };
+    this.#reportedSettings = { model: session.model, effort: session.effort, mode: session.mode };
   }
 
   /** Whether it still follows, or will. */
@@ -71,17 +71,17 @@ export class Subscription {
       // The answer that names the session must reach the client before any update of it.
       await delay(0);
       const { session } = await this.#info();
-      this.#askAbout(session);
-      await this.#tellSettings(session);
+      this.#syncRequests(session);
+      await this.#reportSettings(session);
       const from = { session: this.ref, since, wait: true, revision: session.revision };
       for await (const page of followEvents(this.api, from, { signal })) {
         for (const event of page.events) {
           await this.#pass(event, false);
           this.#cursor = event.seq;
         }
-        this.#askAbout(page.session);
+        this.#syncRequests(page.session);
         const modeAnnounced = page.events.some(announcesMode);
-        await this.#tellSettings(page.session, modeAnnounced);
+        await this.#reportSettings(page.session, modeAnnounced);
       }
     } catch (error) {
       this.#end();
@@ -95,7 +95,7 @@ export class Subscription {
     this.#end();
   }
 
-  /** Begins to look out for a prompt's end, before the prompt is sent. */
+  /** Starts watching for a prompt's end, before the prompt is sent. */
   expect(promptId: string, signal: AbortSignal): ExpectedTurn {
     const turn = Promise.withResolvers<Outcome>();
     const turns = this.#turns;
@@ -135,14 +135,14 @@ export class Subscription {
     const congestion = this.rpc.channel.congestion();
     if (congestion) await congestion;
     if (event.type === "update" && announcesMode(event) && !replaying) {
-      this.#told.mode = event.update.currentModeId;
+      this.#reportedSettings.mode = event.update.currentModeId;
     }
     if (event.type === "update" && event.update.sessionUpdate === "config_option_update") {
       // The agent's own option ids mean nothing to the client.
       const info = replaying ? null : await this.api("info", { session: this.ref }).catch(() => null);
       if (info) this.#update({ ...event.update, configOptions: describeSettings(info).configOptions });
     } else if (event.type === "update") this.#update(event.update, event._meta);
-    else if (event.type === "notice") this.#say(event.message);
+    else if (event.type === "notice") this.#sendNotice(event.message);
     else if (event.type === "turn_end") {
       this.#turns.get(event.promptId ?? "")?.forEach((turn) => turn.resolve(event));
     } else if (
@@ -157,26 +157,28 @@ export class Subscription {
   }
 
   /** Tells the client of settings that have changed with no word from the agent, as `acpmux set` changes them. */
-  async #tellSettings(seen: Session, modeAnnounced = false): Promise<void> {
+  async #reportSettings(seen: Session, modeAnnounced = false): Promise<void> {
     // The mode is a config option too, which an agent's own announcement does not update.
-    if (!modeAnnounced && SETTINGS.every((setting) => seen[setting] === this.#told[setting])) return;
+    if (!modeAnnounced && SETTINGS.every((setting) => seen[setting] === this.#reportedSettings[setting])) {
+      return;
+    }
     const info = await this.#info();
     const { model, effort, mode } = info.session;
-    if (mode !== null && mode !== this.#told.mode) {
+    if (mode !== null && mode !== this.#reportedSettings.mode) {
       this.#update({ sessionUpdate: "current_mode_update", currentModeId: mode });
     }
     this.#update({
       sessionUpdate: "config_option_update",
       configOptions: describeSettings(info).configOptions,
     });
-    this.#told = { model, effort, mode };
+    this.#reportedSettings = { model, effort, mode };
   }
 
   #update(update: Record<string, unknown>, _meta?: unknown): void {
     this.rpc.notify("session/update", { sessionId: this.id, update, _meta });
   }
 
-  #say(message: string): void {
+  #sendNotice(message: string): void {
     this.#update({
       sessionUpdate: "agent_message_chunk",
       content: { type: "text", text: `\n[acpmux] ${message}\n` },
@@ -184,7 +186,7 @@ export class Subscription {
   }
 
   /** Asks the client what waits, and withdraws what has been answered elsewhere. */
-  #askAbout({ pending }: Session): void {
+  #syncRequests({ pending }: Session): void {
     for (const [id, asking] of this.#asked) {
       if (pending.some((request) => request.id === id)) continue;
       asking.abort();
@@ -198,7 +200,7 @@ export class Subscription {
       this.#ask(seq, asking.signal).catch((error) => {
         // Otherwise it was withdrawn, or the client does not answer such requests: it stays pending for others.
         if (failedWith(error, "permission.person_required", "permission.option_unknown")) {
-          this.#say(error.message);
+          this.#sendNotice(error.message);
         }
       });
     }

@@ -1,6 +1,6 @@
 /**
- * Sessions that are removed when the process that started them ends: those of `run --rm`, and those whose start
- * nobody was left to hear of. The caller's own daemon holds the lease, also for a session on a host, and looks at the
+ * Sessions that are removed when the process that started them ends: those of `run --rm`, and those whose caller
+ * ended before the start was answered. The caller's own daemon holds the lease, also for a session on a host, and looks at the
  * process, not its connection. So a restart of a daemon, a dropped link or a sleeping machine removes nothing.
  */
 import { failedWith, messageOf } from "../protocol/failure.ts";
@@ -15,6 +15,25 @@ import { bootId, identify, isAlive } from "../system/processes.ts";
 
 /** A session whose start was never answered may still be starting. It is looked for at this many sweeps. */
 const UNCONFIRMED_SWEEPS = 120;
+
+/** Where leases are kept across restarts. */
+export interface LeaseStore {
+  load(): Lease[];
+  save(lease: Lease): void;
+  delete(id: string): void;
+  /** Runs a write that may use the space which is kept for a full disk. */
+  withReserve(write: () => void): void;
+}
+
+/** The leases in a daemon's database. */
+export function leaseStore(db: Database): LeaseStore {
+  return {
+    load: () => loadLeases(db),
+    save: (lease) => saveLease(db, lease),
+    delete: (id) => deleteLease(db, id),
+    withReserve: (write) => db.withReserve(write),
+  };
+}
 
 /** What leases need of the daemon. */
 export interface LeaseContext {
@@ -36,8 +55,12 @@ interface HeldLease extends Lease {
 export class Leases {
   readonly #held: Set<HeldLease>;
 
-  constructor(private readonly db: Database, private readonly context: LeaseContext) {
-    this.#held = new Set(loadLeases(db));
+  constructor(
+    private readonly store: LeaseStore,
+    private readonly context: LeaseContext,
+    private readonly processes = { bootId, identify, isAlive },
+  ) {
+    this.#held = new Set(store.load());
   }
 
   /** Runs a local caller's start under the lease that it asks for, if any. */
@@ -47,8 +70,8 @@ export class Leases {
     callerGone: AbortSignal,
     start: (params: Start, signal: AbortSignal) => Promise<Result<"start">>,
   ): Promise<Result<"start">> {
-    const owner = params.lease && !params.ensure && pid !== null ? identify(pid) : null;
-    if (!owner || !params.lease) return this.#answered(await start(params, callerGone), callerGone);
+    const owner = params.lease && !params.ensure && pid !== null ? this.processes.identify(pid) : null;
+    if (!owner || !params.lease) return this.#releaseIfAnswered(await start(params, callerGone), callerGone);
     const startId = crypto.randomUUID();
     const session = refOf(params.host, sessionIdFor(startId));
     const lease = this.#add({
@@ -56,19 +79,19 @@ export class Leases {
       session,
       kind: params.lease,
       owner,
-      boot: bootId(),
+      boot: this.processes.bootId(),
       confirmed: false,
     });
     lease.starting = true;
     try {
-      // It is seen through even if the caller leaves, since a host of the first release tells the id only in its answer.
+      // The start goes on even if the caller leaves, because a host of the first release tells the id only in its answer.
       const started = await start({ ...params, startId }, new AbortController().signal);
       Object.assign(lease, { session: stableRef(started.session), confirmed: true });
-      if (lease.kind === "always" || callerGone.aborted) this.#store(() => saveLease(this.db, lease));
-      return this.#answered(started, callerGone);
+      if (lease.kind === "always" || callerGone.aborted) this.#writeOrLog(() => this.store.save(lease));
+      return this.#releaseIfAnswered(started, callerGone);
     } catch (error) {
       const mayHaveRun = failedWith(error, "host.link_lost");
-      // Whoever is told that a `new` may have run goes looking for that session.
+      // A caller of `new` who is told that it may have run will look for the session, so that one is kept.
       if (!mayHaveRun || lease.kind === "unanswered" && !callerGone.aborted) this.#drop(lease);
       throw error;
     } finally {
@@ -79,25 +102,36 @@ export class Leases {
 
   /** Leases a session that the process `pid` has started by another way than this daemon. */
   add(session: string, pid: number | null): void {
-    const owner = pid === null ? null : identify(pid);
+    const owner = pid === null ? null : this.processes.identify(pid);
     if (owner) {
-      this.#add({ id: crypto.randomUUID(), session, kind: "always", owner, boot: bootId(), confirmed: true });
+      this.#add({
+        id: crypto.randomUUID(),
+        session,
+        kind: "always",
+        owner,
+        boot: this.processes.bootId(),
+        confirmed: true,
+      });
     }
   }
 
   /** Removes the sessions whose owners have ended. */
-  sweep(): void {
+  async sweep(): Promise<void> {
+    const removals: Promise<unknown>[] = [];
     for (const lease of this.#held) {
       const { host } = splitRef(lease.session);
-      if (lease.removing || lease.boot === bootId() && isAlive(lease.owner)) continue;
+      if (lease.removing || lease.boot === this.processes.bootId() && this.processes.isAlive(lease.owner)) {
+        continue;
+      }
       if (host !== null && this.context.isDown(host)) continue;
       lease.removing = true;
-      this.#remove(lease).finally(() => lease.removing = false);
+      removals.push(this.#remove(lease).finally(() => lease.removing = false));
     }
+    await Promise.all(removals);
   }
 
-  /** A caller that hears of a session knows of it from then on, whoever started it. */
-  #answered(started: Result<"start">, callerGone: AbortSignal): Result<"start"> {
+  /** Once any caller has been told of a session, it is no longer removed for an unanswered start. */
+  #releaseIfAnswered(started: Result<"start">, callerGone: AbortSignal): Result<"start"> {
     for (const lease of callerGone.aborted ? [] : this.#held) {
       if (lease.kind === "unanswered" && lease.session === stableRef(started.session)) this.#drop(lease);
     }
@@ -135,19 +169,19 @@ export class Leases {
   }
 
   #add(lease: HeldLease): HeldLease {
-    saveLease(this.db, lease);
+    this.store.save(lease);
     this.#held.add(lease);
     return lease;
   }
 
   #drop(lease: HeldLease): void {
-    if (this.#held.delete(lease)) this.#store(() => deleteLease(this.db, lease.id));
+    if (this.#held.delete(lease)) this.#writeOrLog(() => this.store.delete(lease.id));
   }
 
   /** The start's own outcome must not be hidden by a store that fails now. */
-  #store(write: () => void): void {
+  #writeOrLog(write: () => void): void {
     try {
-      this.db.withReserve(write);
+      this.store.withReserve(write);
     } catch (error) {
       this.context.log(`cannot store a lease: ${messageOf(error)}`);
     }

@@ -10,7 +10,7 @@ import { within } from "../system/waiting.ts";
 const NOTIFY_TIMEOUT_MS = 30_000;
 /** How long a command runs alone. After that, one for another session may start beside it. */
 const HEAD_START_MS = 1000;
-/** Commands that run at once, and that wait for their turn. Past that, news is dropped and the log says so. */
+/** Commands that run at once, and that wait for their turn. Past that, a notification is dropped and the log says so. */
 const MAX_RUNNING = 4;
 const MAX_WAITING = 1000;
 
@@ -21,7 +21,7 @@ interface Notification {
   details: Record<string, string>;
 }
 
-/** What is new in a session, in the order in which it happened. Of one not seen before, only a request is. */
+/** What is new in a session, in the order in which it happened. For a session that was not seen before, only its requests count. */
 export function notificationsFor(before: Session | undefined, after: Session): Notification[] {
   const asked = after.pending.filter(({ id }) => !before?.pending.some((known) => known.id === id));
   const approval = ({ id, title }: PendingRequest): Notification => ({
@@ -84,7 +84,7 @@ export function createNotifier(
     { event, message, details }: Notification,
   ): Promise<void> {
     const { ref, name, host, cwd, harness } = session;
-    const told = {
+    const variables = {
       EVENT: event,
       MESSAGE: message,
       REF: ref,
@@ -96,7 +96,9 @@ export function createNotifier(
     };
     const env = {
       ...outsideAgents(userEnvironment()),
-      ...Object.fromEntries(Object.entries(told).map(([key, value]) => [`ACPMUX_${key}`, inertLine(value)])),
+      ...Object.fromEntries(
+        Object.entries(variables).map(([key, value]) => [`ACPMUX_${key}`, inertLine(value)]),
+      ),
       ACPMUX_HOME: home.path,
     };
     try {
@@ -110,13 +112,13 @@ export function createNotifier(
   }
 
   return (before, after) => {
-    for (const news of notificationsFor(before, after)) {
+    for (const notification of notificationsFor(before, after)) {
       const argv = config.current.notifyCommand;
       if (!argv) return;
       if (waiting.length >= MAX_WAITING) {
-        return log(`notifyCommand is behind, so an event "${news.event}" was dropped`);
+        return log(`notifyCommand is behind, so an event "${notification.event}" was dropped`);
       }
-      waiting.push({ sessionId: after.sessionId, run: () => run(argv, after, news) });
+      waiting.push({ sessionId: after.sessionId, run: () => run(argv, after, notification) });
       startWaiting();
     }
   };

@@ -1,4 +1,4 @@
-/** The daemon's life: take the lock, put the parts together, serve, and let go. */
+/** The daemon's life: take the lock, put the parts together, serve, and shut down. */
 import { ConfigFile } from "../config/config_file.ts";
 import { Tokens } from "../config/tokens.ts";
 import { principalFor } from "../guard/authority.ts";
@@ -18,7 +18,7 @@ import { statIfPresent } from "../system/strict_paths.ts";
 import { ChangeSignal, delay } from "../system/waiting.ts";
 import { serveConnection } from "./connection.ts";
 import { apiFor } from "./dispatch.ts";
-import { Leases } from "./leases.ts";
+import { Leases, leaseStore } from "./leases.ts";
 import { Listener } from "./listener.ts";
 import { createNotifier } from "./notifier.ts";
 import type { Services } from "./services.ts";
@@ -102,7 +102,7 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
     db,
     tokens,
     fleet,
-    leases: new Leases(db, {
+    leases: new Leases(leaseStore(db), {
       api: (...call) => apiFor(services, principalFor("local"), new AbortController().signal)(...call),
       isDown: (name) => services.hosts.all().some((host) => host.name === name && !host.connected),
       log,

@@ -33,7 +33,7 @@ export interface Fix {
   changes: string[];
   /** The sentence that says that it starts in an empty folder. It is untrue if the host has `unlessFound`. */
   emptyFolder?: { note: string; unlessFound?: string };
-  /** Why it must not be done unseen. */
+  /** Why it must not be done without the user reading it. */
   blocked?: string;
   action: { start: Start } | { ssh: string[]; ref: string };
 }
@@ -52,13 +52,15 @@ export function explainRefusedStart(failure: Failure, asked: Start, route: HostR
   const older = failure.reason === "host.error" ? olderHostReason(failure.message) : undefined;
   if (!older && !START_REASONS.test(failure.reason)) return undefined;
   const reason = older ?? failure.reason;
-  const told = hostFacts.parse(failure.facts);
+  const reported = hostFacts.parse(failure.facts);
   const refusal = {
-    ...told,
+    ...reported,
     // A host may only say where its own `~` is.
-    cwd: /^~(\/|$)/.test(asked.cwd ?? "") && told.cwd?.endsWith(asked.cwd!.slice(1)) ? told.cwd : undefined,
+    cwd: /^~(\/|$)/.test(asked.cwd ?? "") && reported.cwd?.endsWith(asked.cwd!.slice(1))
+      ? reported.cwd
+      : undefined,
     reason,
-    fields: told.fields ?? [/cwd|policy|mode|harness|field/.exec(reason)![0]],
+    fields: reported.fields ?? [/cwd|policy|mode|harness|field/.exec(reason)![0]],
   };
 
   const plan = older ? planForOlder(asked, route) : planFor(refusal, asked, route);
@@ -208,7 +210,7 @@ function emptyFolder({ start }: Plan, refusal: Refusal, asked: Start, route: Hos
   return refusal.cause === "missing" ? { note } : undefined;
 }
 
-/** Why `--fix` must not run the suggestion unseen. */
+/** Why `--fix` must not run the suggestion by itself. */
 function fixObstacle(plan: Plan, asked: Start, first: Script): string | undefined {
   if (first.runOn) return `the command has to be typed on ${first.runOn}`;
   if (asked.mode !== undefined && approves(plan.start.policy ?? "ask")) {

@@ -5,7 +5,7 @@ import type { Failure } from "../protocol/failure.ts";
 import type { Method, Params, Start } from "../protocol/methods.ts";
 import type { Reason } from "../protocol/reasons.ts";
 import { word } from "../protocol/shapes.ts";
-import { generateName, NAME_PATTERN, refOf, SETTINGS, splitRef } from "../protocol/vocabulary.ts";
+import { generateName, type Human, NAME_PATTERN, refOf, SETTINGS, splitRef } from "../protocol/vocabulary.ts";
 import { closest } from "../system/closest.ts";
 import { acpmux } from "../system/shell_words.ts";
 import {
@@ -27,10 +27,10 @@ export interface Attempt {
   params: Record<string, unknown>;
   /** The host that it went to; absent for this daemon. */
   route?: HostRoute;
-  /** It came from another machine, whose own daemon words the advice. */
+  /** It came from another machine, whose own daemon writes the advice. */
   relayed?: boolean;
   /** Who made it, if this daemon has confirmed a person or an editor. */
-  human?: "person" | "editor";
+  human?: Human;
 }
 
 interface Remedy {
@@ -43,7 +43,7 @@ interface Remedy {
   approve?: Script;
 }
 
-interface Situation extends Attempt {
+interface FailedAttempt extends Attempt {
   failure: Failure;
   /** The session as the caller would type it, and its name on its host. */
   ref: string;
@@ -54,12 +54,12 @@ interface Situation extends Attempt {
 const run = (...args: string[]): Remedy => ({ script: here(["acpmux", ...args]) });
 
 /** A command for the machine where the failure happened. An agent's own tools need a login's `PATH`. */
-function there({ route }: Attempt, command: string[], terminal = false): Script {
+function whereItFailed({ route }: Attempt, command: string[], terminal = false): Script {
   const login = command[0] !== "acpmux";
   return onHost(route, [command], { terminal: terminal || login, login });
 }
 
-const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefined>> = {
+const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | undefined>> = {
   "access.denied": ({ route, failure }) =>
     route && {
       script: onHost(route, [["acpmux", "token", "--peer"]]),
@@ -67,25 +67,28 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
     },
   "agent.auth_required": (s) => {
     const login = builtInHarness(s.failure.facts.harness)?.login;
-    return login && { script: there(s, login), then: s.start && here(typedArgs(s.start)) };
+    return login && { script: whereItFailed(s, login), then: s.start && here(typedArgs(s.start)) };
   },
   "agent.value_unknown": (s) => {
     const { setting } = s.failure.facts;
     if (!s.start) return run("info", s.ref);
     const known = SETTINGS.find((name) => name === setting);
     const meant = known && closest(s.start[known] ?? "", choicesIn(s.failure));
-    // Without the mode that was meant to hold it back, the prompt is not sent unseen.
+    // The mode may have been meant to restrain the agent, so with another mode the prompt is a separate step.
     return known && startAgain({ ...s.start, [known]: meant }, known === "mode");
   },
   "cwd.unusable": (s) => {
     const folder = hostPath.safeParse(s.failure.facts.cwd).data;
-    // The guard names fields. Otherwise it is the stored folder of a session that exists.
+    // A refusal by the guard has `fields`. Without them, the folder is that of a session which already exists.
     if (s.failure.facts.fields || !folder) return localStart(s);
     return { script: onHost(s.route, [["mkdir", "-p", folder]]), then: s.start && here(typedArgs(s.start)) };
   },
   "harness.not_installed": (s) => {
     return {
-      script: there(s, builtInHarness(s.failure.facts.harness)?.install ?? ["acpmux", "harness", "ls"]),
+      script: whereItFailed(
+        s,
+        builtInHarness(s.failure.facts.harness)?.install ?? ["acpmux", "harness", "ls"],
+      ),
       then: s.start && here(typedArgs(s.start)),
     };
   },
@@ -95,7 +98,7 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
       return startAgain({ ...s.start, harness, model: harness && s.start.model }, !harness);
     }
     return s.route?.servedAs === "remote"
-      ? { script: there(s, ["acpmux", "harness", "ls"]) }
+      ? { script: whereItFailed(s, ["acpmux", "harness", "ls"]) }
       : run("harness", "ls", ...flag("--host", s.route?.name));
   },
   "host.link_lost": (s) => {
@@ -108,7 +111,7 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
   "host.version_skew": (s) =>
     s.route?.ssh
       ? run("host", "update", s.route.name)
-      : { script: there(s, ["acpmux", "daemon", "restart"]) },
+      : { script: whereItFailed(s, ["acpmux", "daemon", "restart"]) },
   "mode.person_required": (s) => s.start ? localStart(s) : setAsPerson(s),
   "name.taken": nameTaken,
   "permission.ambiguous": () => run("pending"),
@@ -129,10 +132,10 @@ const REMEDIES: Partial<Record<Reason, (situation: Situation) => Remedy | undefi
   "session.not_found": listing,
   "session.reopen_refused": (s) =>
     s.start?.name === undefined ? undefined : {
-      script: there(s, ["acpmux", "ensure", s.start.name, "-d"]),
+      script: whereItFailed(s, ["acpmux", "ensure", s.start.name, "-d"]),
       then: promptScript(s.start, refOf(s.route?.name, s.start.name)),
     },
-  "store.damaged": (s) => ({ script: there(s, ["acpmux", "doctor", "--repair"]) }),
+  "store.damaged": (s) => ({ script: whereItFailed(s, ["acpmux", "doctor", "--repair"]) }),
   "worktree.not_repository": ({ start }) => start && startAgain({ ...start, worktree: false }, true),
 };
 
@@ -153,9 +156,9 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
   const again = start?.command?.promptFromStdin && !carried ? here(typedArgs(start)) : undefined;
   const suggested = remedy?.script !== undefined || !!failure.facts.try;
   const [script, then] = suggested ? [remedy?.script, remedy?.then ?? again] : [again];
-  const worded = !attempt.relayed || failure.reason === "permission.person_required";
-  const message = worded && remedy?.message || failure.message;
-  const said = route && failure.facts.host === undefined && !remedy?.namesHost
+  const reworded = !attempt.relayed || failure.reason === "permission.person_required";
+  const message = reworded && remedy?.message || failure.message;
+  const withHost = route && failure.facts.host === undefined && !remedy?.namesHost
     ? `on ${route.name}: ${message}`
     : message;
   return failure.withFacts({
@@ -164,20 +167,20 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
     ...script && { try: script.line, runOn: script.runOn },
     ...then && { then: then.line },
     ...remedy?.approve && { approve: { try: remedy.approve.line, runOn: remedy.approve.runOn } },
-  }, said);
+  }, withHost);
 }
 
-/** The values that a failure says are on offer. They may be a host's word, so they are checked. */
+/** The values that a failure says are on offer. They may come from a host, so they are checked. */
 function choicesIn({ facts }: Failure): string[] {
   return word.array().catch([]).parse(facts.choices);
 }
 
-function listing({ route }: Situation): Remedy {
+function listing({ route }: FailedAttempt): Remedy {
   return run("ls", ...flag("--host", route?.name));
 }
 
 /** A local start with a missing folder, or a mode that only a person may name. */
-function localStart({ start, failure, route }: Situation): Remedy | undefined {
+function localStart({ start, failure, route }: FailedAttempt): Remedy | undefined {
   if (!start || route) return undefined;
   const { cause, cwd, noRepository, fields } = failure.facts;
   const mkdir = cause === "missing" ? [["mkdir", "-p", String(cwd)]] : [];
@@ -197,7 +200,7 @@ function localStart({ start, failure, route }: Situation): Remedy | undefined {
   };
 }
 
-function nameTaken({ start, params, failure, route, ref }: Situation): Remedy {
+function nameTaken({ start, params, failure, route, ref }: FailedAttempt): Remedy {
   if (!start) return run("rename", ref, generateName(String(params.name)));
   // To a link served as remote, the session with that name may not exist.
   if (failure.facts.hidden) return { script: here(typedArgs({ ...start, name: generateName(start.name) })) };
@@ -212,14 +215,19 @@ function nameTaken({ start, params, failure, route, ref }: Situation): Remedy {
   };
 }
 
-function setAsPerson(s: Situation): Remedy | undefined {
+function setAsPerson(s: FailedAttempt): Remedy | undefined {
   if (s.method !== "set") return undefined;
   const { session: _session, tags = {}, ...settings } = s.params as Params<"set">;
   const pairs = [
     ...Object.entries(settings).filter(([, value]) => value !== undefined),
     ...Object.entries(tags).map(([key, value]) => [`tag.${key}`, value ?? ""]),
   ];
-  const script = there(s, ["acpmux", "set", s.name, ...pairs.map(([key, value]) => `${key}=${value}`)], true);
+  const script = whereItFailed(s, [
+    "acpmux",
+    "set",
+    s.name,
+    ...pairs.map(([key, value]) => `${key}=${value}`),
+  ], true);
   const sharing = s.failure.reason === "remote.field_refused";
   if (!s.route || s.human !== "person" && !sharing) {
     return { script, message: `${s.failure.message}; a person has to type the command in a terminal` };
@@ -234,7 +242,7 @@ function setAsPerson(s: Situation): Remedy | undefined {
   return { script, namesHost: true, message: `${change} only on ${s.route.name} itself. ${how}` };
 }
 
-function refusedAllow(s: Situation): Remedy {
+function refusedAllow(s: FailedAttempt): Remedy {
   const { failure, params, route, ref, name, human } = s;
   const id = flag("--id", params.id as string | undefined);
   const onlyThere = failure.facts.servedAs === "remote";
@@ -259,7 +267,7 @@ function refusedAllow(s: Situation): Remedy {
 }
 
 /** An "always" is suggested only where it is the one way to allow, or is what the caller was spelling. */
-function unknownOption({ failure, method, params, ref }: Situation): Remedy | undefined {
+function unknownOption({ failure, method, params, ref }: FailedAttempt): Remedy | undefined {
   if (method !== "allow" && method !== "deny") return undefined;
   const { id, optionId } = params as Params<"allow">;
   const request = [ref, ...flag("--id", id)];

@@ -16,7 +16,7 @@ export class HostShell {
   /** `name` is the host's name here, and `home` its daemon's `$ACPMUX_HOME` when that is not the default. */
   constructor(readonly name: string, readonly address: SshAddress, readonly home?: string) {}
 
-  /** Runs a command line in the host's login shell, however it ends. */
+  /** Runs a command line in the host's login shell, and returns its outcome even if it fails. */
   async attempt(line: string, input?: ReadableStream<Uint8Array>): Promise<ProgramResult> {
     const options = await (this.#options ??= sshOptions(this.address));
     return await runProgram(["ssh", ...UNATTENDED, ...options, "--", this.address.destination, line], {

@@ -50,7 +50,7 @@ export class Link {
     return this.#rpc.closed;
   }
 
-  /** Exchanges greetings, and from then on notices a dead link. */
+  /** Exchanges `initialize`, and from then on notices a dead link. */
   async greet(): Promise<void> {
     const answer = await this.#raw("initialize", {
       protocolVersion: 1,
@@ -140,8 +140,8 @@ export function fromHost(failure: Failure): Failure {
   // A host must not pass for a broken connection here, which callers would retry for ever.
   const believable = /^[a-z_.]{1,60}$/.test(failure.reason) &&
     !/^(ssh\.|daemon\.|host\.(?!error))/.test(failure.reason);
-  const told = believable ? failure : new Failure("host.error", failure.message);
-  return told.withFacts(Object.fromEntries(facts), inertQuote(clip(failure.message, 4000)));
+  const kept = believable ? failure : new Failure("host.error", failure.message);
+  return kept.withFacts(Object.fromEntries(facts), inertQuote(clip(failure.message, 4000)));
 }
 
 function ownMeta(answer: unknown): Record<string, unknown> {

@@ -6,7 +6,7 @@ import { runProgram } from "../system/run_program.ts";
 import { userEnvironment } from "../system/self.ts";
 import { inSh, shellJoin, shellPath } from "../system/shell_words.ts";
 
-/** Never a prompt, and nothing of an interactive login: no terminal, forwarding or lingering master. */
+/** The options that keep ssh from prompting, and from setting up a terminal, forwarding or a lingering master. */
 export const UNATTENDED = [
   "-T",
   "-a",

@@ -41,7 +41,7 @@ export async function dialSsh(
 
   function end(): void {
     try {
-      // The group, for a ProxyCommand; KILL, because a frozen ssh would sit on anything else.
+      // The whole group is signalled, to reach a ProxyCommand, and with SIGKILL, which a frozen ssh cannot defer.
       if (running) Deno.kill(-child.pid, "SIGKILL");
     } catch {
       // It has just exited.

@@ -63,7 +63,7 @@ export class Failure extends Error {
     return listed ?? (this.#rpcCode === INVALID_PARAMS ? "usage" : "runtime");
   }
 
-  /** The same failure, told with other facts or in other words. */
+  /** The same failure, with other facts or another message. */
   withFacts(facts: Facts, message = this.message): Failure {
     const failure = new Failure(this.reason, message, facts, { cause: this.cause });
     failure.#rpcCode = this.#rpcCode;

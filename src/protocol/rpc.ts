@@ -111,7 +111,7 @@ export class Rpc {
       }
     } catch (error) {
       // Any other error is the transport breaking, which the pending calls report.
-      if (error instanceof LineTooLong) this.#complain(null, tooLarge());
+      if (error instanceof LineTooLong) this.#rejectMessage(null, tooLarge());
     }
     this.close();
   }
@@ -121,13 +121,16 @@ export class Rpc {
     if (nestsDeeperThan(text, depth)) {
       const id = /^[^[]{0,64}?"id":\s*(\d{1,15}|"[\w-]{1,64}")/.exec(text)?.[1];
       const failure = new Failure("message.too_deep", `the message nests deeper than ${depth} levels`);
-      return this.#complain(id === undefined ? null : id[0] === '"' ? id.slice(1, -1) : Number(id), failure);
+      return this.#rejectMessage(
+        id === undefined ? null : id[0] === '"' ? id.slice(1, -1) : Number(id),
+        failure,
+      );
     }
     let message: unknown;
     try {
       message = JSON.parse(text);
     } catch {
-      return this.#complain(null, new Failure("rpc.parse_error", "the message is not JSON"));
+      return this.#rejectMessage(null, new Failure("rpc.parse_error", "the message is not JSON"));
     }
     const fields = isObject(message) ? message : {};
     const id = typeof fields.id === "string" || typeof fields.id === "number" ? fields.id : undefined;
@@ -138,7 +141,7 @@ export class Rpc {
       if (fields.error) call?.reject(Failure.fromWire(fields.error, "host.error"));
       else call?.resolve(fields.result);
     } else {
-      this.#complain(
+      this.#rejectMessage(
         id ?? null,
         new Failure("rpc.invalid_request", "the message is not one JSON-RPC 2.0 request"),
       );
@@ -173,8 +176,8 @@ export class Rpc {
     }
   }
 
-  /** A server answers a bad message. A client can no longer tell which call it was meant for. */
-  #complain(id: Id | null, failure: Failure): void {
+  /** A server answers a bad message. A client closes, because it cannot tell which call the message was for. */
+  #rejectMessage(id: Id | null, failure: Failure): void {
     if (this.options.role === "server") this.#sendError(id, failure);
     else this.close();
   }

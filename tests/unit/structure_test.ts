@@ -61,18 +61,48 @@ Deno.test("imports point down the layers, with no cycles", () => {
   ]);
 });
 
-Deno.test("the client's path loads one small package, no Node module and none of the daemon", () => {
-  const loaded = new Set([
-    "main.ts",
-    "cli/help/render_help.ts",
-    "cli/completion/answer_tab.ts",
-    "cli/completion/live_values.ts",
-  ]);
+/** These files, and all that loading them loads. */
+function loadedBy(files) {
+  const loaded = new Set(files);
   for (const file of loaded) {
     for (const { to, lazy, typesOnly } of SOURCE.get(file)?.imports ?? []) {
       if (!lazy && !typesOnly) loaded.add(to);
     }
   }
+  return loaded;
+}
+
+/** Those of the files whose code, comments apart, matches a pattern. */
+function filesMatching(pattern, files = SOURCE.keys()) {
+  return [...files].filter((file) =>
+    pattern.test(SOURCE.get(file).text.replace(/^ *(\/\*|\*|\/\/).*/gm, ""))
+  );
+}
+
+Deno.test("the client library loads no package, Node module or Deno API, so that a browser can run it", () => {
+  const own = [...Deno.readDirSync(`${ROOT}src/client`)].map(({ name }) => `client/${name}`);
+  const loaded = [...loadedBy(own)];
+  assert.ok(loaded.includes("protocol/rpc.ts"));
+  assert.deepEqual(loaded.filter((file) => !/^(client|protocol|system|transcript)\//.test(file)), []);
+  assert.deepEqual(filesMatching(/\b(Deno|process|Buffer)\.|\bimport\(/, loaded), []);
+});
+
+Deno.test("only the access table tells one kind of caller from another", () => {
+  const compares = /\b(principal|caller)\.(role|class|servedAs|human|name) *[!=]==/;
+  assert.deepEqual(filesMatching(compares), []);
+  // `hint/` and `hosts/` do compare what a host says that it serves this machine as.
+  const deciding = [...SOURCE.keys()].filter((file) => /^(guard|daemon|acp)\//.test(file));
+  assert.deepEqual(filesMatching(/\bservedAs *[!=]==|\.role\b/, deciding), ["guard/authority.ts"]);
+  assert.deepEqual([...loadedBy(["guard/authority.ts"])], ["guard/authority.ts"]);
+});
+
+Deno.test("the client's path loads one small package, no Node module and none of the daemon", () => {
+  const loaded = loadedBy([
+    "main.ts",
+    "cli/help/render_help.ts",
+    "cli/completion/answer_tab.ts",
+    "cli/completion/live_values.ts",
+  ]);
   assert.deepEqual(
     [...loaded].filter((file) => /^(npm:|node:|daemon\/|sessions\/|store\/|system\/libc)/.test(file)).map((
       file,

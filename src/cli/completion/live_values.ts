@@ -17,13 +17,13 @@ import { route } from "../framework/parse.ts";
 import type { Candidate } from "./candidate.ts";
 import type { TypedLine } from "./typed_line.ts";
 
-/** All that one Tab waits, for the daemon and a host together. */
+/** How long one Tab waits in all, for the daemon and a host together. */
 const TIMEOUT_MS = 300;
 
 /** A line, with the tree. `shellExpands`: the word starts with a bare `~`, which would become this machine's home. */
 type Line = TypedLine & { tree: Group; shellExpands: boolean };
 
-/** What can be found out in time. No answer is an empty one. */
+/** Asks the daemon for values. An answer that fails or comes late counts as empty. */
 class Sources {
   readonly #late = new Promise<undefined>((resolve) => onTimeout(TIMEOUT_MS, () => resolve(undefined)));
   readonly #call: Api;
@@ -79,7 +79,7 @@ class Sources {
     }));
   }
 
-  /** For when no daemon runs. */
+  /** The fallback for when no daemon runs. */
   async config() {
     const { parseConfig, readConfigText } = await import("../../config/parse_config.ts");
     return parseConfig(readConfigText(this.context.home.config), this.context.home.config);

@@ -6,7 +6,7 @@ import { Roots } from "../../guard/roots.ts";
 import { refusedFields } from "../../guard/start_check.ts";
 import { Failure } from "../../protocol/failure.ts";
 import type { Start } from "../../protocol/methods.ts";
-import { startOptionNamed } from "../../protocol/start_options.ts";
+import { START_OPTIONS } from "../../protocol/start_options.ts";
 import { gitDirsOf } from "../../workspace/git_files.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Worktree } from "../../workspace/worktree.ts";
@@ -34,9 +34,9 @@ function refusedInSession(
 ): string[] {
   const { cwd, scratch, worktree, mode } = spec;
   // Whatever a session stores under the name of a start option is judged as that option.
-  const stored = Object.entries(spec).filter(([name]) => startOptionNamed(name));
+  const stored = new Map(Object.entries(spec));
   const start: Start = {
-    ...Object.fromEntries(stored),
+    ...Object.fromEntries(Object.keys(START_OPTIONS).map((name) => [name, stored.get(name)])),
     mode: mode === null || !askingModes || askingModes.includes(mode) ? undefined : mode,
     worktree: worktree !== null,
   };

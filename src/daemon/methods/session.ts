@@ -96,7 +96,7 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
         () => session.summary.revision !== revision || session.stalled !== stalled,
       );
     }
-    // A turn that has only just begun may have its first words in a moment, and one page then carries both.
+    // A turn that has only just begun may have its first output in a moment, and one page then carries both.
     if (params.wait && session.turnSince === since && session.summary.lastSeq === since + 1) {
       await session.changed.wait(FIRST_OUTPUT_MS, request.signal);
       find({ session: session.spec.id }, request);

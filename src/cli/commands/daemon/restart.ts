@@ -5,7 +5,7 @@ export const restart = command({
   brief: "Replace the daemon with this binary; no agent notices",
   examples: [["acpmux daemon restart", "After an upgrade, even in the middle of a turn"]],
   async run(context) {
-    // The running daemon has its last good config. The next would have none.
+    // The config is checked first: the running daemon keeps its last good one, but a new daemon would have none.
     const { parseConfig, readConfigText } = await import("../../../config/parse_config.ts");
     parseConfig(readConfigText(context.home.config), context.home.config);
     await (await import("./stop_daemon.ts")).stopDaemon(context, false);

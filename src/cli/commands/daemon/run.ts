@@ -17,7 +17,7 @@ export const run = command({
       try {
         context.io.out(`${line}\n`);
       } catch {
-        // That client has given up. Others may not have.
+        // The client that spawned the daemon has stopped listening, but others may still want it.
       }
     };
     try {

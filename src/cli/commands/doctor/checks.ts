@@ -119,7 +119,7 @@ function checkAgents(
       status: "warning",
       reason: "harness.not_installed",
       message: `${harness.name} cannot start: ${harness.argv[0]} is not on the PATH ${searchPath}`,
-      // Never the command that a host names.
+      // The install command is this machine's own, because one from a host is not trusted.
       ...inTerminal(route, builtInHarness(harness.name)?.install ?? editConfig(home)),
     }
   );

@@ -125,7 +125,7 @@ export async function updateHosts(
   );
 }
 
-/** The first label of a host name; an address whole. */
+/** The default name for a host: the first label of its host name, or its whole address. */
 function defaultName(destination: string): string {
   const host = destination.split("@").at(-1)!;
   return /^[\d.]+$|:/.test(host) ? host.replaceAll(":", "_") : host.split(".")[0]!;

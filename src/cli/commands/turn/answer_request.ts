@@ -12,7 +12,7 @@ export const ANSWER_FLAGS = {
   option: { value: "OPTION", brief: "One of the agent's own answers, from log --json", default: "this once" },
 } as const satisfies Record<string, Flag>;
 
-/** All of a request that waits. */
+/** Fetches the whole event of a pending request, of which a session has only a summary. */
 export async function fetchRequest(
   { daemon }: Context,
   session: Session,

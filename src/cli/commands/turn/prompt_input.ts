@@ -27,7 +27,7 @@ export interface PromptInput {
   args: string[];
   /** Makes `args` work, if they name a file that is yet to be written. Call it before they are shown. */
   preserve(): void;
-  /** Deletes the file that an earlier command preserved it in, which no purge would find. Call it once it has served. */
+  /** Deletes the file that an earlier command preserved it in, which no purge would find. Call it once the prompt is stored. */
   discard(): void;
 }
 

@@ -1,14 +1,4 @@
-import { failedWith } from "../../../protocol/failure.ts";
-import { stableRef } from "../../../client/follow.ts";
-import { callWithRetry, withRetry } from "../../../client/retry.ts";
-import type { Session } from "../../../protocol/shapes.ts";
-import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../framework/command.ts";
-import type { Context } from "../../framework/context.ts";
-import { Deadline } from "../../framework/deadline.ts";
-import { listSessions } from "../../../client/list_sessions.ts";
-import { approvalNeeded } from "../../output/requests.ts";
-import { table } from "../../output/table.ts";
 import { SESSION, TIMEOUT } from "../../framework/values.ts";
 
 export const wait = command({
@@ -31,52 +21,6 @@ export const wait = command({
     "acpmux wait --json",
     "Until any agent is",
   ]],
-  async run(context, flags, named) {
-    using deadline = new Deadline(context, flags.timeout);
-    const refs = named.map((ref) => context.session(ref));
-    if (named.length === 0 || flags.tag.length > 0) {
-      refs.push(...await deadline.race(busySessions(context, flags.tag, deadline)));
-    }
-    const settled = new Map<string, Session>();
-    using _wait = context.waitingFor(`${flags.all ? "all" : "one"} of ${refs.join(", ")}`, 5000);
-    const waits = refs.map(async (ref) => void settled.set(ref, await untilSettled(context, ref, deadline)));
-    await deadline.race<unknown>(flags.all || refs.length === 0 ? Promise.all(waits) : Promise.race(waits))
-      .catch((error) => {
-        if (!failedWith(error, "cli.timeout", "cli.interrupted")) throw error;
-        const running = refs.filter((ref) => !settled.has(ref));
-        const again = acpmux("wait", ...running, ...flags.all ? ["--all"] : []);
-        throw error.withFacts(
-          { running, sessions: [...settled.values()], try: again },
-          `${error.message}: not known to be done: ${running.join(", ")}`,
-        );
-      });
-    const sessions = refs.flatMap((ref) => settled.get(ref) ?? []);
-    if (sessions.some(({ status }) => status === "waiting")) throw approvalNeeded(sessions, { sessions });
-    context.print({ sessions }, () => table(sessions.map(({ ref, status }) => [ref, status])));
-    if (sessions.length === 0) context.say("No session is busy.");
-  },
+  run: async (context, flags, named) =>
+    await (await import("./wait_for_sessions.ts")).waitForSessions(context, flags, named),
 });
-
-/** The sessions that are at work, as far as is known for a host that is down. Never the caller's own. */
-async function busySessions(context: Context, tags: string[], deadline: Deadline): Promise<string[]> {
-  const list = () => listSessions(context.daemon.call, { tags, fresh: true }, deadline.signal);
-  const own = context.io.env("ACPMUX_SESSION");
-  return (await withRetry(list, deadline.retry)).sessions
-    .filter(({ sessionId, promptId, queued, pending }) =>
-      sessionId !== own && (promptId !== null || queued + pending.length > 0)
-    )
-    .map(({ ref }) => ref);
-}
-
-async function untilSettled(context: Context, ref: string, deadline: Deadline): Promise<Session> {
-  for (let address = ref;;) {
-    const { session } = await callWithRetry(
-      context.daemon.call,
-      "wait",
-      { session: address },
-      deadline.retry,
-    );
-    if (session.status !== "running") return session;
-    address = stableRef(session);
-  }
-}

@@ -1,0 +1,82 @@
+/** The access table, spelled out a second time so that no change to it goes unnoticed. */
+import assert from "node:assert/strict";
+import { may, principalFor, ROLES, RULES } from "../../src/guard/authority.ts";
+import { judgeStart, mayGive } from "../../src/guard/start_check.ts";
+import { METHODS } from "../../src/protocol/methods.ts";
+import { START_OPTIONS } from "../../src/protocol/start_options.ts";
+
+const HUMAN = "person editor";
+const LOCAL = `${HUMAN} local`;
+const OWNER = `${LOCAL} peer`;
+const ANYONE = `${OWNER} remote`;
+const rolesThat = (holds) => Object.keys(ROLES).filter((role) => holds(principalFor(role))).join(" ");
+
+// The action, who may take it, and the facts of the request.
+const TABLE = [
+  ...["start", "read", "drive"].map((action) => [action, ANYONE]),
+  ...["worktree", "scratchFolder", "unshared", "errorDetails", "inspect"].map((action) => [action, OWNER]),
+  ...["defaultPolicy", "localOptions", "anyFolder", "reopenAny", "lease"].map((action) => [action, LOCAL]),
+  ...["passMeta", "changeSharing", "reachHosts", "administer"].map((action) => [action, LOCAL]),
+  ["nameMode", HUMAN],
+  ["lendSshAgent", HUMAN],
+  ["makeFolder", "peer"],
+  ["relay", "peer"],
+  ["share", `${LOCAL} remote`],
+  ["approvingPolicy", LOCAL, { policy: "approve-all", peerPolicies: ["approve-reads"] }],
+  ["approvingPolicy", OWNER, { policy: "approve-all", peerPolicies: ["approve-all"] }],
+  ["unguardedHarness", OWNER, { harness: "codex", remoteHarnesses: ["other"] }],
+  ["unguardedHarness", ANYONE, { harness: "codex", remoteHarnesses: ["codex"] }],
+  ["widen", "person", { byEditor: false }],
+  ["widen", HUMAN, { byEditor: true }],
+  ["allow", "person", { byEditor: false }],
+  ["allow", HUMAN, { byEditor: true }],
+  ["allow", "person peer", { byEditor: false, relay: "person" }],
+  ["allow", "person", { byEditor: false, relay: "editor" }],
+  ["allow", `${HUMAN} peer`, { byEditor: true, relay: "editor" }],
+];
+
+Deno.test("who may take each action", () => {
+  assert.deepEqual(new Set(TABLE.map(([action]) => action)), new Set(Object.keys(RULES)));
+  for (const [action, expected, facts] of TABLE) {
+    assert.equal(rolesThat((who) => may(who, action, facts)), expected, JSON.stringify([action, facts]));
+  }
+});
+
+Deno.test("a role that no rule lists may do nothing", () => {
+  const device = { role: "device", servedAs: "local", human: "person" };
+  assert.deepEqual(TABLE.filter(([action, , facts]) => may(device, action, facts)), []);
+});
+
+Deno.test("the methods and start options that are open to other machines", () => {
+  const methods = (role) =>
+    Object.keys(METHODS).filter((name) => may(principalFor(role), METHODS[name].access));
+  const options = (role) => Object.keys(START_OPTIONS).filter((name) => mayGive(principalFor(role), name));
+  const open = "start info send events wait queue allow deny cancel kill rename set list changes search";
+  assert.equal(methods("remote").join(" "), open);
+  assert.equal(methods("peer").join(" "), `${open} roots folders health`);
+  const [first, last] = [
+    "host harness model effort name cwd scratch policy",
+    "ensure meta command relay startId lease",
+  ];
+  assert.equal(options("remote").join(" "), `${first} share tags ${last}`);
+  assert.equal(options("peer").join(" "), `${first} tags worktree ${last}`);
+});
+
+Deno.test("a start from another machine is refused for what is not listed, unless it asks for nothing", () => {
+  const facts = {
+    config: { permissionPolicy: "approve-reads", peerPolicies: [], remoteHarnesses: [] },
+    harness: { name: "demo", askingModes: [] },
+    folder: { state: "existing", inside: true, path: "/root" },
+  };
+  const judge = (role, start) => judgeStart(principalFor(role), { cwd: "/root", ...start }, facts);
+  for (const start of [{ env: {} }, { future: true }, { future: false }, { constructor: 1 }]) {
+    assert.equal(judge("local", start), "approve-reads");
+    for (const role of ["peer", "remote"]) {
+      assert.throws(() => judge(role, start), ({ reason, facts }) => {
+        assert.deepEqual([reason, facts.fields], ["remote.field_refused", Object.keys(start)]);
+        return true;
+      });
+    }
+  }
+  assert.equal(judge("peer", { mcpServers: [], share: false, env: undefined }), "ask");
+});
