@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { HostRoute } from "../hosts/route.ts";
 import { Failure } from "../protocol/failure.ts";
 import type { Start } from "../protocol/methods.ts";
+import { startOptionNamed } from "../protocol/start_options.ts";
 import { approves, generateName, refOf } from "../protocol/vocabulary.ts";
 import { inertLine } from "../system/inert_text.ts";
 import { andThen, onHost, promptScript, type Script, startAgain, startOnlyArgs } from "./commands.ts";
@@ -32,7 +33,7 @@ export interface Fix {
   changes: string[];
   /** The sentence that says that it starts in an empty folder. It is untrue if the host has `unlessFound`. */
   emptyFolder?: { note: string; unlessFound?: string };
-  /** Why it must not be done unseen. */
+  /** Why it must not be done without the user reading it. */
   blocked?: string;
   action: { start: Start } | { ssh: string[]; ref: string };
 }
@@ -51,13 +52,15 @@ export function explainRefusedStart(failure: Failure, asked: Start, route: HostR
   const older = failure.reason === "host.error" ? olderHostReason(failure.message) : undefined;
   if (!older && !START_REASONS.test(failure.reason)) return undefined;
   const reason = older ?? failure.reason;
-  const told = hostFacts.parse(failure.facts);
+  const reported = hostFacts.parse(failure.facts);
   const refusal = {
-    ...told,
+    ...reported,
     // A host may only say where its own `~` is.
-    cwd: /^~(\/|$)/.test(asked.cwd ?? "") && told.cwd?.endsWith(asked.cwd!.slice(1)) ? told.cwd : undefined,
+    cwd: /^~(\/|$)/.test(asked.cwd ?? "") && reported.cwd?.endsWith(asked.cwd!.slice(1))
+      ? reported.cwd
+      : undefined,
     reason,
-    fields: told.fields ?? [/cwd|policy|mode|harness|field/.exec(reason)![0]],
+    fields: reported.fields ?? [/cwd|policy|mode|harness|field/.exec(reason)![0]],
   };
 
   const plan = older ? planForOlder(asked, route) : planFor(refusal, asked, route);
@@ -131,9 +134,7 @@ function planOnHost(refusal: Refusal, asked: Start): Plan {
   const cwd = refusal.cause === "unusable" ? undefined : refusal.cwd ?? asked.cwd;
   const moved = cwd === undefined && asked.cwd !== undefined;
   const share = asked.share || refusal.servedAs === "remote";
-  const flagless = refusal.fields.filter((field) =>
-    !["cwd", "policy", "mode", "harness", "share", "worktree"].includes(field)
-  );
+  const flagless = refusal.fields.filter((field) => !startOptionNamed(field)?.flag);
   return {
     where: "host",
     moved,
@@ -143,7 +144,6 @@ function planOnHost(refusal: Refusal, asked: Start): Plan {
       host: undefined,
       cwd,
       scratch: !cwd,
-
       share,
       policy: asked.policy ?? "ask",
     },
@@ -210,7 +210,7 @@ function emptyFolder({ start }: Plan, refusal: Refusal, asked: Start, route: Hos
   return refusal.cause === "missing" ? { note } : undefined;
 }
 
-/** Why `--fix` must not run the suggestion unseen. */
+/** Why `--fix` must not run the suggestion by itself. */
 function fixObstacle(plan: Plan, asked: Start, first: Script): string | undefined {
   if (first.runOn) return `the command has to be typed on ${first.runOn}`;
   if (asked.mode !== undefined && approves(plan.start.policy ?? "ask")) {

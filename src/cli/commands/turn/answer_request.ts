@@ -1,5 +1,6 @@
 import { Failure } from "../../../protocol/failure.ts";
-import { type RetryOptions, stableRef, withRetry } from "../../../client/follow.ts";
+import { stableRef } from "../../../client/follow.ts";
+import { callWithRetry, type RetryOptions } from "../../../client/retry.ts";
 import type { EventOf, PendingRequest, Session } from "../../../protocol/shapes.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import type { Flag, FlagValues } from "../../framework/command.ts";
@@ -11,7 +12,7 @@ export const ANSWER_FLAGS = {
   option: { value: "OPTION", brief: "One of the agent's own answers, from log --json", default: "this once" },
 } as const satisfies Record<string, Flag>;
 
-/** All of a request that waits. */
+/** Fetches the whole event of a pending request, of which a session has only a summary. */
 export async function fetchRequest(
   { daemon }: Context,
   session: Session,
@@ -19,7 +20,7 @@ export async function fetchRequest(
   retry: RetryOptions,
 ): Promise<EventOf<"permission">> {
   const query = { session: stableRef(session), since: seq - 1, limit: 1 };
-  const [event] = (await withRetry(() => daemon.call("events", query, retry.signal), retry)).events;
+  const [event] = (await callWithRetry(daemon.call, "events", query, retry)).events;
   if (event?.type === "permission") return event;
   throw new Failure("host.protocol", `event ${seq} of ${session.ref} is not the request that waits`);
 }
