@@ -7,6 +7,8 @@ import type { Rpc } from "../protocol/rpc.ts";
 import type { Outcome, Session, SessionEvent } from "../protocol/shapes.ts";
 import { type Setting, SETTINGS } from "../protocol/vocabulary.ts";
 import { delay } from "../system/waiting.ts";
+import { configUpdate, messageUpdate, modeUpdate, promptUpdate } from "../transcript/make_update.ts";
+import { modeIn, type Update, updateKind } from "../transcript/updates.ts";
 import { describeSettings } from "./settings.ts";
 
 const permissionAnswer = z.object({
@@ -20,7 +22,7 @@ export interface ExpectedTurn extends Disposable {
 }
 
 function announcesMode(event: SessionEvent): boolean {
-  return event.type === "update" && event.update.sessionUpdate === "current_mode_update";
+  return event.type === "update" && updateKind(event.update) === "mode";
 }
 
 /** Passes one session's events on to an ACP client, and its permission answers back. */
@@ -135,12 +137,12 @@ export class Subscription {
     const congestion = this.rpc.channel.congestion();
     if (congestion) await congestion;
     if (event.type === "update" && announcesMode(event) && !replaying) {
-      this.#reportedSettings.mode = event.update.currentModeId;
+      this.#reportedSettings.mode = modeIn(event.update);
     }
-    if (event.type === "update" && event.update.sessionUpdate === "config_option_update") {
+    if (event.type === "update" && updateKind(event.update) === "config") {
       // The agent's own option ids mean nothing to the client.
       const info = replaying ? null : await this.api("info", { session: this.ref }).catch(() => null);
-      if (info) this.#update({ ...event.update, configOptions: describeSettings(info).configOptions });
+      if (info) this.#update(configUpdate(describeSettings(info).configOptions, event.update));
     } else if (event.type === "update") this.#update(event.update, event._meta);
     else if (event.type === "notice") this.#sendNotice(event.message);
     else if (event.type === "turn_end") {
@@ -148,7 +150,7 @@ export class Subscription {
     } else if (
       event.type === "prompt" && (replaying || event.steered || !this.#turns.has(event.promptId ?? ""))
     ) {
-      for (const content of event.prompt) this.#update({ sessionUpdate: "user_message_chunk", content });
+      for (const content of event.prompt) this.#update(promptUpdate(content));
     }
   }
 
@@ -165,24 +167,18 @@ export class Subscription {
     const info = await this.#info();
     const { model, effort, mode } = info.session;
     if (mode !== null && mode !== this.#reportedSettings.mode) {
-      this.#update({ sessionUpdate: "current_mode_update", currentModeId: mode });
+      this.#update(modeUpdate(mode));
     }
-    this.#update({
-      sessionUpdate: "config_option_update",
-      configOptions: describeSettings(info).configOptions,
-    });
+    this.#update(configUpdate(describeSettings(info).configOptions));
     this.#reportedSettings = { model, effort, mode };
   }
 
-  #update(update: Record<string, unknown>, _meta?: unknown): void {
+  #update(update: Update, _meta?: unknown): void {
     this.rpc.notify("session/update", { sessionId: this.id, update, _meta });
   }
 
   #sendNotice(message: string): void {
-    this.#update({
-      sessionUpdate: "agent_message_chunk",
-      content: { type: "text", text: `\n[acpmux] ${message}\n` },
-    });
+    this.#update(messageUpdate(`\n[acpmux] ${message}\n`));
   }
 
   /** Asks the client what waits, and withdraws what has been answered elsewhere. */

@@ -3,18 +3,15 @@ import type { CallId, PermissionRequest } from "../agents/agent_messages.ts";
 import { Failure } from "../protocol/failure.ts";
 import { MAX_PENDING_REQUESTS } from "../protocol/limits.ts";
 import { clip } from "../system/inert_text.ts";
-import { toolCommand, toolPaths } from "../transcript/content.ts";
+import { completeToolCall, subjectOf } from "../transcript/requested_call.ts";
+import { requestedDetails } from "../transcript/tool_details.ts";
 import type { Change } from "./change.ts";
-import { editedPaths } from "./edited_paths.ts";
 import { runOf, type WaitingPermission } from "./life.ts";
-import { decide, isOrdinaryEdit } from "./policy.ts";
+import { decide, editedPaths, isOrdinaryEdit } from "./policy.ts";
 
 /** A request with more files, or longer paths, than these is never approved for where they are. */
 const MAX_PATHS = 100;
 const MAX_PATH_LENGTH = 4096;
-
-/** What says what a tool call would do. */
-const DESCRIBING_FIELDS = ["title", "kind", "content", "locations", "rawInput"];
 
 interface Answer {
   answer: "allowed" | "denied" | "cancelled";
@@ -40,16 +37,17 @@ export function receiveRequest(
   { toolCall: update, options }: PermissionRequest,
 ): void {
   const { spec, state, run, turn } = change;
-  const toolCall = wholeToolCall(change, update);
+  const toolCall = completeToolCall(update, (json) => change.latestEventsWith(json));
+  const details = requestedDetails(toolCall);
   const seq = state.lastSeq + 1;
   const paths = editedPaths(toolCall, spec.harness);
   const request: WaitingPermission = {
     type: "permission",
     id: String(seq),
     seq,
-    title: typeof toolCall.title === "string" ? clip(toolCall.title, 300) : "an unnamed tool call",
-    kind: typeof toolCall.kind === "string" ? clip(toolCall.kind, 40) : "other",
-    detail: clip(toolCommand(toolCall) || toolPaths(toolCall).join(", "), 1000),
+    title: clip(details.title ?? "an unnamed tool call", 300),
+    kind: clip(details.kind ?? "other", 40),
+    detail: clip(subjectOf(details), 1000),
     allowOption: optionOf({ options }, "allow_once") === undefined
       ? optionOf({ options }, "allow_always")
       : undefined,
@@ -122,19 +120,6 @@ export function cancelRequests(change: Change, by: string, call?: unknown): void
   for (const request of waitingIn(change)) {
     if (call === undefined || call === request.call) settle(change, request, CANCELLED, by);
   }
-}
-
-/** A request's tool call is only an update. Codex, for one, has sent the diff before. */
-function wholeToolCall(change: Change, toolCall: Record<string, unknown>): Record<string, unknown> {
-  const whole = { ...toolCall };
-  const { toolCallId } = toolCall;
-  if (typeof toolCallId !== "string") return whole;
-  for (const event of change.latestEventsWith(JSON.stringify(toolCallId))) {
-    if (event.type !== "update" || event.update.toolCallId !== toolCallId) continue;
-    for (const field of DESCRIBING_FIELDS) whole[field] ??= event.update[field];
-    if (event.update.sessionUpdate === "tool_call") break;
-  }
-  return whole;
 }
 
 function pick(change: Change, id: string | undefined): WaitingPermission {

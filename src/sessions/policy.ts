@@ -2,6 +2,9 @@ import type { Environment } from "../agents/environment.ts";
 import type { Policy } from "../protocol/vocabulary.ts";
 import { absolute, components, isInside, parentOf, resolveForWrite } from "../system/paths.ts";
 import { userEnvironment } from "../system/self.ts";
+import { namedPaths } from "../transcript/named_paths.ts";
+import { lacksDiffs } from "../transcript/requested_call.ts";
+import type { Update } from "../transcript/updates.ts";
 import { isProtectedFileName, isProtectedName, ProtectedFiles } from "../workspace/protected_files.ts";
 import { destinationOf, entryIfAny, selfAndAncestors } from "../system/strict_paths.ts";
 
@@ -54,4 +57,10 @@ function withoutDots(path: string): string {
     (above, name) => name === ".." ? parentOf(above) : absolute(name, above),
     "/",
   );
+}
+
+/** The files that an edit would change. It is empty when the call may change a file that it does not name. */
+export function editedPaths(toolCall: Update, harness: string): string[] {
+  // Codex names a move's destination only in its diff, and leaves out a diff that is large or has no hunks.
+  return harness === "codex" && lacksDiffs(toolCall) ? [] : namedPaths(toolCall);
 }

@@ -21,12 +21,13 @@ import {
   type SessionSpec,
   type SessionState,
 } from "./record.ts";
+import { thoughtUpdate } from "../transcript/make_update.ts";
 import { readRecordCopy } from "./record_copy.ts";
 import { outcomeOf } from "./turns.ts";
 
 /** Lost events are stood in for by rows of this many. */
 const FILLER_ROW = 1000;
-const BLANK_UPDATE = { sessionUpdate: "agent_thought_chunk", content: { type: "text", text: "" } };
+const BLANK_UPDATE = thoughtUpdate("");
 
 /** What a repair did. */
 export interface RepairReport {

@@ -11,7 +11,7 @@ import { Purger } from "../store/purger.ts";
 import { SearchIndex } from "../store/search_index.ts";
 import * as rows from "../store/session_rows.ts";
 import { removeLogLines } from "../system/daemon_log.ts";
-import { removeOwnFolder } from "../workspace/own_folder.ts";
+import { type KeptFolder, removeOwnFolder } from "../workspace/own_folder.ts";
 import { interrupted } from "./agent_ending.ts";
 import { AgentWatch } from "./agent_watch.ts";
 import type { DaemonContext } from "./daemon_context.ts";
@@ -151,7 +151,7 @@ export class Sessions {
   }
 
   /** Deletes a closed session. Returns its own folder if that was kept. Follow it with `finishPurges`. */
-  async purge(session: LiveSession): Promise<string | null> {
+  async purge(session: LiveSession): Promise<KeptFolder | null> {
     // It may be in the middle of being opened again.
     await session.supervisor.settled();
     if (!session.closed || !this.has(session)) return null;
@@ -278,7 +278,7 @@ export class Sessions {
     await this.finishPurges([id]);
   }
 
-  #removeFolder({ spec, supervisor }: LiveSession): Promise<string | null> {
+  #removeFolder({ spec, supervisor }: LiveSession): Promise<KeptFolder | null> {
     return removeOwnFolder(spec, {
       openSessions: () => [...this.#loaded.values()].filter(({ closed }) => !closed).map(({ spec }) => spec),
       environment: () => supervisor.runner.environment(),

@@ -1,15 +1,14 @@
-import { promptText, replyText } from "../transcript/content.ts";
 import type { SearchHit } from "../protocol/methods.ts";
 import type { SessionEvent } from "../protocol/shapes.ts";
 import type { Log } from "../system/daemon_log.ts";
 import { TaskQueue } from "../system/task_queue.ts";
 import { delay } from "../system/waiting.ts";
+import { PIECE_LENGTH, type SearchMessage, SearchMessages } from "../transcript/search_messages.ts";
 import type { Database } from "./database.ts";
 import { readEvents } from "./event_log.ts";
 import { IN_SESSION, PLACE, SEQ_MASK } from "./sql.ts";
 
-/** A long message is indexed in pieces of about this many characters, so that no step of indexing or purging is long. */
-const PIECE_LENGTH = 16 << 10;
+/** About how many characters are indexed in one transaction, so that no other call waits long. */
 const STEP_LENGTH = 128 << 10;
 /** Turns are indexed this long after they end. */
 const INDEX_DELAY_MS = 3000;
@@ -39,12 +38,6 @@ function* piecesOf(text: string): Generator<string> {
     const end = at + PIECE_LENGTH + (tail.search(/[\s。、，]|$/) + 1);
     yield text.slice(at, at = end);
   }
-}
-
-interface Message {
-  seq: number;
-  role: "user" | "agent" | "tool";
-  text: string;
 }
 
 /** Full-text search over finished messages. It runs behind the event log, off every turn's path. */
@@ -108,32 +101,20 @@ export class SearchIndex {
         key,
       );
     const start = progress();
-    let reply: Message | null = null;
-    for (let since = start?.indexed ?? 0; start && since < start.lastSeq && progress();) {
-      const page = readEvents(this.db, key, { since, lastSeq: start.lastSeq });
-      const finished: Message[] = [];
-      for (const event of JSON.parse(page.json) as SessionEvent[]) {
-        const chunk = replyText(event);
-        const other = chunk === "" ? wholeMessage(event) : null;
-        if (chunk !== "") (reply ??= { seq: event.seq, role: "agent", text: "" }).text += chunk;
-        const long = reply !== null && reply.text.length >= PIECE_LENGTH * (/\s$/.test(chunk) ? 1 : 2);
-        if (reply && (long || other || event.type === "turn_end")) {
-          finished.push(reply);
-          reply = null;
-        }
-        if (other) finished.push(other);
-      }
+    if (!start) return;
+    const { indexed, lastSeq, busy } = start;
+    const messages = new SearchMessages(indexed);
+    for (let since = indexed; since < lastSeq && progress();) {
+      const page = readEvents(this.db, key, { since, lastSeq });
+      const finished = messages.add(JSON.parse(page.json) as SessionEvent[]);
       since = page.next;
-      if (reply && since === start.lastSeq && !start.busy) {
-        finished.push(reply);
-        reply = null;
-      }
-      await this.#store(key, finished, reply ? reply.seq - 1 : since);
+      const unfinished = since === lastSeq && !busy ? messages.flush() : [];
+      await this.#store(key, finished.concat(unfinished), messages.resumeAfter);
     }
   }
 
   /** Indexes the messages in short steps. A step that a killed daemon had taken is not taken again. */
-  async #store(key: number, messages: Message[], indexed: number): Promise<void> {
+  async #store(key: number, messages: SearchMessage[], indexed: number): Promise<void> {
     const { db } = this;
     const latest = (count: number) =>
       db.all<{ n: number; seq: number }>(
@@ -154,8 +135,8 @@ export class SearchIndex {
       if (!db.get("SELECT 1 FROM sessions WHERE key = ?", key)) return;
       db.transaction("unsynced", (tx) => {
         let n = latest(1)[0]?.n ?? 0;
-        for (let length = 0; length < STEP_LENGTH && pieces.length > 0;) {
-          const { seq, role, text } = pieces.shift()!;
+        for (let length = 0, piece; length < STEP_LENGTH && (piece = pieces.shift());) {
+          const { seq, role, text } = piece;
           const sql = `INSERT INTO messages (rowid, text, role, seq) VALUES (${PLACE}, ?, ?, ?)`;
           tx.run(sql, key, ++n, breakWords(text), role, seq);
           length += text.length + 100;
@@ -165,11 +146,4 @@ export class SearchIndex {
       await delay(0);
     } while (pieces.length > 0);
   }
-}
-
-/** The message in an event that is one by itself. */
-function wholeMessage(event: SessionEvent): Message | null {
-  if (event.type === "prompt") return { seq: event.seq, role: "user", text: promptText(event.prompt) };
-  const title = event.type === "update" && event.update.sessionUpdate === "tool_call" && event.update.title;
-  return typeof title === "string" ? { seq: event.seq, role: "tool", text: title } : null;
 }

@@ -1,8 +1,6 @@
 /** Reads text out of ACP's content blocks and tool calls. They come from an agent, so any field may be malformed. */
 import { shellQuote } from "../system/shell_words.ts";
-import type { SessionEvent } from "../protocol/shapes.ts";
 import { isObject } from "../protocol/vocabulary.ts";
-import { updateKind } from "./updates.ts";
 
 /** The value if it is a string, and otherwise the empty string. */
 export function textIn(value: unknown): string {
@@ -17,12 +15,6 @@ export function blockText(block: unknown): string {
 /** A prompt as text, with a mark for each block that is not text. */
 export function promptText(prompt: readonly { type: string }[]): string {
   return prompt.map((block) => block.type === "text" ? blockText(block) : `[${block.type}]`).join("\n");
-}
-
-/** The piece of the agent's reply that an event carries; empty for other events. */
-export function replyText(event: SessionEvent): string {
-  const chunk = event.type === "update" && updateKind(event.update) === "message";
-  return chunk ? blockText(event.update.content) : "";
 }
 
 /** The objects in a list. A value that is not a list has none. */

@@ -1,6 +1,8 @@
 /** What the daemon needs to know of the tool call in a permission request, before it judges the request. */
 import type { SessionEvent } from "../protocol/shapes.ts";
+import { isObject } from "../protocol/vocabulary.ts";
 import { objectsIn } from "./content.ts";
+import type { ToolDetails } from "./items.ts";
 import { DESCRIBING_FIELDS } from "./tool_details.ts";
 import { type Update, updateKind } from "./updates.ts";
 
@@ -28,4 +30,16 @@ export function completeToolCall(
 export function lacksDiffs({ content, locations }: Update): boolean {
   const files = (list: unknown) => new Set(objectsIn(list).flatMap(({ path }) => path ?? [])).size;
   return files(content) < files(locations);
+}
+
+/** What a call acts on, in brief: its command, else its paths, else its input. */
+export function subjectOf({ command, commandFields, paths, input }: ToolDetails): string {
+  if (/\s/.test(command)) return command;
+  if (command === "" && paths.length > 0) return paths.join(", ");
+  if (!isObject(input)) return typeof input === "string" ? input : JSON.stringify(input ?? undefined) ?? "";
+  // A bare program says little, and its arguments may be in fields of any name.
+  const rest = Object.entries(input).filter(([name]) =>
+    name !== "description" && !commandFields.includes(name)
+  );
+  return rest.length === 0 ? command : `${command} ${JSON.stringify(Object.fromEntries(rest))}`.trimStart();
 }

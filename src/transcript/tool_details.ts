@@ -2,6 +2,7 @@
 import type { EventOf } from "../protocol/shapes.ts";
 import { blockText, commandFields, objectsIn, textIn, toolCommand, toolPaths } from "./content.ts";
 import type { PermissionRequest, ToolDetails } from "./items.ts";
+import { namedPaths } from "./named_paths.ts";
 import type { Update } from "./updates.ts";
 
 /** The fields that say what a tool call does. */
@@ -33,8 +34,13 @@ export function toolDetails(toolCall: Update): ToolDetails {
   };
 }
 
+/** The same for a call that waits for approval, with the paths that only its input names, such as a move's target. */
+export function requestedDetails(toolCall: Update): ToolDetails {
+  return { ...toolDetails(toolCall), paths: namedPaths(toolCall) };
+}
+
 /** The item for a permission event. It needs no earlier event, because the daemon stores each request whole. */
 export function requestOf(event: EventOf<"permission">): PermissionRequest {
   const { seq, id, title, kind, toolCall, options, asked } = event;
-  return { type: "request", seq, id, title, kind, call: toolDetails(toolCall), options, asked };
+  return { type: "request", seq, id, title, kind, call: requestedDetails(toolCall), options, asked };
 }

@@ -1,3 +1,4 @@
+import { isObject } from "../protocol/vocabulary.ts";
 import type { Change } from "./items.ts";
 
 /**
@@ -7,6 +8,8 @@ import type { Change } from "./items.ts";
 export class ToolTitles {
   /** The titles that may be placeholders, by the id of their call. */
   readonly #held = new Map<string, string>();
+  /** Those of their calls that were announced with an empty input, which is how Claude Code marks a placeholder. */
+  readonly #placeholders = new Set<string>();
 
   /** The titles that this change makes certain. */
   add(change: Change): string[] {
@@ -21,14 +24,19 @@ export class ToolTitles {
         const { id, title = "", status } = change;
         const renamed = title !== "" && title !== this.#held.get(id);
         const begun = status !== "pending" && status !== "unfinished";
-        return renamed || begun ? this.#release(id, title) : [];
+        if (renamed || begun) return this.#release(id, title);
+        if (this.#held.has(id) && isObject(change.input) && change.awaitsInput) this.#placeholders.add(id);
+        return [];
       }
       case "request":
         return this.#release(change.call.id, change.title);
       case "text":
         return change.of === "message" && change.text !== "" ? this.#releaseAll() : [];
       case "turn_end":
-        return change.stopReason === "end_turn" ? this.#releaseAll() : [];
+        if (change.stopReason === "dropped") return [];
+        // A turn that was cut short never gave these calls their input, so their titles say nothing.
+        if (change.stopReason !== "end_turn") this.#placeholders.forEach((id) => this.#release(id));
+        return this.#releaseAll();
       default:
         return [];
     }
@@ -41,6 +49,7 @@ export class ToolTitles {
   #release(id: string, newTitle = ""): string[] {
     const held = this.#held.get(id);
     this.#held.delete(id);
+    this.#placeholders.delete(id);
     return held === undefined ? [] : [newTitle || held];
   }
 }

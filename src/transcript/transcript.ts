@@ -85,9 +85,12 @@ export class Transcript {
     const text = blockText(update.content);
     const messageId = typeof update.messageId === "string" ? update.messageId : undefined;
     let newMessage = false;
-    if (type === "message" && text !== "" && messageId !== undefined) {
-      newMessage = messageId !== (this.#messageId ?? messageId);
-      this.#messageId = messageId;
+    if (type === "message" && text !== "") {
+      // The agent's ids say where a message ends. Without them, a thought comes between two.
+      newMessage = messageId === undefined
+        ? this.#text?.type === "thought"
+        : messageId !== (this.#messageId ?? messageId);
+      this.#messageId = messageId ?? this.#messageId;
     }
     const item = !newMessage && this.#text?.type === type ? this.#text : { type, seq };
     if (text !== "") this.#text = item;

@@ -13,8 +13,13 @@ export interface FolderContext {
   openSessions(): SessionFolders[];
   /** The environment that the session's agent runs in. */
   environment(): Promise<Record<string, string>>;
-  /** Is told once, in a few words, why the folder was kept. "It" is the folder, and paths start from there. */
-  explain?(reason: string): void;
+}
+
+/** A folder that was not removed. */
+export interface KeptFolder {
+  path: string;
+  /** Why, in a few words. "It" is the folder, and paths start from there. */
+  because: string;
 }
 
 const IN_USE = "a session is in it";
@@ -28,7 +33,7 @@ const NO_TRANSPORT = { GIT_ALLOW_PROTOCOL: "none" };
 export async function removeOwnFolder(
   { worktree, scratch, cwd }: { worktree: Worktree | null; scratch: boolean; cwd: string },
   context: FolderContext,
-): Promise<string | null> {
+): Promise<KeptFolder | null> {
   if (!worktree && !scratch) return null;
   const folder = worktree?.path ?? cwd;
   using removal = new FolderRemoval(folder, () => context.openSessions());
@@ -36,8 +41,7 @@ export async function removeOwnFolder(
     `it could not be checked or removed: ${messageOf(error).split("\n")[0]}`
   );
   if (isGone(folder)) return null;
-  context.explain?.(reason ?? (removal.inUse ? IN_USE : "it could not be removed"));
-  return folder;
+  return { path: folder, because: reason ?? (removal.inUse ? IN_USE : "it could not be removed") };
 }
 
 /** Removes the folder, or returns the reason that it found not to. */

@@ -77,7 +77,7 @@ test("a session with a long queue can be killed on a full disk", needsSmallDisk,
   const laptop = scriptedMachine(world, "laptop");
   const disk = await smallDisk(laptop, 32);
   await laptop.ok(["run", "-n", "s", "--no-wait", "hang"]);
-  const wire = await overSocket(laptop);
+  const wire = await overSocket(laptop, disk.root);
   for (const [n, size] of [1e6, 2e6, ...Array(150).fill(30_000)].entries()) {
     const prompt = [{ type: "text", text: `size ${n} ${"y".repeat(size)}` }];
     await wire.call("_acpmux/send", { session: "s", prompt });

@@ -5,18 +5,16 @@ import { scriptedMachine } from "../support/fleet.ts";
 import { repository, sh } from "../support/git.ts";
 import { needs, test } from "../support/world.ts";
 
-test("a folder that stays is explained once", needs("git"), async (world) => {
+test("a folder that stays is explained", needs("git"), async (world) => {
   const laptop = scriptedMachine(world, "laptop");
   laptop.write("work/repo/.gitignore", "sub\n");
   const repo = await repository(laptop, "work/repo");
   const reasonsFor = async (spec, open = []) => {
-    const reasons = [];
-    await removeOwnFolder(spec, {
+    const kept = await removeOwnFolder(spec, {
       openSessions: () => open.map((cwd) => ({ cwd, additionalDirectories: [] })),
       environment: () => Promise.resolve(laptop.env),
-      explain: (reason) => reasons.push(reason),
     });
-    return reasons.join("|");
+    return kept?.because ?? "";
   };
 
   const CLONE = `git clone -q ${repo} sub/x && cd sub/x`;

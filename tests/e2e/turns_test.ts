@@ -88,6 +88,12 @@ test("a prompt that would end its agent is refused before it is queued", async (
   const error = await laptop.refused(["send", "s", "--prompt-file", file]);
   assert.deepEqual([error.exit, error.data.reason], [2, "message.too_large"]);
   assert.partialDeepStrictEqual(await laptop.json(["info", "s"]), { pid, queued: 0, lastSeq: 0 });
+  for (const verb of ["new", "run"]) {
+    assert.match(
+      (await laptop.refused([verb, "-m", "claude", "-n", "t", "--prompt-file", file])).message,
+      /t was removed/,
+    );
+  }
   assert.equal((await laptop.json(["run", "-m", "other", "--prompt-file", file])).reply, `${(16 << 20) + 5}`);
 });
 

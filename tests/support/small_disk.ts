@@ -42,6 +42,8 @@ export async function smallDisk(machine, mib) {
     start([...enter, "env", "-C", options?.cwd ?? machine.work, ...argv], options);
   machine.acpmuxHome = machine.env.ACPMUX_HOME = home;
   return {
+    /** What to put before a path to reach it from outside the namespace. */
+    root: `/proc/${holder.pid}/root`,
     async fill() {
       assert.match((await machine.shell(`cat /dev/zero >>${mount}/filler`)).stderr, /No space left/);
     },

@@ -103,9 +103,9 @@ class Wire {
   }
 }
 
-export async function overSocket(machine) {
+export async function overSocket(machine, root = "") {
   await machine.ok(["daemon", "start"]);
-  const socket = connect((await machine.json(["daemon", "status"])).socket).setEncoding("utf8");
+  const socket = connect(root + (await machine.json(["daemon", "status"])).socket).setEncoding("utf8");
   const wire = new Wire(socket, (text) => socket.write(`${text}\n`), () => socket.destroy());
   machine.world.defer(wire.close);
   socket.on("data", (text) => wire.takeLines(text)).on("close", () => wire.feed.end()).on(

@@ -1,8 +1,7 @@
 /** Which edits `approve-edits` approves. */
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { editedPaths } from "../../src/sessions/edited_paths.ts";
-import { isOrdinaryEdit } from "../../src/sessions/policy.ts";
+import { editedPaths, isOrdinaryEdit } from "../../src/sessions/policy.ts";
 
 const COMMIT = "git -c user.name=t -c user.email=t@t commit -q --allow-empty -m first";
 

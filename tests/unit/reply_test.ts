@@ -5,6 +5,7 @@ import { Transcript } from "../../src/transcript/transcript.ts";
 const update = (fields) => ({ type: "update", update: fields });
 const text = (text, messageId) =>
   update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text }, messageId });
+const THOUGHT = update({ sessionUpdate: "agent_thought_chunk", content: { type: "text", text: "hm" } });
 const TOOL = update({ sessionUpdate: "tool_call" });
 
 Deno.test("messages are one blank line apart, however their text is cut", () => {
@@ -18,6 +19,8 @@ Deno.test("messages are one blank line apart, however their text is cut", () => 
     [["\n\n", TOOL, "\na\n\n", TOOL, "\n"], "a\n"],
     [["\n a\n\n\n", "b\n\n"], "\n a\n\n\nb\n\n"],
     [["a", { type: "permission", toolCall: {} }, "b", update({ sessionUpdate: "plan" }), "c"], "a\n\nb\n\nc"],
+    [[THOUGHT, "a", THOUGHT, "b"], "a\n\nb"],
+    [[text("a", "1"), THOUGHT, text("b", "1")], "ab"],
     [["a", update({ sessionUpdate: "tool_call_update" }), "b"], "ab"],
     [[text("a", "1"), text("b", "1"), "c", text("d", "2"), text("e", null)], "abc\n\nde"],
   ];

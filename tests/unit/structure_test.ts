@@ -1,5 +1,6 @@
 /** The shape of the source and of the bundle. */
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
 import { bundle } from "../../scripts/build/bundle.ts";
 import { deno } from "../../scripts/build/project.ts";
 import { REASONS } from "../../src/protocol/reasons.ts";
@@ -112,10 +113,13 @@ Deno.test("the client's path loads one small package, no Node module and none of
   assert.ok(loaded.has("protocol/reasons.ts"));
 });
 
-Deno.test("every reason in the catalogue is given somewhere", () => {
-  const code = [...SOURCE].filter(([file]) => file !== "protocol/reasons.ts").map(([, { text }]) => text)
-    .join("");
-  assert.deepEqual(Object.keys(REASONS).filter((reason) => !code.includes(`"${reason}"`)), []);
+/** The client catches this itself, so no user meets it. */
+const INTERNAL = /^daemon\.not_running$/;
+
+Deno.test("every reason in the catalogue is expected by a test", () => {
+  const tests = readdirSync(`${ROOT}tests`, { recursive: true }).filter((file) => file.endsWith(".ts"))
+    .map((file) => Deno.readTextFileSync(`${ROOT}tests/${file}`)).join("");
+  assert.deepEqual(Object.keys(REASONS).filter((reason) => !tests.includes(reason) && !INTERNAL.test(reason)), []);
 });
 
 // The minifier inlines a `using` whose name is read just once, in the next statement, and so never disposes it.
@@ -125,4 +129,12 @@ Deno.test("the bundle keeps every using declaration", async () => {
     count([...(await bundle()).files.values()], /\busing [\w$]+=/g),
     count([...SOURCE.values()].map(({ text }) => text), /(^ *using \w+ =.*\n)+/gm), // It joins neighbours.
   );
+});
+
+Deno.test("only store/ holds SQL", () => {
+  const sql =
+    /node:sqlite|\b(SELECT .|INSERT (OR \w+ )?INTO|UPDATE \w+ SET|DELETE FROM|PRAGMA |CREATE TABLE)/;
+  const holders = filesMatching(sql);
+  assert.ok(holders.includes("store/event_log.ts"));
+  assert.deepEqual(holders.filter((file) => !file.startsWith("store/")), []);
 });

@@ -4,17 +4,6 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ROOT } from "../../scripts/build/project.ts";
 
-/** Files that still read or write ACP's updates themselves. Take each out once it calls `transcript/` instead. */
-const NOT_YET_CONVERTED = [
-  "acp/subscription.ts",
-  "sessions/agent_settings.ts",
-  "sessions/inbox.ts",
-  "sessions/live_session.ts",
-  "sessions/permissions.ts",
-  "store/salvage.ts",
-  "store/search_index.ts",
-];
-
 const FILES = readdirSync(join(ROOT, "src"), { recursive: true }).filter((file) => file.endsWith(".ts"))
   .sort();
 const textOf = (file) => readFileSync(join(ROOT, "src", file), "utf8");
@@ -35,5 +24,5 @@ Deno.test("transcript/ and all that it loads use no Deno API, Node module or pac
 Deno.test("only transcript/ and agents/ know ACP's update shapes", () => {
   const shapes = /sessionUpdate|_(message|thought)_chunk|"tool_call_update"/;
   const others = FILES.filter((file) => !/^(transcript|agents)\//.test(file));
-  assert.deepEqual(others.filter((file) => shapes.test(textOf(file))), NOT_YET_CONVERTED);
+  assert.deepEqual(others.filter((file) => shapes.test(textOf(file))), []);
 });

@@ -110,6 +110,7 @@ Deno.test("a title is given once, and a placeholder only if nothing replaces it"
     [[held, say("a")], ["Terminal"]],
     [[held, end()], ["Terminal"]],
     [[held, think("a"), change("t", { rawInput: { a: 1 } }), end("cancelled")], []],
+    [[start("t", "Run the tests", { status: "pending" }), end("error")], ["Run the tests"]],
   ];
   for (const [events, expected] of TABLE) {
     const titles = new ToolTitles();

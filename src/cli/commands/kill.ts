@@ -19,15 +19,18 @@ export const kill = command({
   examples: [["acpmux kill review", "End it"], ["acpmux kill box/api --purge", "End it and free its name"]],
   async run(context, { purge }, [typed]) {
     using _wait = context.waitingFor(purge ? "the session to be deleted" : "the agent to end", 5000);
-    const { session: { ref, status }, dropped, purged, kept } = await context.daemon.call("kill", {
-      session: context.session(typed),
-      purge,
-    });
+    const { session: { ref, status }, dropped, purged, kept, keptBecause } = await context.daemon.call(
+      "kill",
+      {
+        session: context.session(typed),
+        purge,
+      },
+    );
     const parts = [
       `${purged ? "removed" : "killed"} ${ref}`,
       ...dropped > 0 ? [`dropped ${dropped} waiting prompt${dropped === 1 ? "" : "s"}`] : [],
-      ...kept ? [describeKept(kept)] : [],
+      ...kept ? [describeKept(kept, keptBecause)] : [],
     ];
-    context.print({ ref, status, dropped, purged, kept }, () => inertLine(parts.join("; ")));
+    context.print({ ref, status, dropped, purged, kept, keptBecause }, () => inertLine(parts.join("; ")));
   },
 });

@@ -27,7 +27,7 @@ export const prune = command({
     });
     const lines = [
       ...result.pruned.map((ref) => `${dryRun ? "would remove" : "removed"} ${ref}`),
-      ...result.kept.map(describeKept),
+      ...result.kept.map((folder) => describeKept(folder, result.keptBecause?.[folder])),
     ];
     context.print(result, () => inert(lines.join("\n")));
     if (lines.length === 0) {

@@ -1,4 +1,6 @@
-/** What a purge says of a folder that it did not delete. */
-export function describeKept(folder: string): string {
-  return `kept ${folder}, which holds work or is in use`;
+import { inertLine } from "../../system/inert_text.ts";
+
+/** What a purge says of a folder that it did not delete. A daemon of the first release gives no reason. */
+export function describeKept(folder: string, because = "it holds work"): string {
+  return inertLine(`kept ${folder}, because ${because}`);
 }

@@ -2,6 +2,7 @@
 import { isObject } from "../../protocol/vocabulary.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
 import type { PermissionRequest, ToolDetails } from "../../transcript/items.ts";
+import { subjectOf } from "../../transcript/requested_call.ts";
 import { renderDiff } from "./diff.ts";
 import { commandOnOneLine } from "./requests.ts";
 import type { Style } from "./style.ts";
@@ -26,7 +27,7 @@ export function toolDiffs({ diffs }: ToolDetails, style: Style): string[] {
  * that it cannot push anything out of sight. A long request keeps both its ends and says that its middle is cut.
  */
 export function requestSummary({ id, kind, title, call }: PermissionRequest, width: number): string {
-  const subject = call.command || call.paths.join(", ") || title;
+  const subject = subjectOf(call) || title;
   const line = commandOnOneLine(`Request ${id} (${kind}): ${subject}`).replace(/\s+/g, " ");
   if (widthOf(line) <= width) return line;
   const mark = "[cut; see above]";
@@ -42,7 +43,7 @@ export function requestSummary({ id, kind, title, call }: PermissionRequest, wid
  * margin, so that nothing in it can pass for a question of acpmux's own.
  */
 export function requestLines({ id, kind, call }: PermissionRequest, style: Style): string[] {
-  const shown = commandLines(call, style).concat(toolDiffs(call, style));
+  const shown = commandLines(call, style).concat(toolDiffs(call, style), beyondDiffs(call));
   return [style.yellow(`? Request ${id} (${inertLine(kind)}): ${toolTitle(call)}`)]
     .concat((shown.length > 0 ? shown : inputLines(call)).map((line) => `${style.yellow("│")} ${line}`));
 }
@@ -54,6 +55,22 @@ function commandLines({ command, commandFields, input }: ToolDetails, style: Sty
     .filter(([name]) => !commandFields.includes(name))
     .map(([name, value]) => style.dim(inertLine(`${name}: ${JSON.stringify(value)}`)));
   return inert(`$ ${command}`).split("\n").map(style.bold).concat(rest);
+}
+
+/** What an edit's diffs leave out: other files that it names, and options such as `replace_all`. */
+function beyondDiffs({ command, diffs, paths, input }: ToolDetails): string[] {
+  if (diffs.length === 0) return [];
+  const changed = new Set(diffs.map(({ path }) => path));
+  const others = paths.filter((path) => !changed.has(path)).map((path) => `also ${path}`);
+  const texts = [...paths, ...diffs.flatMap(({ oldText, newText }) => [oldText, newText])];
+  // A list, an object or several lines are the edit itself in another form.
+  const isOption = (value: unknown) =>
+    typeof value === "string"
+      ? !value.includes("\n") && !texts.some((text) => text.includes(value))
+      : typeof value !== "object" && value !== false;
+  const options = Object.entries(command === "" && isObject(input) ? input : {})
+    .filter(([, value]) => isOption(value)).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
+  return others.concat(options).map(inertLine);
 }
 
 /** What is shown of a call that has neither a command nor a diff: its paths, its texts and its input. */

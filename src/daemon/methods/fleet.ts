@@ -80,7 +80,7 @@ async function purgeIfClosed(
   session: string,
   host: Host | undefined,
   { sessions, signal }: Request,
-): Promise<{ purged: boolean; kept?: string | null }> {
+): Promise<{ purged: boolean; kept?: string | null; keptBecause?: string }> {
   try {
     if (host) {
       const { status } = (await host.call("info", { session }, signal)).session;
@@ -90,7 +90,7 @@ async function purgeIfClosed(
     }
     const found = sessions.resolve(session, false);
     const kept = await sessions.purge(found);
-    return { purged: !sessions.has(found), kept };
+    return { purged: !sessions.has(found), kept: kept?.path, keptBecause: kept?.because };
   } catch (error) {
     if (failedWith(error, "session.not_found")) return { purged: false };
     throw error;
@@ -173,19 +173,23 @@ export const FLEET_HANDLERS: Handlers<keyof typeof FLEET_METHODS> = {
       .filter(({ status, updatedAt }) => status === "closed" && Date.parse(updatedAt) <= cutoff);
     // The latest first, because a folder stays while a later session has its worktree in it.
     const inOrder = old.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt));
-    const kept: string[] = [];
+    const kept = new Map<string, string | undefined>();
     const spared = new Set<string>();
     for (const { sessionId } of dryRun ? [] : inOrder) {
       const outcome = await purgeIfClosed(sessionId, host, request);
       if (!outcome.purged) spared.add(sessionId);
-      if (outcome.kept) kept.push(outcome.kept);
+      if (outcome.kept) kept.set(outcome.kept, outcome.keptBecause);
       await delay(0);
     }
     if (!host && !dryRun) {
       await sessions.finishPurges(old.map(({ sessionId }) => sessionId));
       removeOlderThan(request.home.prompts, cutoff);
     }
-    return { pruned: old.filter(({ sessionId }) => !spared.has(sessionId)).map(({ ref }) => ref), kept };
+    return {
+      pruned: old.filter(({ sessionId }) => !spared.has(sessionId)).map(({ ref }) => ref),
+      kept: [...kept.keys()],
+      keptBecause: kept.size > 0 ? Object.fromEntries(kept) : undefined,
+    };
   },
 
   lease({ host, sessionId }, { leases, principal }) {

@@ -144,7 +144,13 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
     const kept = params.purge ? await request.sessions.purge(session) : null;
     const purged = !request.sessions.has(session);
     if (purged) await request.sessions.finishPurges([session.spec.id]);
-    return { session: session.summary, dropped, purged, kept };
+    return {
+      session: session.summary,
+      dropped,
+      purged,
+      kept: kept?.path ?? null,
+      keptBecause: kept?.because,
+    };
   },
 
   rename(params, request) {
@@ -168,7 +174,7 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
     };
     judge();
     if (model ?? effort ?? mode) await session.changeSettings({ model, effort, mode });
-    // Again, since the policy may have been narrowed while the agent was being tuned.
+    // Again, since the policy may have been narrowed while the agent was being set.
     judge();
     session.update({ tags: tagsAfter(), shared, policy });
     return { session: session.summary };

@@ -69,7 +69,11 @@ export const FLEET_METHODS = {
     route: "fleet",
     retry: { safeWith: "dryRun" },
     params: { olderThanMs: z.number().nonnegative(), dryRun: flag },
-    result: z.object({ pruned: z.array(z.string()), kept: z.array(z.string()) }),
+    result: z.object({
+      pruned: z.array(z.string()),
+      kept: z.array(z.string()),
+      keptBecause: z.record(z.string(), z.string().optional()).optional(),
+    }),
   }),
 
   explain: method({

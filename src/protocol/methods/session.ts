@@ -125,7 +125,13 @@ export const SESSION_METHODS = {
     route: "session",
     retry: "safe",
     params: { purge: flag },
-    result: z.object({ session, dropped: s.count, purged: z.boolean(), kept: z.string().nullable() }),
+    result: z.object({
+      session,
+      dropped: s.count,
+      purged: z.boolean(),
+      kept: z.string().nullable(),
+      keptBecause: z.string().optional(),
+    }),
   }),
 
   rename: method({

@@ -4,6 +4,7 @@ import { command } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
 import { listSessions } from "../../../client/list_sessions.ts";
 import { PROMPT_FILE, readPrompt } from "../turn/prompt_input.ts";
+import { removeIfPromptTooLarge } from "./remove_session.ts";
 import { DETACH_FLAG, FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "./start_flags.ts";
 import { enterSession, startSession } from "./start_session.ts";
 
@@ -32,7 +33,9 @@ export const newCommand = command({
     const start = startFrom(context, flags);
     if (words.length === 1) await mentionAttach(context, words[0]!);
     const session = await startSession(context, { start, command: { verb: "new", detach }, prompt, fix });
-    await enterSession(context, session, prompt, detach);
+    await enterSession(context, session, prompt, detach).catch(async (error) => {
+      throw await removeIfPromptTooLarge(context, session, error);
+    });
   },
 });
 

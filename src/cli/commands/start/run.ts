@@ -1,19 +1,16 @@
 import { failedWith, Failure } from "../../../protocol/failure.ts";
 import { stableRef } from "../../../client/follow.ts";
-import { callWithRetry } from "../../../client/retry.ts";
 import type { Session } from "../../../protocol/shapes.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
 import { Deadline } from "../../framework/deadline.ts";
 import { PROMPT_FILE, readPrompt } from "../turn/prompt_input.ts";
-import { describeKept } from "../../output/kept.ts";
 import { runTurn } from "../turn/send_prompt.ts";
+import { removeIfPromptTooLarge, removeSession } from "./remove_session.ts";
 import { FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "./start_flags.ts";
 import { startSession } from "./start_session.ts";
 import { TURN_FLAGS, turnArgs } from "../turn/turn_flags.ts";
-
-const REMOVE_TIMEOUT_MS = 10_000;
 
 export const runCommand = command({
   brief: "Start a session, prompt it and print the reply",
@@ -60,10 +57,11 @@ export const runCommand = command({
     });
     if (!flags.rm && !flags.quiet) context.say(`acpmux: started ${session.ref}`);
     const print = await runTurn(context, stableRef(session), prompt, flags, deadline).catch(async (error) => {
-      if (!flags.rm || !await remove(context, session) || !(error instanceof Failure)) throw error;
+      if (!flags.rm) throw await removeIfPromptTooLarge(context, session, error);
+      if (!await removeSession(context, session) || !(error instanceof Failure)) throw error;
       throw afterRemoval(error, session);
     });
-    if (flags.rm) await remove(context, session);
+    if (flags.rm) await removeSession(context, session);
     print();
   },
 });
@@ -80,22 +78,6 @@ function deferEndingSignals({ io }: Context, deadline: Deadline): Disposable {
     }));
   }
   return held;
-}
-
-/** Removes the session, and says whether it is gone. */
-async function remove(context: Context, session: Session): Promise<boolean> {
-  const params = { session: stableRef(session), purge: true };
-  try {
-    const { kept } = await callWithRetry(context.daemon.call, "kill", params, {
-      giveUpMs: REMOVE_TIMEOUT_MS,
-    });
-    if (kept) context.say(`acpmux: ${describeKept(kept)}`);
-  } catch (error) {
-    if (failedWith(error, "session.not_found")) return true;
-    context.notice(`could not remove the session; run ${acpmux("kill", session.ref, "--purge")}`);
-    return false;
-  }
-  return true;
 }
 
 /** A failure that no longer points at the session. */

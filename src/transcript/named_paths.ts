@@ -1,6 +1,7 @@
-/** The files that an edit would change, wherever in its tool call the agent names them. */
-import { objectsIn, toolPaths } from "../transcript/content.ts";
+/** The files that a tool call acts on, wherever in it the agent names them. */
 import { isObject } from "../protocol/vocabulary.ts";
+import { toolPaths } from "./content.ts";
+import type { Update } from "./updates.ts";
 
 /** The keys under which agents put a path in `rawInput`, such as `file_path`, `movePath` or `destination`. */
 const PATH_KEY = /(paths?|files?|file_?names?)$|^(source|destination|dest|target)$/i;
@@ -8,11 +9,8 @@ const PATH_KEY = /(paths?|files?|file_?names?)$|^(source|destination|dest|target
 const PATCH_HEADER = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$/gm;
 const PATCH_KEY = /^(patch(_?text)?|input)$/i;
 
-/** Every path that a tool call names. It is empty when the call may change a file that it does not name. */
-export function editedPaths(toolCall: Record<string, unknown>, harness: string): string[] {
-  // Codex names a move's destination only in its diff, and leaves out a diff that is large or has no hunks.
-  const count = (list: unknown) => new Set(objectsIn(list).flatMap(({ path }) => path ?? [])).size;
-  if (harness === "codex" && count(toolCall.content) < count(toolCall.locations)) return [];
+/** Every path that a tool call names: in its locations, its diffs and its input. */
+export function namedPaths(toolCall: Update): string[] {
   return [...new Set([...toolPaths(toolCall), ...pathsIn(toolCall.rawInput, "input")])];
 }
 
@@ -25,6 +23,6 @@ function pathsIn(value: unknown, key: string): string[] {
     );
   }
   if (typeof value !== "string" || value === "") return [];
-  if (PATCH_KEY.test(key)) return [...value.matchAll(PATCH_HEADER)].map((match) => match[1]!.trim());
+  if (PATCH_KEY.test(key)) return [...value.matchAll(PATCH_HEADER)].map(([, path = ""]) => path.trim());
   return PATH_KEY.test(key) ? [value] : [];
 }
