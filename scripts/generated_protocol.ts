@@ -61,7 +61,7 @@ function methodsTable(): Table {
 }
 
 function startOptionsTable(): Table {
-  const older = { know: "knows it", drop: "goes without it", refuse: "the start is refused" };
+  const older = { supported: "knows it", drop: "goes without it", refuse: "the start is refused" };
   const rows = options.map(([name, option]) => [
     name,
     option.flag ? code([`--${option.flag.name}`]) : "",

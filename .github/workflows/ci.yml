@@ -20,6 +20,8 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      # The full-disk tests mount a small file system in a user namespace, which Ubuntu restricts.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   # Each form is named, so that a failing `deno compile` cannot hide behind the fallback to packing.

@@ -1,6 +1,7 @@
 /** Durable sessions as an ordinary ACP v1 agent, built on the `_acpmux/` methods alone. */
 import type * as acp from "@agentclientprotocol/sdk";
 import * as z from "zod";
+import { cancelPrompt } from "../client/cancel_prompt.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
 import { stableRef } from "../client/follow.ts";
 import { callWithRetry, withRetry } from "../client/retry.ts";
@@ -172,21 +173,9 @@ export class AcpServer {
     // The last first, so that none begins because the one before it was cancelled.
     for (const own of mine.reverse()) {
       await own.stored;
-      await withRetry(() => this.#cancelPrompt(own), { signal: this.options.signal });
+      if (!this.#prompts.has(own)) continue;
+      await withRetry(() => cancelPrompt(this.api, own.id, own.promptId), { signal: this.options.signal });
     }
-  }
-
-  /** An older daemon or host ignores `promptId` and cancels whichever turn runs, so this looks whose it is first. */
-  async #cancelPrompt(own: OwnPrompt): Promise<void> {
-    const { id: session, promptId } = own;
-    if (!this.#prompts.has(own)) return;
-    try {
-      return void await this.api("queue", { session, remove: promptId });
-    } catch (error) {
-      if (!failedWith(error, "prompt.not_found")) throw error;
-    }
-    const running = (await this.api("info", { session })).session.promptId;
-    if (running === promptId) await this.api("cancel", { session, promptId });
   }
 
   #shown(session: Session): unknown {

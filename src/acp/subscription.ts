@@ -136,21 +136,28 @@ export class Subscription {
   async #pass(event: SessionEvent, replaying: boolean): Promise<void> {
     const congestion = this.rpc.channel.congestion();
     if (congestion) await congestion;
-    if (event.type === "update" && announcesMode(event) && !replaying) {
-      this.#reportedSettings.mode = modeIn(event.update);
-    }
-    if (event.type === "update" && updateKind(event.update) === "config") {
-      // The agent's own option ids mean nothing to the client.
-      const info = replaying ? null : await this.api("info", { session: this.ref }).catch(() => null);
-      if (info) this.#update(configUpdate(describeSettings(info).configOptions, event.update));
-    } else if (event.type === "update") this.#update(event.update, event._meta);
-    else if (event.type === "notice") this.#sendNotice(event.message);
-    else if (event.type === "turn_end") {
-      this.#turns.get(event.promptId ?? "")?.forEach((turn) => turn.resolve(event));
-    } else if (
-      event.type === "prompt" && (replaying || event.steered || !this.#turns.has(event.promptId ?? ""))
-    ) {
-      for (const content of event.prompt) this.#update(promptUpdate(content));
+    switch (event.type) {
+      case "update": {
+        const { update, _meta } = event;
+        if (announcesMode(event) && !replaying) this.#reportedSettings.mode = modeIn(update);
+        if (updateKind(update) !== "config") return this.#update(update, _meta);
+        // The agent's own option ids mean nothing to the client.
+        const info = replaying ? null : await this.api("info", { session: this.ref }).catch(() => null);
+        if (info) this.#update(configUpdate(describeSettings(info).configOptions, update));
+        return;
+      }
+      case "prompt":
+        if (!replaying && !event.steered && this.#turns.has(event.promptId ?? "")) return;
+        return event.prompt.forEach((content) => this.#update(promptUpdate(content)));
+      case "notice":
+        return this.#sendNotice(event.message);
+      case "turn_end":
+        return this.#turns.get(event.promptId ?? "")?.forEach((turn) => turn.resolve(event));
+      case "permission":
+      case "answer":
+        return; // The client is asked from the session's list of waiting requests.
+      default:
+        event satisfies never;
     }
   }
 

@@ -8,7 +8,7 @@ import { soundsLoggedOut } from "./agent_messages.ts";
 import { type AgentCalls, type Offers, readOffers } from "./settings.ts";
 
 /** What `session/new`, `session/load` and `session/resume` all take. */
-export interface SessionPlace {
+export interface SessionSetupParams {
   cwd: string;
   mcpServers: unknown[];
   additionalDirectories?: string[];
@@ -75,7 +75,7 @@ export async function initializeAgent(agent: AgentCalls): Promise<AgentAbilities
 export async function openConversation(
   agent: AgentCalls,
   { restoreMethods }: AgentAbilities,
-  place: SessionPlace,
+  place: SessionSetupParams,
   earlier: string | null,
   signal: AbortSignal,
 ): Promise<Opened> {
@@ -93,7 +93,7 @@ export async function openConversation(
 async function restore(
   agent: AgentCalls,
   methods: string[],
-  place: SessionPlace,
+  place: SessionSetupParams,
   sessionId: string,
   signal: AbortSignal,
 ): Promise<Opened | string> {

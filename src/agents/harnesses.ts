@@ -11,9 +11,9 @@ export interface Harness {
   env?: Record<string, string>;
   /** The first is the start mode. Empty: it has no modes and always asks. Absent: unknown. */
   askingModes?: string[];
-  /** Settings that keep it asking. They win over every other source. `remote` is a remote caller's start. */
-  askingEnv?(remote: boolean): Record<string, string>;
-  askingMeta?(remote: boolean): Record<string, unknown>;
+  /** Settings that keep it asking. They win over every other source. */
+  askingEnv?(untrustedFolder: boolean): Record<string, string>;
+  askingMeta?(untrustedFolder: boolean): Record<string, unknown>;
   /** It reads any file on the host without asking. */
   readsAnywhere?: boolean;
   /** A longer message ends it. */
@@ -34,10 +34,10 @@ const BUILT_IN: Harness[] = [
     argv: ["claude-agent-acp"],
     askingModes: ["default", "plan"],
     maxMessageBytes: SDK_MESSAGE_BYTES,
-    askingMeta: (remote) => ({
+    askingMeta: (untrustedFolder) => ({
       claudeCode: {
         options: {
-          ...remote && { settingSources: ["user"] },
+          ...untrustedFolder && { settingSources: ["user"] },
           allowDangerouslySkipPermissions: false,
           // Without these, plan mode hands shell commands to a classifier instead of asking.
           settings: { disableAutoMode: "disable", useAutoModeDuringPlan: false },
@@ -69,9 +69,9 @@ const BUILT_IN: Harness[] = [
     name: "opencode",
     argv: ["opencode", "acp"],
     askingModes: ["build", "plan"],
-    askingEnv: (remote) => ({
+    askingEnv: (untrustedFolder) => ({
       OPENCODE_PERMISSION: JSON.stringify({ edit: "ask", bash: "ask" }),
-      ...remote && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" },
+      ...untrustedFolder && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" },
     }),
     install: ["npm", "install", "-g", "opencode-ai@1.19.5"],
     login: ["opencode", "auth", "login"],

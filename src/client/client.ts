@@ -41,6 +41,7 @@ interface Connection {
 /** A connection to a daemon that is made by the first call, and made again by a call after it has dropped. */
 export class Client {
   #connection?: Promise<Connection>;
+  #closed = false;
 
   constructor(private readonly options: ClientOptions) {}
 
@@ -68,12 +69,14 @@ export class Client {
     return await (await this.#connect()).greeting;
   }
 
-  /** Closes the present connection, which fails the calls that are under way. */
+  /** Closes the client for good, which fails the calls that are under way and all later ones. */
   async close(): Promise<void> {
+    this.#closed = true;
     await this.#connection?.then(({ rpc }) => rpc.close(), () => {});
   }
 
   #connect(): Promise<Connection> {
+    if (this.#closed) return Promise.reject(new Failure("rpc.cancelled", "the client has been closed"));
     return this.#connection ??= this.#open().catch((error) => {
       this.#connection = undefined;
       throw error;

@@ -54,6 +54,9 @@ interface HeldLease extends Lease {
 /** This daemon's leases. */
 export class Leases {
   readonly #held: Set<HeldLease>;
+  /** The leases that have ended but are still stored. A later daemon would act on them. */
+  readonly #dropped = new Set<string>();
+  #failing = false;
 
   constructor(
     private readonly store: LeaseStore,
@@ -117,6 +120,7 @@ export class Leases {
 
   /** Removes the sessions whose owners have ended. */
   async sweep(): Promise<void> {
+    this.#deleteDropped();
     const removals: Promise<unknown>[] = [];
     for (const lease of this.#held) {
       const { host } = splitRef(lease.session);
@@ -169,21 +173,33 @@ export class Leases {
   }
 
   #add(lease: HeldLease): HeldLease {
-    this.store.save(lease);
+    // A start on a host must work though this machine's disk is full. The lease is then held in memory only.
+    this.#writeOrLog(() => this.store.save(lease));
     this.#held.add(lease);
     return lease;
   }
 
   #drop(lease: HeldLease): void {
-    if (this.#held.delete(lease)) this.#writeOrLog(() => this.store.delete(lease.id));
+    if (this.#held.delete(lease)) this.#dropped.add(lease.id);
+    this.#deleteDropped();
+  }
+
+  #deleteDropped(): void {
+    for (const id of this.#dropped) {
+      if (this.#writeOrLog(() => this.store.delete(id))) this.#dropped.delete(id);
+    }
   }
 
   /** The start's own outcome must not be hidden by a store that fails now. */
-  #writeOrLog(write: () => void): void {
+  #writeOrLog(write: () => void): boolean {
     try {
       this.store.withReserve(write);
+      this.#failing = false;
+      return true;
     } catch (error) {
-      this.context.log(`cannot store a lease: ${messageOf(error)}`);
+      if (!this.#failing) this.context.log(`cannot store a lease: ${messageOf(error)}`);
+      this.#failing = true;
+      return false;
     }
   }
 }

@@ -36,6 +36,6 @@ export function paramsForHost<M extends Method>(
     ...params,
     ...route === "session" ? { session: destinationOf(method, params).session } : { host: undefined },
     // Whatever the caller put there, the host hears only what this daemon has confirmed.
-    ...relaysHuman && { relay: principal.human },
+    ...(relaysHuman || "relay" in params) && { relay: principal.human },
   };
 }

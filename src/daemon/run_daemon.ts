@@ -1,7 +1,7 @@
 /** The daemon's life: take the lock, put the parts together, serve, and shut down. */
 import { ConfigFile } from "../config/config_file.ts";
 import { Tokens } from "../config/tokens.ts";
-import { principalFor } from "../guard/authority.ts";
+import { principalFor, restrictionsFor } from "../guard/authority.ts";
 import { Hosts } from "../hosts/hosts.ts";
 import { Failure } from "../protocol/failure.ts";
 import type { Rpc } from "../protocol/rpc.ts";
@@ -110,7 +110,7 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
       log,
     }),
     stop,
-    sessions: new Sessions(db, context, watcher),
+    sessions: new Sessions(db, { ...context, restrictionsFor }, watcher),
     hosts: new Hosts(db, tokens, context, watcher),
     listener: new Listener(
       context,

@@ -81,8 +81,8 @@ export const RULES = {
   defaultPolicy: rule("Get the config's policy when none is named, instead of `ask`", LOCAL),
   nameMode: rule("Name a mode at the start", { person: true, editor: true }),
   localOptions: rule("Give a start option that is not opened to other machines", LOCAL),
-  // What a remote caller starts is shared anyway.
   share: rule("Ask for a new session to be shared", { ...LOCAL, remote: true }),
+  alwaysShared: rule("Have every session that it starts shared", { remote: true }),
   worktree: rule("Start in a new worktree", OWNER),
   anyFolder: rule("Use a folder or a repository outside the roots", LOCAL),
   scratchFolder: rule("Start in a new scratch folder", OWNER),
@@ -94,10 +94,11 @@ export const RULES = {
       remote: when("if `remoteHarnesses` lists it", (facts) => facts.remoteHarnesses.includes(facts.harness)),
     },
   ),
+  projectSettings: rule("Have the agent load its folder's own settings", OWNER),
   reopenAny: rule("Open a killed session that it could not have started", LOCAL),
   lease: rule("Have a session removed when its own process ends", LOCAL),
   passMeta: rule("Pass `_meta` to an agent", LOCAL),
-  unshared: rule("Start, see and act on sessions that are not shared", OWNER),
+  unshared: rule("See and act on sessions that are not shared", OWNER),
   read: rule("List, read and search sessions", ANYONE),
   drive: rule(
     "Prompt, deny, cancel, rename, tag, kill, set the model or effort, narrow the policy or mode",
@@ -139,6 +140,12 @@ type PlainAction = { [A in Action]: FactsOf<A> extends void ? A : never }[Action
 /** The person or editor behind a request: the one that this daemon has confirmed, or the one that a peer relays. */
 export function humanBehind(principal: Principal, relay: Human | undefined): Human | undefined {
   return may(principal, "relay") ? relay : principal.human;
+}
+
+/** What holds for every start of a session's agent, by who started the session. */
+export function restrictionsFor(startedBy: CallerClass): { fixedFolder: boolean; untrustedFolder: boolean } {
+  const starter = principalFor(startedBy);
+  return { fixedFolder: !may(starter, "anyFolder"), untrustedFolder: !may(starter, "projectSettings") };
 }
 
 /** Whether a caller is on another machine. This decides how a refusal is worded, and never what is allowed. */

@@ -1,3 +1,4 @@
+import type * as z from "zod";
 import { Failure } from "../protocol/failure.ts";
 import { type Method, type Result, SCHEMAS } from "../protocol/methods.ts";
 import { replaceParts } from "../protocol/parts.ts";
@@ -14,10 +15,16 @@ export function readdress<M extends Method>(host: string, method: M, answer: Res
     host,
     ref: refOf(host, session.name),
   }));
-  return replaceParts(schema, result, s.event, withoutSuggestion);
+  result = replaceParts(schema, result, s.wireError, withoutSuggestion);
+  return replaceParts(
+    schema,
+    result,
+    s.event,
+    (event) =>
+      event.type === "turn_end" && event.error ? { ...event, error: withoutSuggestion(event.error) } : event,
+  );
 }
 
-function withoutSuggestion(event: s.SessionEvent): s.SessionEvent {
-  if (event.type !== "turn_end" || !event.error) return event;
-  return { ...event, error: fromHost(Failure.fromWire(event.error, "host.error")).toWire() };
+function withoutSuggestion(error: z.infer<typeof s.wireError>): z.infer<typeof s.wireError> {
+  return fromHost(Failure.fromWire(error, "host.error")).toWire();
 }

@@ -3,7 +3,7 @@
 
 /** The parameters that came after the first release, and what to do when a daemon has not announced one. */
 export const ADDED_PARAMETERS: Record<string, "drop" | "refuse"> = {
-  "cancel.promptId": "drop",
+  "cancel.promptId": "refuse",
   "send.onPermission": "drop",
   "start.lease": "drop",
   "start.startId": "drop"
@@ -22,6 +22,7 @@ export const SAFE_TO_RETRY: Record<string, true | string> = {
   "queue": true,
   "allow": "id",
   "deny": "id",
+  "cancel": "promptId",
   "kill": true,
   "list": true,
   "changes": true,

@@ -54,7 +54,7 @@ function lookUp<T>(table: Record<string, T>, key: unknown): T | undefined {
 export function noticeFor(unknown: Record<string, unknown>): Record<string, unknown> {
   const { seq, at, promptId, type, answer, title } = unknown;
   const text = (value: unknown) => typeof value === "string" ? inertLine(clip(value, 200)) : "";
-  // A type that is listed comes from this daemon's own log or has been parsed, since a link knows all of them.
+  // The cast is safe: a type in `NOTICES` is one that this build wrote or has parsed.
   const message = lookUp<(event: never) => string>(NOTICES, type)?.(unknown as never) ??
     (type === "answer"
       ? `${text(answer)}: ${text(title)}`

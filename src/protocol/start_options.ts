@@ -27,10 +27,10 @@ export interface StartOption {
   /** The permission that giving it takes. Without one, it is refused from every other machine. */
   access?: Permission;
   /**
-   * Whether every released daemon will `know` it. Otherwise a caller whose daemon or host has not announced it must
-   * `refuse` the start, or may `drop` the option because the start is still the one that was asked for.
+   * `supported` if every released daemon knows it. Otherwise a caller whose daemon or host has not announced it
+   * must `refuse` the start, or may `drop` the option because the start is still the one that was asked for.
    */
-  older: "know" | "refuse" | "drop";
+  older: "supported" | "refuse" | "drop";
   /** It is about this machine, and is never sent to a host. */
   staysHere?: true;
   /** Its flag as the command line declares one, with the long name. `separate` keeps it out of the shared flags. */
@@ -46,7 +46,7 @@ export const FLAG_GROUPS = { where: "Where it runs", agent: "The agent", trust: 
 const { where, agent, trust } = FLAG_GROUPS;
 
 /** An option that the first release has, and that anyone who may start a session may give. */
-const ORDINARY = { access: "start", older: "know" } as const;
+const ORDINARY = { access: "start", older: "supported" } as const;
 
 const harnessPart = (index: number) => (flags: { harness?: string }) =>
   flags.harness?.split(/\/(.*)/s)[index] || undefined;
@@ -145,7 +145,7 @@ export const START_OPTIONS = {
   },
   mode: {
     access: "nameMode",
-    older: "know",
+    older: "supported",
     schema: (s) => s.word,
     flag: {
       name: "mode",
@@ -157,20 +157,20 @@ export const START_OPTIONS = {
     },
   },
   /** Variables that are added to the agent's environment. They are never stored. */
-  env: { older: "know", schema: (s) => s.environment },
+  env: { older: "supported", schema: (s) => s.environment },
   /** The calling shell's whole environment. It is never stored. */
   shellEnv: {
-    older: "know",
+    older: "supported",
     staysHere: true,
     schema: (s) => s.environment,
     read: ({ host }: { host?: string }, context: FlagContext) =>
       host === undefined ? context.environment() : undefined,
   },
-  mcpServers: { older: "know", schema: (s) => s.jsonObject.array() },
-  additionalDirectories: { older: "know", schema: (s) => s.path.array() },
+  mcpServers: { older: "supported", schema: (s) => s.jsonObject.array() },
+  additionalDirectories: { older: "supported", schema: (s) => s.path.array() },
   share: {
     access: "share",
-    older: "know",
+    older: "supported",
     schema: (s) => s.flag,
     flag: { name: "share", brief: "Let every holder of this daemon's token drive it", group: trust },
   },
@@ -185,7 +185,7 @@ export const START_OPTIONS = {
   },
   worktree: {
     access: "worktree",
-    older: "know",
+    older: "supported",
     schema: (s) => s.flag,
     flag: {
       name: "worktree",

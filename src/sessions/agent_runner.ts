@@ -1,6 +1,11 @@
 import { endAgent, endAgentKeepingOutput } from "../agents/end_agent.ts";
 import { type Environment, loginEnvironment, outsideAgents } from "../agents/environment.ts";
-import { initializeAgent, openConversation, type Opened, type SessionPlace } from "../agents/handshake.ts";
+import {
+  initializeAgent,
+  openConversation,
+  type Opened,
+  type SessionSetupParams,
+} from "../agents/handshake.ts";
 import { commandOf, type Harness, harnessNamed } from "../agents/harnesses.ts";
 import { KeeperFolder, startKeeper } from "../agents/keeper.ts";
 import { variablesToStore, withStorageVariables } from "../agents/storage_variables.ts";
@@ -9,11 +14,11 @@ import { loadSecrets, type Secrets, withSecrets } from "../store/secrets.ts";
 import { realPath } from "../system/paths.ts";
 import { bootId } from "../system/processes.ts";
 import { statIfPresent } from "../system/strict_paths.ts";
-import { AgentLink, type AgentListener } from "./agent_link.ts";
+import { AgentConnection, type AgentListener } from "./agent_connection.ts";
 import type { AgentSettings } from "./agent_settings.ts";
 import type { AgentWatch } from "./agent_watch.ts";
 import type { Change } from "./change.ts";
-import type { DaemonContext } from "./daemon_context.ts";
+import type { SessionContext } from "./daemon_context.ts";
 import { readyAgent } from "./life.ts";
 import type { SessionState } from "./record.ts";
 import { saveRecordCopy } from "./record_copy.ts";
@@ -22,18 +27,18 @@ import type { StoredSession } from "./stored_session.ts";
 /** Starts, adopts and ends the process of one session's agent. */
 export class AgentRunner {
   /** Present while the session has a run that this daemon has started or adopted. */
-  link: AgentLink | null = null;
+  connection: AgentConnection | null = null;
   /** The starting shell's environment, which only this daemon's memory holds. */
   env: Environment | null = null;
   readonly #dir: string;
-  /** An agent has been let go of, and its processes have yet to be ended. Its folder may have been deleted. */
+  /** An agent has been detached, and its processes have yet to be ended. Its folder may have been deleted. */
   #released = false;
 
   constructor(
     private readonly session: StoredSession,
     private readonly settings: AgentSettings,
     private readonly listener: AgentListener,
-    private readonly daemon: DaemonContext,
+    private readonly daemon: SessionContext,
     private readonly watch: AgentWatch,
   ) {
     this.#dir = `${daemon.home.agents}/${session.spec.id}`;
@@ -43,7 +48,7 @@ export class AgentRunner {
    * Takes over the agent that an earlier daemon set up. Null when there is nothing to take over.
    * @throws When the system cannot tell.
    */
-  adopt(): AgentLink | null {
+  adopt(): AgentConnection | null {
     const agent = readyAgent(this.session.life);
     if (!agent || !statIfPresent(`${this.#dir}/out`)) return null;
     const folder = new KeeperFolder(this.#dir, agent.run.offset);
@@ -69,22 +74,22 @@ export class AgentRunner {
     signal.throwIfAborted();
     const harness = harnessNamed(session.spec.harness, this.daemon.config.current);
     const secrets = session.state.hasSecrets ? loadSecrets(this.daemon.home.path, session.spec.id) : null;
-    const link = this.#spawn(harness, env);
+    const connection = this.#spawn(harness, env);
 
-    const abilities = await initializeAgent(link);
+    const abilities = await initializeAgent(connection);
     signal.throwIfAborted();
     session.commit("unsynced", ({ run }) => {
       run.steering = abilities.steering;
       run.loginHelp = abilities.loginHelp;
     });
-    const place = this.#place(harness, secrets);
-    const opened = await openConversation(link, abilities, place, session.state.conversationId, signal);
+    const setup = this.#setupParams(harness, secrets);
+    const opened = await openConversation(connection, abilities, setup, session.state.conversationId, signal);
     signal.throwIfAborted();
     session.commit("unsynced", (change) => recordConversation(change, opened));
-    await this.settings.apply(link, opened.sessionId);
+    await this.settings.apply(connection, opened.sessionId);
     signal.throwIfAborted();
 
-    const process = link.findProcess();
+    const process = connection.findProcess();
     if (!process) throw new Failure("agent.crashed", `${harness.name} exited as soon as it was set up`);
     session.commit("synced", (change) => {
       change.transition({ type: "ready", process, conversationId: opened.sessionId });
@@ -97,47 +102,48 @@ export class AgentRunner {
   }
 
   /** Stops listening to the agent. Follow it with `end`, which any later daemon also does. */
-  letGo(why: Failure): void {
-    this.link?.close(why);
-    this.link = null;
+  detach(why: Failure): void {
+    this.connection?.close(why);
+    this.connection = null;
     this.#released = true;
   }
 
-  /** Whether an agent has been let go of and not ended yet, as when no descriptor was free to find it. */
+  /** Whether an agent has been detached and not ended yet, as when no descriptor was free to find it. */
   get hasLeftovers(): boolean {
-    return this.#released && !this.link;
+    return this.#released && !this.connection;
   }
 
   /** Whether it has an agent whose folder has been deleted, which no later daemon could reach. */
   isUnreachable(): boolean {
-    return this.link !== null && !statIfPresent(this.#dir);
+    return this.connection !== null && !statIfPresent(this.#dir);
   }
 
-  /** Ends whatever is left of an agent that has been let go of, and deletes its folder. */
+  /** Ends whatever is left of an agent that has been detached, and deletes its folder. */
   async end(): Promise<void> {
-    if (this.link || !this.#released && !statIfPresent(this.#dir)) return;
+    if (this.connection || !this.#released && !statIfPresent(this.#dir)) return;
     await endAgent(this.#dir, this.session.spec.id);
     this.#released = false;
   }
 
   /** Ends the agent although that cannot be stored. The next daemon finds it ended, and stores its last output. */
   async endUnrecorded(why: Failure): Promise<void> {
-    this.letGo(why);
+    this.detach(why);
     await endAgentKeepingOutput(this.#dir, this.session.spec.id);
   }
 
-  #spawn(harness: Harness, env: Environment): AgentLink {
+  #spawn(harness: Harness, env: Environment): AgentConnection {
     const { id, cwd, startedBy } = this.session.spec;
+    const { fixedFolder, untrustedFolder } = this.daemon.restrictionsFor(startedBy);
     const argv = commandOf(harness, env.PATH ?? "");
     // The folder was judged by its canonical path; a link put there since could lead out of the roots.
-    if (!statIfPresent(cwd)?.isDirectory || startedBy !== "local" && realPath(cwd) !== cwd) {
+    if (!statIfPresent(cwd)?.isDirectory || fixedFolder && realPath(cwd) !== cwd) {
       throw new Failure("cwd.unusable", `the session's folder ${cwd} is gone`, { cwd });
     }
     try {
       startKeeper(this.#dir, argv, cwd, {
         ...outsideAgents(env),
         ...harness.env,
-        ...harness.askingEnv?.(startedBy === "remote"),
+        ...harness.askingEnv?.(untrustedFolder),
         PWD: cwd,
         ACPMUX_HOME: this.daemon.home.path,
         ACPMUX_SESSION: id,
@@ -170,13 +176,20 @@ export class AgentRunner {
     return this.#connect(folder);
   }
 
-  #connect(folder: KeeperFolder): AgentLink {
-    return this.link = new AgentLink(this.session, folder, this.listener, this.watch, this.daemon.log);
+  #connect(folder: KeeperFolder): AgentConnection {
+    return this.connection = new AgentConnection(
+      this.session,
+      folder,
+      this.listener,
+      this.watch,
+      this.daemon.log,
+    );
   }
 
-  #place(harness: Harness, secrets: Secrets | null): SessionPlace {
+  #setupParams(harness: Harness, secrets: Secrets | null): SessionSetupParams {
     const { cwd, mcpServers, additionalDirectories, meta, startedBy } = this.session.spec;
-    const _meta = { ...meta, ...harness.askingMeta?.(startedBy === "remote") };
+    const { untrustedFolder } = this.daemon.restrictionsFor(startedBy);
+    const _meta = { ...meta, ...harness.askingMeta?.(untrustedFolder) };
     return {
       cwd,
       mcpServers: withSecrets(mcpServers, secrets),

@@ -81,7 +81,8 @@ export class Change {
 
   /** Sends the agent a request, and returns its id. */
   request(method: string, params: unknown): number {
-    return this.#send({ id: this.run.sent + 1, method, params });
+    // A request that sets the agent up may hold secrets. No later daemon needs it, because one would start afresh.
+    return this.#send({ id: this.run.sent + 1, method, params }, this.state.life.phase !== "starting");
   }
 
   /** Sends the agent a notification. */
@@ -99,9 +100,9 @@ export class Change {
     this.effects.push(effect);
   }
 
-  #send(body: Record<string, unknown>): number {
+  #send(body: Record<string, unknown>, stored = true): number {
     const outgoing = { n: ++this.run.sent, message: JSON.stringify({ jsonrpc: "2.0", ...body }) };
-    addOutgoing(this.tx, this.key, outgoing);
+    if (stored) addOutgoing(this.tx, this.key, outgoing);
     this.outgoing.push(outgoing);
     return outgoing.n;
   }

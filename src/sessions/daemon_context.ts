@@ -1,4 +1,5 @@
 import type { ConfigFile } from "../config/config_file.ts";
+import type { CallerClass } from "../protocol/vocabulary.ts";
 import type { Log } from "../system/daemon_log.ts";
 import type { Home } from "../system/home.ts";
 
@@ -7,4 +8,17 @@ export interface DaemonContext {
   home: Home;
   config: ConfigFile;
   log: Log;
+}
+
+/** What holds at every start of a session's agent. */
+export interface AgentRestrictions {
+  /** Its folder must still be at the real path that was judged. */
+  fixedFolder: boolean;
+  /** The agent must not load the folder's own settings. */
+  untrustedFolder: boolean;
+}
+
+/** What sessions are given besides, since the access table is in a layer above them. */
+export interface SessionContext extends DaemonContext {
+  restrictionsFor(startedBy: CallerClass): AgentRestrictions;
 }

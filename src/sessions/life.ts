@@ -29,7 +29,7 @@ export interface Run {
   steering: boolean;
   /** The prompts that are being steered in, by request number. */
   steers: Record<number, string>;
-  /** Reply text is the last that it has sent of a turn that ends when it falls quiet. */
+  /** Its latest update was reply text. That helps to detect the end of an `endsWhenQuiet` turn. */
   afterReply?: boolean;
   waiting: Waiting[];
   /** Its messages have `jsonrpc`. */
@@ -59,7 +59,7 @@ export interface Turn {
 }
 
 /** The phases with no agent. A session is `new` until its start has been acknowledged. */
-export type Resting =
+export type NoAgentPhase =
   | { phase: "new" }
   | { phase: "stopped" }
   | { phase: "crashed" }
@@ -74,8 +74,8 @@ export interface ReadyAgent {
 
 /** Where a session is in its life. A start that fails falls back to `previous`. */
 export type Life =
-  | Resting
-  | { phase: "starting"; run: Run; previous: Resting }
+  | NoAgentPhase
+  | { phase: "starting"; run: Run; previous: NoAgentPhase }
   | { phase: "idle" } & ReadyAgent
   | { phase: "working"; turn: Turn } & ReadyAgent;
 
@@ -134,7 +134,7 @@ export function turnOf(life: Life): Turn | null {
   return life.phase === "working" ? life.turn : null;
 }
 
-/** Whether nobody has heard of the session yet. */
+/** Whether the session's first start has yet to be acknowledged. */
 export function isNew(life: Life): boolean {
   return (life.phase === "starting" ? life.previous : life).phase === "new";
 }

@@ -4,12 +4,12 @@ import { failedWith, Failure } from "../protocol/failure.ts";
 import type { Choices, Session } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { type EventQuery, readEvents } from "../store/event_log.ts";
-import { findPrompt, type Prompt, type PromptPlace, queuedIds, queuedPreviews } from "../store/prompts.ts";
+import { findPrompt, type Prompt, type PromptPosition, queuedIds, queuedPreviews } from "../store/prompts.ts";
 import type { SessionRow } from "../store/session_rows.ts";
 import type { ChangeSignal } from "../system/waiting.ts";
 import type { Wanted } from "./agent_settings.ts";
 import type { AgentWatch } from "./agent_watch.ts";
-import type { DaemonContext } from "./daemon_context.ts";
+import type { SessionContext } from "./daemon_context.ts";
 import { closedAt, isNew, runOf, turnOf } from "./life.ts";
 import { answerRequest, reconsiderRequests } from "./permissions.ts";
 import type { SessionSpec } from "./record.ts";
@@ -31,13 +31,13 @@ export class LiveSession {
   constructor(
     db: Database,
     row: SessionRow,
-    daemon: DaemonContext,
+    daemon: SessionContext,
     watch: AgentWatch,
     onChange: (before: Session) => void,
   ) {
     this.stored = new StoredSession(db, row, {
       changed: onChange,
-      send: (outgoing) => this.supervisor.runner.link?.post(outgoing),
+      send: (outgoing) => this.supervisor.runner.connection?.post(outgoing),
     });
     // Each line carries the session's id, so that a purge can take it out of the log.
     const log = (line: string) => daemon.log(`${this.spec.name}: [${row.id}] ${line}`);
@@ -76,7 +76,7 @@ export class LiveSession {
 
   /** Whether its agent's output is waiting in its file, as when the disk is full. */
   get stalled(): boolean {
-    return !!this.supervisor.runner.link?.stalled;
+    return !!this.supervisor.runner.connection?.stalled;
   }
 
   /** Signalled after each change. */
@@ -113,7 +113,7 @@ export class LiveSession {
   }
 
   /** A stored prompt's place, once it is known which turn it belongs to. */
-  async placed(promptId: string, signal: AbortSignal): Promise<PromptPlace> {
+  async placed(promptId: string, signal: AbortSignal): Promise<PromptPosition> {
     let place = this.#find(promptId);
     while (place?.state === "steering") {
       await this.changed.wait(RECHECK_MS, signal);
@@ -209,7 +209,7 @@ export class LiveSession {
     return waiting.length;
   }
 
-  #find(promptId: string): PromptPlace | undefined {
+  #find(promptId: string): PromptPosition | undefined {
     return findPrompt(this.stored.db, this.stored.key, promptId);
   }
 

@@ -6,7 +6,6 @@ import { LISTED_CLOSED_SESSIONS } from "../protocol/limits.ts";
 import type { Session } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { isFormerName, rememberName } from "../store/former_names.ts";
-import { checkTable } from "../store/integrity.ts";
 import { Purger } from "../store/purger.ts";
 import { SearchIndex } from "../store/search_index.ts";
 import * as rows from "../store/session_rows.ts";
@@ -14,7 +13,7 @@ import { removeLogLines } from "../system/daemon_log.ts";
 import { type KeptFolder, removeOwnFolder } from "../workspace/own_folder.ts";
 import { interrupted } from "./agent_ending.ts";
 import { AgentWatch } from "./agent_watch.ts";
-import type { DaemonContext } from "./daemon_context.ts";
+import type { SessionContext } from "./daemon_context.ts";
 import { runOf } from "./life.ts";
 import { LiveSession } from "./live_session.ts";
 import { matchPrefix } from "./prefix.ts";
@@ -22,7 +21,7 @@ import { type SessionSpec, summarize } from "./record.ts";
 import { nextRevision } from "./revision.ts";
 import { StoredSession } from "./stored_session.ts";
 
-/** The timer behind the file watch, to which a killed keeper reports nothing. */
+/** How often agents are polled, because a killed keeper causes no file event. */
 const TICK_MS = 1000;
 /** Idle agents are looked at only this many at a tick, so that hundreds of them cost no CPU. */
 const IDLE_PER_TICK = 5;
@@ -49,7 +48,7 @@ export class Sessions {
   /** Adopts the agents that are running, and ends what is left of others. */
   constructor(
     private readonly db: Database,
-    private readonly daemon: DaemonContext,
+    private readonly daemon: SessionContext,
     private readonly watcher: SessionWatcher,
   ) {
     this.index = new SearchIndex(db, daemon.log);
@@ -92,7 +91,7 @@ export class Sessions {
 
   /** How many agents are running. */
   agentCount(): number {
-    return [...this.#loaded.values()].filter(({ supervisor }) => supervisor.runner.link).length;
+    return [...this.#loaded.values()].filter(({ supervisor }) => supervisor.runner.connection).length;
   }
 
   /** The session with exactly this name, even one that is still starting. */
@@ -145,9 +144,11 @@ export class Sessions {
   }
 
   /** Gives up the start of the session with this id, if one is under way. It then leaves nothing behind. */
-  async abortStart(id: string): Promise<void> {
+  async abortStart(id: string, sharedOnly: boolean): Promise<void> {
     const session = this.#loaded.get(id);
-    if (session?.isNew) await session.supervisor.stop(interrupted("its start was given up"));
+    if (session?.isNew && (session.spec.shared || !sharedOnly)) {
+      await session.supervisor.stop(interrupted("its start was given up"));
+    }
   }
 
   /** Deletes a closed session. Returns its own folder if that was kept. Follow it with `finishPurges`. */
@@ -204,7 +205,7 @@ export class Sessions {
       return !session || !runOf(session.stored.life);
     });
     // A damaged index hides rows without an error, and their agents are no leftovers.
-    if (leftovers.length > 0) checkTable(this.db, "sessions");
+    if (leftovers.length > 0) this.db.checkTable("sessions");
     await Promise.all(
       leftovers.map((id) =>
         this.#loaded.get(id)?.supervisor.endLeftovers() ?? endAgent(`${agents}/${id}`, id)
@@ -220,7 +221,7 @@ export class Sessions {
         this.#idle = this.#loaded.values();
         break;
       }
-      if (session.supervisor.runner.link && !session.supervisor.active && ++looked) due.push(session);
+      if (session.supervisor.runner.connection && !session.supervisor.active && ++looked) due.push(session);
     }
     for (const { supervisor } of this.db.damage ? [] : due) {
       try {
@@ -264,8 +265,8 @@ export class Sessions {
   }
 
   #announce(before: Session | undefined, after: Session | undefined): void {
-    const standing = (session?: Session) => session && `${session.status === "closed"} ${session.shared}`;
-    if (standing(before) !== standing(after)) this.membershipRevision = nextRevision();
+    const membership = (session?: Session) => session && `${session.status === "closed"} ${session.shared}`;
+    if (membership(before) !== membership(after)) this.membershipRevision = nextRevision();
     this.watcher(before, after);
   }
 

@@ -4,12 +4,12 @@ import { findPrompt, type Prompt, queuedIds } from "../store/prompts.ts";
 import { TaskQueue } from "../system/task_queue.ts";
 import { delay } from "../system/waiting.ts";
 import { interrupted } from "./agent_ending.ts";
-import type { AgentListener } from "./agent_link.ts";
+import type { AgentListener } from "./agent_connection.ts";
 import { AgentRunner } from "./agent_runner.ts";
 import { AgentSettings, type Wanted } from "./agent_settings.ts";
 import type { AgentWatch } from "./agent_watch.ts";
 import type { Change } from "./change.ts";
-import type { DaemonContext } from "./daemon_context.ts";
+import type { SessionContext } from "./daemon_context.ts";
 import { receive } from "./inbox.ts";
 import { closedAt, type ReadyAgent, readyAgent, runOf, turnOf } from "./life.ts";
 import { QuietTurn } from "./quiet_turn.ts";
@@ -20,9 +20,9 @@ import { beginAtOnce, beginQueued, dropPrompt, enqueue, finishTurn } from "./tur
 
 const STORE_RETRY_MS = 2000;
 
-/** How an agent is let go of. */
+/** How the end of an agent is stored. */
 interface Release {
-  /** Who asked for it: a caller, or nobody when the daemon has found the agent gone. */
+  /** `ending` when a caller asked for it, and `cleanup` when the daemon found the agent gone. */
   durability: "ending" | "cleanup";
   crashed?: boolean;
   /** What else is stored in the same commit. */
@@ -42,7 +42,7 @@ export class Supervisor {
 
   constructor(
     private readonly session: StoredSession,
-    private readonly daemon: DaemonContext,
+    private readonly daemon: SessionContext,
     private readonly watch: AgentWatch,
   ) {
     this.#settings = new AgentSettings(session, (why) => runOf(session.life) && this.#agentEnded(why));
@@ -60,32 +60,32 @@ export class Supervisor {
   /** Whether it waits for something, and so needs a look at every tick. */
   get active(): boolean {
     const { status } = this.session.summary;
-    const unadopted = runOf(this.session.life) !== null && !this.runner.link;
+    const unadopted = runOf(this.session.life) !== null && !this.runner.connection;
     const unsettled = this.#tasks.size > 0 || unadopted || this.runner.hasLeftovers;
     return status === "running" || status === "waiting" || unsettled;
   }
 
   /** Goes on where an earlier daemon stopped. */
   resume(): void {
-    const link = this.runner.adopt();
-    if (link) link.check();
+    const connection = this.runner.adopt();
+    if (connection) connection.check();
     else if (runOf(this.session.life)) this.#agentEnded(interrupted("its agent is gone"));
     this.#advance();
   }
 
   /** The slow timer's look at the agent, behind the file watch. */
   tick(): void {
-    const { link } = this.runner;
+    const { connection } = this.runner;
     if (runOf(this.session.life) && this.#tasks.size === 0 && !this.#halted) {
       // A start that the store could not take at the time has left a run that nothing looks after.
       if (this.session.life.phase === "starting") {
         return this.#agentEnded(interrupted("the database could not be written"));
       }
-      if (!link) return this.resume();
+      if (!connection) return this.resume();
     }
     if (this.runner.hasLeftovers && this.#isFree()) this.endLeftovers().catch((error) => this.#report(error));
-    if (link) this.watch.audit(link);
-    link?.check();
+    if (connection) this.watch.audit(connection);
+    connection?.check();
     this.#finishIfQuiet();
     this.#advance();
   }
@@ -95,7 +95,7 @@ export class Supervisor {
     const { signal } = this.#attempt;
     this.runner.env = env;
     try {
-      await this.#task(async () => void (this.runner.link || await this.#prepare(signal)));
+      await this.#task(async () => void (this.runner.connection || await this.#prepare(signal)));
     } finally {
       if (closedAt(this.session.life) !== null) this.runner.env = null;
     }
@@ -118,8 +118,8 @@ export class Supervisor {
   /** Changes the model, effort or mode. */
   changeSettings(wanted: Wanted): Promise<void> {
     return this.#task(async () => {
-      const [{ link }, agent] = [this.runner, readyAgent(this.session.life)];
-      if (link && agent) await this.#settings.apply(link, agent.conversationId, wanted);
+      const [{ connection }, agent] = [this.runner, readyAgent(this.session.life)];
+      if (connection && agent) await this.#settings.apply(connection, agent.conversationId, wanted);
       else this.#settings.remember(wanted);
     });
   }
@@ -165,18 +165,20 @@ export class Supervisor {
   /** The agent, if it can be sent a prompt as it is. */
   #agentForPrompt(): ReadyAgent | null {
     const agent = readyAgent(this.session.life);
-    return agent && !agent.run.settingsStale && this.runner.link?.isRunning() ? agent : null;
+    return agent && !agent.run.settingsStale && this.runner.connection?.isRunning() ? agent : null;
   }
 
   /** Sends the next prompt if its time has come, first getting the agent ready for it. */
   #advance(): void {
-    const { session, runner: { link } } = this;
+    const { session, runner: { connection } } = this;
     // A run that has yet to be adopted must not be replaced.
-    if (session.state.queued === 0 || !this.#isFree() || runOf(session.life) && !link || session.db.damage) {
+    if (
+      session.state.queued === 0 || !this.#isFree() || runOf(session.life) && !connection || session.db.damage
+    ) {
       return;
     }
     try {
-      if (link && !link.isRunning()) return link.check();
+      if (connection && !connection.isRunning()) return connection.check();
       const [promptId = session.db.damaged("a waiting prompt is missing")] = queuedIds(
         session.db,
         session.key,
@@ -208,8 +210,10 @@ export class Supervisor {
   async #prepare(signal: AbortSignal): Promise<void> {
     try {
       signal.throwIfAborted();
-      const [{ link }, agent] = [this.runner, readyAgent(this.session.life)];
-      await (link && agent ? this.#settings.apply(link, agent.conversationId) : this.runner.start(signal));
+      const [{ connection }, agent] = [this.runner, readyAgent(this.session.life)];
+      await (connection && agent
+        ? this.#settings.apply(connection, agent.conversationId)
+        : this.runner.start(signal));
     } catch (error) {
       if (runOf(this.session.life)) {
         this.#release(Failure.from(error), { durability: "cleanup", crashed: true });
@@ -245,7 +249,7 @@ export class Supervisor {
     this.session.commit(durability, (change) => {
       releaseAgent(change, why, crashed);
       also?.(change);
-      if (hadAgent) change.afterCommit(() => this.runner.letGo(why));
+      if (hadAgent) change.afterCommit(() => this.runner.detach(why));
     });
     this.#attempt.abort(why);
     this.#attempt = new AbortController();

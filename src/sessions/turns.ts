@@ -10,7 +10,7 @@ import {
   insertPrompt,
   movePrompt,
   type Prompt,
-  type PromptPlace,
+  type PromptPosition,
 } from "../store/prompts.ts";
 import { clip } from "../system/inert_text.ts";
 import type { Change } from "./change.ts";
@@ -117,6 +117,6 @@ function dequeue(change: Change, promptId: string): Prompt {
 }
 
 /** The place of a prompt that has a turn of its own, whose events have yet to come. */
-function ownPlace(change: Change, promptId: string, state: PromptPlace["state"]): PromptPlace {
+function ownPlace(change: Change, promptId: string, state: PromptPosition["state"]): PromptPosition {
   return { state, turnId: promptId, since: change.state.lastSeq };
 }

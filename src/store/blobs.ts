@@ -3,7 +3,7 @@
  * and its hash, in quotes. JSON text never holds a raw control character, so no content can pass for a reference.
  */
 import { createHash } from "node:crypto";
-import type { Reader, Transaction } from "./sql.ts";
+import type { Queryable, Transaction } from "./sql.ts";
 
 const LARGE_LENGTH = 32 << 10;
 const MARK = "\x01";
@@ -25,7 +25,7 @@ export function pack(tx: Transaction, session: number, value: unknown): string {
 }
 
 /** Packed text with its large strings back in it. */
-export function unpack(db: Pick<Reader, "get" | "damaged">, packed: string): string {
+export function unpack(db: Pick<Queryable, "get" | "damaged">, packed: string): string {
   if (!packed.includes(MARK)) return packed;
   return packed.replace(REFERENCE, (_, hash: string) => {
     const row = db.get<{ json: string }>("SELECT json FROM blobs WHERE hash = ?", hash);

@@ -8,9 +8,9 @@ import { findDamage } from "./integrity.ts";
 import { prepareDatabase } from "./migrate.ts";
 import { Reserve } from "./reserve.ts";
 import { ROLLBACK_SUFFIX } from "./rollback.ts";
-import type { Durability, Reader, Transaction } from "./sql.ts";
+import type { Durability, Queryable, Transaction } from "./sql.ts";
 
-/** The log is checkpointed while the reserve could still take it, so that a disk that fills can still empty it. */
+/** Checkpoints come before the WAL outgrows the reserve file, so that a full disk still has room for one. */
 const checkpointPages = (reserveBytes: number) => Math.max(32, reserveBytes / 4096 * 0.8);
 
 /** Who hears what becomes of the database. */
@@ -25,14 +25,14 @@ export interface DatabaseListener {
 }
 
 /** The SQLite database. Its errors come out as failures with a `store.` reason. */
-export class Database implements Reader {
+export class Database implements Queryable {
   /** Set for good once any damage has been met. */
   damage: Failure | null = null;
   #file: DatabaseFile;
   #synced = false;
   #wipeDue = false;
   #canRollBack: boolean;
-  readonly #reader: Reader = {
+  readonly #reader: Queryable = {
     get: this.get.bind(this),
     all: this.all.bind(this),
     parse: this.parse.bind(this),
@@ -185,7 +185,14 @@ export class Database implements Reader {
     return result;
   }
 
-  /** What is acknowledged from now on would be lost with the file from before the migration, so that goes first. */
+  /** Checks one table and its indexes. @throws {Failure} When it is damaged. */
+  checkTable(table: "sessions"): void {
+    const verdict = this.get<{ integrity_check: string }>(`PRAGMA integrity_check(${table})`)
+      ?.integrity_check;
+    if (verdict !== "ok") this.damaged(String(verdict));
+  }
+
+  /** Deletes the copy from before the migration, because restoring it would lose what is acknowledged from now on. */
   #forbidRollback(): void {
     if (!this.#canRollBack) return;
     this.#guarded(() => {

@@ -2,7 +2,7 @@
 import { PAGE_BYTES } from "../protocol/limits.ts";
 import type { SessionEvent } from "../protocol/shapes.ts";
 import { unpack } from "./blobs.ts";
-import { PLACE, type Reader, SEQ_MASK, type Transaction } from "./sql.ts";
+import { type Queryable, ROW_KEY, SEQ_MASK, type Transaction } from "./sql.ts";
 
 /** Consecutive events of one turn, stored as one row. */
 export interface Batch {
@@ -27,7 +27,7 @@ const MISSING = "events are missing";
 export function writeBatch(tx: Transaction, session: number, { firstSeq, promptId, lines }: Batch): void {
   const lastSeq = firstSeq + lines.length - 1;
   tx.run(
-    `INSERT INTO events VALUES (${PLACE}, ?, ?, ?)`,
+    `INSERT INTO events VALUES (${ROW_KEY}, ?, ?, ?)`,
     session,
     lastSeq,
     firstSeq,
@@ -37,18 +37,18 @@ export function writeBatch(tx: Transaction, session: number, { firstSeq, promptI
 }
 
 /** The events among these lines whose JSON holds `text`, latest first. */
-export function* eventsHolding(db: Reader, lines: string[], text: string): Generator<SessionEvent> {
+export function* eventsHolding(db: Queryable, lines: string[], text: string): Generator<SessionEvent> {
   for (const line of lines.filter((line) => line.includes(text)).reverse()) yield db.parse(unpack(db, line));
 }
 
 /** The events up to `lastSeq` whose JSON holds `text`, latest first, for as far back as a few pages go. */
 export function* latestEventsWith(
-  db: Reader,
+  db: Queryable,
   session: number,
   lastSeq: number,
   text: string,
 ): Generator<SessionEvent> {
-  const sql = `SELECT first_seq AS first, lines FROM events WHERE place = ${PLACE}`;
+  const sql = `SELECT first_seq AS first, lines FROM events WHERE place = ${ROW_KEY}`;
   for (
     let [last, rows, size] = [lastSeq, 0, 0];
     last > 0 && rows < MAX_PAGE_ROWS && size < 4 * PAGE_BYTES;
@@ -62,7 +62,11 @@ export function* latestEventsWith(
 }
 
 /** One page of events, as a JSON array, and the cursor to go on from. */
-export function readEvents(db: Reader, session: number, query: EventQuery): { json: string; next: number } {
+export function readEvents(
+  db: Queryable,
+  session: number,
+  query: EventQuery,
+): { json: string; next: number } {
   const end = Math.min(query.lastSeq, query.since + (query.limit ?? Infinity));
   const only = query.promptId ?? null;
   const parts: string[] = [];
@@ -70,7 +74,7 @@ export function readEvents(db: Reader, session: number, query: EventQuery): { js
   for (let rows = 0, size = 0; next < end && size < PAGE_BYTES && rows < MAX_PAGE_ROWS; rows++) {
     const row = db.get<{ first: number; last: number; lines: string | null }>(
       `SELECT first_seq AS first, place & ${SEQ_MASK} AS last, iif(? IS NULL OR prompt_id = ?, lines, NULL) AS lines
-       FROM events WHERE place > ${PLACE} ORDER BY place LIMIT 1`,
+       FROM events WHERE place > ${ROW_KEY} ORDER BY place LIMIT 1`,
       only,
       only,
       session,

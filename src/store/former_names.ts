@@ -1,6 +1,6 @@
 /** The names that sessions have had. Only hashes are kept, so that a purge leaves no name to read. */
 import { createHash } from "node:crypto";
-import type { Reader, Transaction } from "./sql.ts";
+import type { Queryable, Transaction } from "./sql.ts";
 
 const hashOf = (name: string) => createHash("sha256").update(name).digest().readBigInt64BE();
 
@@ -10,6 +10,6 @@ export function rememberName(tx: Transaction, name: string): void {
 }
 
 /** Whether a session that was renamed or deleted had this name. */
-export function isFormerName(db: Reader, name: string): boolean {
+export function isFormerName(db: Queryable, name: string): boolean {
   return db.get("SELECT 1 FROM former_names WHERE hash = ?", hashOf(name)) !== undefined;
 }

@@ -1,6 +1,5 @@
 import { DatabaseSync } from "node:sqlite";
 import { failedWith } from "../protocol/failure.ts";
-import type { Database } from "./database.ts";
 import { validPacked } from "./blobs.ts";
 import { SEQ_MASK } from "./sql.ts";
 import type { Home } from "../system/home.ts";
@@ -26,12 +25,6 @@ const LATER_CHECKS = [
    WHERE NOT (json_valid(state) AND json_valid(coalesce(spec, '')))`,
   "SELECT 'a large string is not JSON' FROM blobs WHERE NOT json_valid(json)",
 ];
-
-/** Checks one table and its indexes. @throws {Failure} When it is damaged. */
-export function checkTable(db: Database, table: "sessions"): void {
-  const verdict = db.get<{ integrity_check: string }>(`PRAGMA integrity_check(${table})`)?.integrity_check;
-  if (verdict !== "ok") db.damaged(String(verdict));
-}
 
 /** Whether the database is gone from a home that still has agents. A daemon with a new one would end them as unknown. */
 export function isLost({ database, agents }: Home): boolean {

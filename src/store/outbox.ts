@@ -1,5 +1,5 @@
 /** The numbered messages to a session's agent that it is not yet known to have read. */
-import { IN_SESSION, PLACE, type Reader, SEQ_MASK, type Transaction } from "./sql.ts";
+import { IN_SESSION, type Queryable, ROW_KEY, SEQ_MASK, type Transaction } from "./sql.ts";
 
 /** A message to an agent, as JSON. */
 export interface Outgoing {
@@ -9,11 +9,11 @@ export interface Outgoing {
 
 /** Stores a message. */
 export function addOutgoing(tx: Transaction, session: number, { n, message }: Outgoing): void {
-  tx.run(`INSERT INTO outbox VALUES (${PLACE}, ?)`, session, n, message);
+  tx.run(`INSERT INTO outbox VALUES (${ROW_KEY}, ?)`, session, n, message);
 }
 
 /** The stored messages, in order. */
-export function unconfirmed(db: Reader, session: number): Outgoing[] {
+export function unconfirmed(db: Queryable, session: number): Outgoing[] {
   return db.all(
     `SELECT place & ${SEQ_MASK} AS n, message FROM outbox WHERE place ${IN_SESSION} ORDER BY place`,
     session,
@@ -22,5 +22,5 @@ export function unconfirmed(db: Reader, session: number): Outgoing[] {
 
 /** Deletes the messages up to number `n`, or all of them. */
 export function confirmUpTo(tx: Transaction, session: number, n = Number(SEQ_MASK)): void {
-  tx.run(`DELETE FROM outbox WHERE place BETWEEN ${PLACE} AND ${PLACE}`, session, 0, session, n);
+  tx.run(`DELETE FROM outbox WHERE place BETWEEN ${ROW_KEY} AND ${ROW_KEY}`, session, 0, session, n);
 }

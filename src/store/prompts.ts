@@ -3,7 +3,7 @@ import type { Content } from "../protocol/shapes.ts";
 import { clip } from "../system/inert_text.ts";
 import { promptText } from "../transcript/content.ts";
 import { pack, unpack } from "./blobs.ts";
-import type { Reader, Transaction } from "./sql.ts";
+import type { Queryable, Transaction } from "./sql.ts";
 
 const PREVIEW_LENGTH = 500;
 const QUEUED = "FROM prompts WHERE session = ? AND state = 'queued' ORDER BY rowid";
@@ -18,7 +18,7 @@ export interface Prompt {
 }
 
 /** Where a stored prompt stands. Once `taken` it is never sent again. */
-export interface PromptPlace {
+export interface PromptPosition {
   state: "queued" | "steering" | "taken";
   /** The prompt whose turn holds its reply. */
   turnId: string;
@@ -31,7 +31,7 @@ export function insertPrompt(
   tx: Transaction,
   session: number,
   { id, content, deniedBy }: Prompt,
-  { state, turnId, since }: PromptPlace,
+  { state, turnId, since }: PromptPosition,
   createdAt: string,
 ): void {
   const held = state === "taken"
@@ -54,7 +54,7 @@ export function movePrompt(
   tx: Transaction,
   session: number,
   id: string,
-  { state, turnId, since }: PromptPlace,
+  { state, turnId, since }: PromptPosition,
 ): void {
   const release = state === "taken" ? ", preview = NULL, content = NULL" : "";
   tx.run(
@@ -68,15 +68,16 @@ export function movePrompt(
 }
 
 /** Where the prompt with this id stands, if the session has ever had it. */
-export function findPrompt(db: Reader, session: number, id: string): PromptPlace | undefined {
+export function findPrompt(db: Queryable, session: number, id: string): PromptPosition | undefined {
   return db.get(`SELECT state, turn_id AS turnId, since FROM prompts ${ONE}`, session, id);
 }
 
 /** A prompt that has not been taken yet, and where it stands. */
-export function heldPrompt(db: Reader, session: number, id: string): Prompt & PromptPlace {
+export function heldPrompt(db: Queryable, session: number, id: string): Prompt & PromptPosition {
   const sql = `SELECT state, turn_id AS turnId, since, denied_by AS deniedBy, content FROM prompts ${ONE}`;
-  const row = db.get<PromptPlace & { deniedBy: string | null; content: string | null }>(sql, session, id) ??
-    db.damaged("a prompt is missing");
+  const row =
+    db.get<PromptPosition & { deniedBy: string | null; content: string | null }>(sql, session, id) ??
+      db.damaged("a prompt is missing");
   return {
     ...row,
     id,
@@ -86,13 +87,13 @@ export function heldPrompt(db: Reader, session: number, id: string): Prompt & Pr
 }
 
 /** The ids of the waiting prompts, in order. */
-export function queuedIds(db: Reader, session: number, limit = -1): string[] {
+export function queuedIds(db: Queryable, session: number, limit = -1): string[] {
   return db.all<{ id: string }>(`SELECT id ${QUEUED} LIMIT ?`, session, limit).map(({ id }) => id);
 }
 
 /** The waiting prompts, each cut short. Their content is not read. */
 export function queuedPreviews(
-  db: Reader,
+  db: Queryable,
   session: number,
 ): { promptId: string; text: string; createdAt: string }[] {
   return db.all(`SELECT id AS promptId, preview AS text, created_at AS createdAt ${QUEUED}`, session);

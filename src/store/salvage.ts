@@ -5,7 +5,7 @@ import { statIfPresent } from "../system/strict_paths.ts";
 import { unpack } from "./blobs.ts";
 import { splitFormat1Record } from "./format_2.ts";
 import type { Outgoing } from "./outbox.ts";
-import type { Prompt, PromptPlace } from "./prompts.ts";
+import type { Prompt, PromptPosition } from "./prompts.ts";
 import { IN_SESSION, SEQ_MASK, type Transaction } from "./sql.ts";
 
 type Row = Record<string, SQLInputValue>;
@@ -21,7 +21,7 @@ export interface SalvagedEvents {
 }
 
 /** A prompt that could be read whole. One that was taken has no content. */
-export interface SalvagedPrompt extends Prompt, PromptPlace {
+export interface SalvagedPrompt extends Prompt, PromptPosition {
   session: number;
   createdAt: string;
 }

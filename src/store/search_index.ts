@@ -6,7 +6,7 @@ import { delay } from "../system/waiting.ts";
 import { PIECE_LENGTH, type SearchMessage, SearchMessages } from "../transcript/search_messages.ts";
 import type { Database } from "./database.ts";
 import { readEvents } from "./event_log.ts";
-import { IN_SESSION, PLACE, SEQ_MASK } from "./sql.ts";
+import { IN_SESSION, ROW_KEY, SEQ_MASK } from "./sql.ts";
 
 /** About how many characters are indexed in one transaction, so that no other call waits long. */
 const STEP_LENGTH = 128 << 10;
@@ -137,7 +137,7 @@ export class SearchIndex {
         let n = latest(1)[0]?.n ?? 0;
         for (let length = 0, piece; length < STEP_LENGTH && (piece = pieces.shift());) {
           const { seq, role, text } = piece;
-          const sql = `INSERT INTO messages (rowid, text, role, seq) VALUES (${PLACE}, ?, ?, ?)`;
+          const sql = `INSERT INTO messages (rowid, text, role, seq) VALUES (${ROW_KEY}, ?, ?, ?)`;
           tx.run(sql, key, ++n, breakWords(text), role, seq);
           length += text.length + 100;
         }

@@ -1,5 +1,5 @@
 /** The sessions' own rows. Their `spec` and `state` are JSON, whose shapes `sessions/` knows. */
-import type { Reader, Transaction } from "./sql.ts";
+import type { Queryable, Transaction } from "./sql.ts";
 
 /** A stored session. */
 export interface SessionRow {
@@ -59,40 +59,40 @@ export function updateColumns(
 }
 
 /** The sessions that are not closed. */
-export function openSessionRows(db: Reader): SessionRow[] {
+export function openSessionRows(db: Queryable): SessionRow[] {
   return db.all(`${ROWS} WHERE closed_at IS NULL`);
 }
 
 /** Every closed session, the latest first. */
-export function closedSessionRows(db: Reader): SessionRow[] {
+export function closedSessionRows(db: Queryable): SessionRow[] {
   return db.all(`${ROWS} ${LATEST_CLOSED}`);
 }
 
 /** The ids of the latest closed sessions. */
-export function latestClosedIds(db: Reader, limit: number): string[] {
+export function latestClosedIds(db: Queryable, limit: number): string[] {
   return db.all<{ id: string }>(`SELECT id FROM sessions ${LATEST_CLOSED} LIMIT ?`, limit).map(({ id }) =>
     id
   );
 }
 
 /** How many sessions are closed. */
-export function countClosed(db: Reader): number {
+export function countClosed(db: Queryable): number {
   return db.get<{ count: number }>("SELECT count(*) AS count FROM sessions WHERE closed_at > ''")?.count ?? 0;
 }
 
 /** The session with this id. */
-export function sessionRow(db: Reader, id: string): SessionRow | undefined {
+export function sessionRow(db: Queryable, id: string): SessionRow | undefined {
   return db.get(`${ROWS} WHERE id = ?`, id);
 }
 
 /** The id of the session with this name. */
-export function idOfName(db: Reader, name: string): string | undefined {
+export function idOfName(db: Queryable, name: string): string | undefined {
   return db.get<{ id: string }>("SELECT id FROM sessions WHERE name = ?", name)?.id;
 }
 
 /** The ids of a few sessions whose name, or id, begins with `prefix` and is longer. */
 export function idsWithPrefix(
-  db: Reader,
+  db: Queryable,
   column: "name" | "id",
   prefix: string,
   sharedOnly: boolean,
@@ -103,14 +103,14 @@ export function idsWithPrefix(
 }
 
 /** The settings that a session's agent last offered. */
-export function loadOffers<Offers>(db: Reader, key: number): Offers {
+export function loadOffers<Offers>(db: Queryable, key: number): Offers {
   return db.parse(
     db.get<{ offers: string }>("SELECT offers FROM offers WHERE session = ?", key)?.offers ?? "{}",
   );
 }
 
 /** The settings that the latest session of a harness offered. */
-export function latestOffers<Offers>(db: Reader, harness: string): Offers {
+export function latestOffers<Offers>(db: Queryable, harness: string): Offers {
   const sql = "SELECT offers FROM offers WHERE harness = ? ORDER BY session DESC LIMIT 1";
   return db.parse(db.get<{ offers: string }>(sql, harness)?.offers ?? "{}");
 }

@@ -2,7 +2,7 @@
 import type { SQLInputValue } from "node:sqlite";
 
 /** Reads the database. Inside a transaction it sees that transaction's writes. */
-export interface Reader {
+export interface Queryable {
   /** The first row of a query. */
   get<Row>(sql: string, ...values: SQLInputValue[]): Row | undefined;
   /** Every row of a query. */
@@ -14,7 +14,7 @@ export interface Reader {
 }
 
 /** An open transaction. Every write needs one, and it is of no use once it has ended. */
-export interface Transaction extends Reader {
+export interface Transaction extends Queryable {
   /** Runs a statement that writes, and returns the key of the row that it inserted. */
   run(sql: string, ...values: SQLInputValue[]): number;
 }
@@ -33,7 +33,7 @@ export type Durability = "unsynced" | "synced" | "ending" | "cleanup";
  * SQL for the key of a session's row number `n`, from two parameters. `events`, `outbox` and `messages` are keyed by
  * `sessions.key << 32 | n`, so that one session is one range of one tree.
  */
-export const PLACE = "((? << 32) + CAST(? AS INTEGER))";
+export const ROW_KEY = "((? << 32) + CAST(? AS INTEGER))";
 /** SQL for the number in such a key. */
 export const SEQ_MASK = "4294967295";
 /** SQL for "among a session's keys", from the session's key as parameter 1. */

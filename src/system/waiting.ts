@@ -14,14 +14,14 @@ export async function within<T>(ms: number, promise: Promise<T>): Promise<T | un
 }
 
 /**
- * Calls `ring` after `ms`, unless disposed first. For the client's common path, where the first `setTimeout`
+ * Calls `callback` after `ms`, unless disposed first. For the client's common path, where the first `setTimeout`
  * would load Node's timers and add a quarter to its time. The timer itself stays until it is due, so this is
  * not for the daemon.
  */
-export function onTimeout(ms: number, ring: () => void): Disposable {
+export function onTimeout(ms: number, callback: () => void): Disposable {
   const due = AbortSignal.timeout(Math.max(0, Math.ceil(ms)));
-  due.addEventListener("abort", ring);
-  return { [Symbol.dispose]: () => due.removeEventListener("abort", ring) };
+  due.addEventListener("abort", callback);
+  return { [Symbol.dispose]: () => due.removeEventListener("abort", callback) };
 }
 
 /** The pause before retry number `attempt`, from 0: doubling up to `cap`, with jitter. */
@@ -38,7 +38,7 @@ export class ChangeSignal {
     for (const wake of this.#waiters) wake();
   }
 
-  /** Resolves at the next ring, after `ms`, or when `signal` aborts. */
+  /** Resolves at the next `notify`, after `ms`, or when `signal` aborts. */
   wait(ms: number, signal?: AbortSignal): Promise<void> {
     if (signal?.aborted) return Promise.resolve();
     return new Promise((resolve) => {

@@ -134,10 +134,13 @@ export interface TextChunk {
  * item: `message_end` says that the next text of the reply is a new message, and `tool_start` that the agent has
  * announced the call which follows as an item.
  */
-export type Change = WholeItem | TextChunk | { type: "message_end" } | { type: "tool_start"; call: ToolCall };
+export type TranscriptChange = WholeItem | TextChunk | { type: "message_end" } | {
+  type: "tool_start";
+  call: ToolCall;
+};
 
 /** Applies a change to the items that a screen keeps, by `seq`. The map's order is the transcript's. */
-export function applyChange(items: Map<number, Item>, change: Change): void {
+export function applyChange(items: Map<number, Item>, change: TranscriptChange): void {
   if (change.type === "message_end" || change.type === "tool_start") return;
   if (change.type !== "text") return void items.set(change.seq, change);
   if (change.text === "") return;

@@ -1,4 +1,4 @@
-import type { Change } from "./items.ts";
+import type { TranscriptChange } from "./items.ts";
 
 /**
  * Joins a turn's messages into its reply, with exactly one blank line between two. Within a message the text
@@ -12,7 +12,7 @@ export class Reply {
   #betweenMessages = false;
 
   /** What this change adds to the reply. */
-  add(change: Change): string {
+  add(change: TranscriptChange): string {
     if (change.type === "turn_end") return this.#betweenMessages ? "" : this.#blanks;
     if (change.type === "message_end") [this.#betweenMessages, this.#blanks] = [true, ""];
     if (change.type !== "text" || change.of !== "message") return "";

@@ -1,5 +1,5 @@
 import type { SessionEvent } from "../protocol/shapes.ts";
-import type { Change } from "./items.ts";
+import type { TranscriptChange } from "./items.ts";
 import { hasEnded } from "./open_calls.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -57,7 +57,7 @@ export class SearchMessages {
     return this.#dequeue([]);
   }
 
-  #apply(change: Change): void {
+  #apply(change: TranscriptChange): void {
     switch (change.type) {
       case "text":
         if (change.of === "message" && change.text !== "") this.#addToReply(change.text);

@@ -1,5 +1,5 @@
 import { isObject } from "../protocol/vocabulary.ts";
-import type { Change } from "./items.ts";
+import type { TranscriptChange } from "./items.ts";
 
 /**
  * Gives each tool call's title once, as early as it can be trusted. Claude Code announces a call before it has the
@@ -12,7 +12,7 @@ export class ToolTitles {
   readonly #placeholders = new Set<string>();
 
   /** The titles that this change makes certain. */
-  add(change: Change): string[] {
+  add(change: TranscriptChange): string[] {
     switch (change.type) {
       case "tool_start": {
         const { id, title = "", awaitsInput } = change.call;

@@ -1,11 +1,11 @@
 import type { EventOf, SessionEvent } from "../protocol/shapes.ts";
 import { blockText, objectsIn, promptText, textIn } from "./content.ts";
-import type { AgentText, Change, Plan, PlanEntry, ToolCall } from "./items.ts";
+import type { AgentText, Plan, PlanEntry, ToolCall, TranscriptChange } from "./items.ts";
 import { MAX_OPEN_CALLS, OpenCalls } from "./open_calls.ts";
 import { requestOf } from "./tool_details.ts";
 import { type Update, updateKind } from "./updates.ts";
 
-const MESSAGE_END: Change = { type: "message_end" };
+const MESSAGE_END: TranscriptChange = { type: "message_end" };
 
 /**
  * The reducer from a session's events to the changes of its transcript. It keeps only the open tool calls and the
@@ -19,6 +19,8 @@ export class Transcript {
   /** The latest id that the agent gave to a message of its reply. */
   #messageId?: string;
   #plan?: Plan;
+  /** The turn that the plan and the open calls belong to. */
+  #turnId: string | null = null;
 
   /** The tool calls that are under way, oldest first. */
   get openCalls(): ToolCall[] {
@@ -26,14 +28,17 @@ export class Transcript {
   }
 
   /** Takes the next event, and returns what it changes. A change is never altered after it has been returned. */
-  add(event: SessionEvent): Change[] {
-    if (event.type === "update") return this.#update(event.update, event.seq);
+  add(event: SessionEvent): TranscriptChange[] {
+    if (event.type === "update") {
+      this.#turnId = event.promptId ?? this.#turnId;
+      return this.#update(event.update, event.seq);
+    }
     const changes = this.#daemonEvent(event);
     if (changes.length > 0) this.#text = undefined;
     return changes;
   }
 
-  #daemonEvent(event: SessionEvent): Change[] {
+  #daemonEvent(event: Exclude<SessionEvent, { type: "update" }>): TranscriptChange[] {
     const { seq } = event;
     switch (event.type) {
       case "prompt":
@@ -52,11 +57,12 @@ export class Transcript {
       case "turn_end":
         return this.#endTurn(event);
       default:
+        event satisfies never; // A new type must be given its items here. One from a newer build changes nothing.
         return [];
     }
   }
 
-  #update(update: Update, seq: number): Change[] {
+  #update(update: Update, seq: number): TranscriptChange[] {
     const kind = updateKind(update);
     switch (kind) {
       case "message":
@@ -81,7 +87,7 @@ export class Transcript {
     }
   }
 
-  #chunk(type: AgentText["type"], update: Update, seq: number): Change[] {
+  #chunk(type: AgentText["type"], update: Update, seq: number): TranscriptChange[] {
     const text = blockText(update.content);
     const messageId = typeof update.messageId === "string" ? update.messageId : undefined;
     let newMessage = false;
@@ -94,7 +100,7 @@ export class Transcript {
     }
     const item = !newMessage && this.#text?.type === type ? this.#text : { type, seq };
     if (text !== "") this.#text = item;
-    const chunk: Change = { type: "text", of: type, seq: item.seq, text, messageId };
+    const chunk: TranscriptChange = { type: "text", of: type, seq: item.seq, text, messageId };
     return newMessage ? [MESSAGE_END, chunk] : [chunk];
   }
 
@@ -109,10 +115,11 @@ export class Transcript {
     return [this.#plan];
   }
 
-  #endTurn({ seq, stopReason, error, forced = false }: EventOf<"turn_end">): Change[] {
-    this.#plan = undefined;
-    // A prompt that is dropped from the queue ends while another turn's tools run on.
-    const unfinished = stopReason === "dropped" ? [] : this.#calls.giveUp(0);
-    return [...unfinished, { type: "turn_end", seq, stopReason, error: error?.message, forced }];
+  #endTurn({ seq, promptId, stopReason, error, forced = false }: EventOf<"turn_end">): TranscriptChange[] {
+    const end: TranscriptChange = { type: "turn_end", seq, stopReason, error: error?.message, forced };
+    // A prompt that is taken off the queue ends while another turn runs on.
+    if (stopReason === "dropped" || this.#turnId !== null && this.#turnId !== promptId) return [end];
+    [this.#plan, this.#turnId] = [undefined, null];
+    return [...this.#calls.giveUp(0), end];
   }
 }

@@ -96,10 +96,10 @@ withEachRelease(
       await laptop.ok(["send", ids.at(-1), "hi"]);
       await laptop.ok(["daemon", "stop", "--end-agents"]);
     }
-    assert.deepEqual(
-      (await filesWith(laptop, "zqsecret")).sort(),
-      ids.map((id) => `secrets/${id}.json`).sort(),
-    );
+    const secretFiles = ids.map((id) => `secrets/${id}.json`).sort();
+    assert.deepEqual((await filesWith(laptop, "zqsecret")).sort(), secretFiles);
+    for (const id of ids) await laptop.ok(["send", id, "hi"]);
+    assert.deepEqual((await filesWith(laptop, "zqsecret")).sort(), secretFiles, "a restart stored them");
     for (const id of ids) assert.match((await laptop.json(["send", id, "show params"])).reply, /zqsecret/);
   },
 );

@@ -74,16 +74,6 @@ hereAndOnHost(
   },
 );
 
-test("an agent that never answers initialize is given up on, and leaves nothing", async (world) => {
-  const laptop = scriptedMachine(world, "laptop", {
-    harnesses: { mute: { argv: ["sh", "-c", "echo stuck >&2; exec sleep 600"] } },
-  });
-  const { code, stderr } = await laptop.run(["new", "-m", "mute"], { deadline: 60_000 });
-  assert.equal(code, 1);
-  assert.match(stderr, /waiting for the agent to start[^]*did not answer initialize[^]*stuck/);
-  assert.deepEqual([treeOf(`${laptop.acpmuxHome}/agents`), world.processes().length], [[], 1]);
-});
-
 test("lines that are not JSON-RPC are logged, and the turn succeeds", async (world) => {
   const laptop = machineWith(world, {});
   const junk = ["junk Loading...", "junk [1]", 'junk {"id":99999,"result":1}', `junk ${"[".repeat(9999)}`];

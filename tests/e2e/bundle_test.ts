@@ -5,7 +5,9 @@ import { ROOT } from "../../scripts/build/project.ts";
 
 const { id, files } = await bundle();
 const importsOf = (name) =>
-  [...files.get(name).matchAll(/\b(?:from|import)"([^"]+)"/g)].map(([, to]) => to.replace("./", ""));
+  [...files.get(name).matchAll(/(?:[}\w ]from|\bimport)"((?:\.|node:|[\w@])[\w@/.:-]*)"/g)].map(([, to]) =>
+    to.replace("./", "")
+  );
 
 Deno.test("a command starts from two files, which import nothing else", () => {
   const [common, ...others] = importsOf(ENTRY);

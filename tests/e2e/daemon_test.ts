@@ -30,6 +30,8 @@ test("twenty clients start one daemon while the old one is stopping", async (wor
 test("leftovers and a long home do not stop it, and it signals nobody else", async (world) => {
   const laptop = scriptedMachine(world, "laptop");
   const bystander = laptop.start(["sleep", "600"]);
+  await laptop.ok(["daemon", "start"]);
+  await laptop.ok(["daemon", "stop"]);
   laptop.write(".acpmux/daemon.sock", "stale");
   laptop.write(".acpmux/daemon.lock", `${bystander.pid}\n1\nboot`);
   laptop.write(".acpmux/agents/orphan/pid", `${bystander.pid}\n`);

@@ -58,13 +58,13 @@ test("a late answer does not bring a purged session back", (world) => {
   const { mirror, stored } = loneMirror(world);
   mirror.apply({ sessions: [job(1)], ids: ["id"], next: 2 });
   mirror.apply({ sessions: [], ids: [], next: 5 });
-  mirror.note(job(3));
+  mirror.noteResult({ session: job(3) });
   assert.deepEqual([mirror.list(), stored()], [[], ["[]"]]);
 
   // The host lists it anew. Then it is purged from here, ahead of a page that still has it.
-  mirror.note(job(6));
+  mirror.noteResult({ session: job(6) });
   assert.equal(mirror.list().length, 1);
-  mirror.notePurged(job(8));
+  mirror.noteResult({ session: job(8), purged: true });
   mirror.apply({ sessions: [job(7)], ids: ["id"], next: 7 });
   assert.deepEqual([mirror.list(), stored()], [[], ["[]"]]);
 });
@@ -73,7 +73,7 @@ test("an answer that comes after its host was removed stores nothing", (world) =
   const { db, mirror, stored } = loneMirror(world);
   mirror.close();
   deleteOtherMirrors(db, []);
-  mirror.note(job(1));
+  mirror.noteResult({ session: job(1) });
   // Closing runs a save that is due, as its timer would.
   mirror.close();
   assert.deepEqual(stored(), []);

@@ -38,27 +38,42 @@ test("a call that its client withdraws is answered as cancelled", async (world) 
 
 test("a home that cannot be used is named", async (world) => {
   const laptop = world.machine();
-  await assertRefused(laptop, ["ls"], "daemon.start_failed", 1, { env: { ACPMUX_HOME: laptop.write("file", "") } });
+  await assertRefused(laptop, ["ls"], "daemon.start_failed", 1, {
+    env: { ACPMUX_HOME: laptop.write("file", "") },
+  });
   laptop.mkdir(".acpmux/config.json");
   await assertRefused(laptop, ["new", "-m", "demo"], "config.unreadable", 1);
 });
 
 test("an agent cannot pose as a link", async (world) => {
   const laptop = scriptedMachine(world, "laptop");
-  const { stdout, stderr } = JSON.parse((await laptop.json(["run", "sh acpmux --json link </dev/null"])).reply);
+  const { stdout, stderr } = JSON.parse(
+    (await laptop.json(["run", "sh acpmux --json link </dev/null"])).reply,
+  );
   assert.match(stdout + stderr, /"link.inside_agent"/);
 });
 
 test("a host that cannot be used says why", async (world) => {
   const laptop = scriptedMachine(world, "laptop");
-  const box = scriptedMachine(world, "box", { harnesses: { silent: { ...scripted(), askingModes: undefined } } });
+  const box = scriptedMachine(world, "box", {
+    harnesses: { silent: { ...scripted(), askingModes: undefined } },
+  });
   await world.link(laptop, box, { as: "remote" });
   await assertRefused(laptop, ["new", "--host", "box", "-m", "silent"], "remote.harness_refused", 2);
 
-  const proxy = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, () => new Response(null, { status: 403 }));
+  const proxy = Deno.serve(
+    { hostname: "127.0.0.1", port: 0, onListen() {} },
+    () => new Response(null, { status: 403 }),
+  );
   world.defer(() => proxy.shutdown());
-  laptop.write("bin/ssh", '#!/bin/sh\ncase "$*" in *-G*) exit 0;; esac\necho broken >&2\nexit 7\n', { mode: 0o755 });
-  const TABLE = [[`ws://127.0.0.1:${proxy.addr.port}`, ["--token", "t"], "host.forbidden"], ["ssh://127.0.0.1", [], "ssh.failed"]];
+  laptop.write("bin/ssh", '#!/bin/sh\ncase "$*" in *-G*) exit 0;; esac\necho broken >&2\nexit 7\n', {
+    mode: 0o755,
+  });
+  const TABLE = [[`ws://127.0.0.1:${proxy.addr.port}`, ["--token", "t"], "host.forbidden"], [
+    "ssh://127.0.0.1",
+    [],
+    "ssh.failed",
+  ]];
   for (const [url, flags, reason] of TABLE) {
     await laptop.run(["host", "add", "other", url, ...flags]);
     await assertRefused(laptop, ["new", "--host", "other"], reason, 1);
@@ -67,7 +82,11 @@ test("a host that cannot be used says why", async (world) => {
 
 test("a machine without ssh is told to install it", async (world) => {
   const laptop = world.machine();
-  for (const program of ["sh", "uname", "id", "readlink", "dirname"]) Deno.symlinkSync(`/usr/bin/${program}`, `${laptop.bin}/${program}`);
+  for (const program of ["sh", "uname", "id", "readlink", "dirname"]) {
+    Deno.symlinkSync(`/usr/bin/${program}`, `${laptop.bin}/${program}`);
+  }
   await laptop.ok(["--version"]);
-  await assertRefused(laptop, ["host", "setup", "127.0.0.1"], "ssh.not_installed", 1, { env: { PATH: laptop.bin } });
+  await assertRefused(laptop, ["host", "setup", "127.0.0.1"], "ssh.not_installed", 1, {
+    env: { PATH: laptop.bin },
+  });
 });

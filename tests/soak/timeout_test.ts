@@ -1,9 +1,18 @@
+/** Time limits that are too long to wait for in the quick tests. */
 import assert from "node:assert/strict";
-import { scripted } from "../support/scripted.ts";
+import { treeOf } from "../support/callers.ts";
+import { scriptedMachine } from "../support/fleet.ts";
 import { test } from "../support/world.ts";
 
-test("an agent that never answers its set-up is given up, and leaves no session", async (world) => {
-  const laptop = world.machine("laptop", { config: { harnesses: { mute: scripted({ silent: ["initialize"] }) } } });
-  assert.equal((await laptop.refused(["new", "-m", "mute"], { deadline: 90_000 })).data.reason, "agent.timeout");
-  assert.deepEqual((await laptop.json(["ls", "--all"])).sessions, []);
+test("an agent that never answers initialize is given up on, and leaves nothing", async (world) => {
+  const laptop = scriptedMachine(world, "laptop", {
+    harnesses: { mute: { argv: ["sh", "-c", "echo stuck >&2; exec sleep 600"] } },
+  });
+  const [{ code, stderr }, refusal] = await Promise.all([
+    laptop.run(["new", "-m", "mute"], { deadline: 60_000 }),
+    laptop.refused(["new", "-m", "mute"], { deadline: 60_000 }),
+  ]);
+  assert.deepEqual([code, refusal.data.reason], [1, "agent.timeout"]);
+  assert.match(stderr, /waiting for the agent to start[^]*did not answer initialize[^]*stuck/);
+  assert.deepEqual([treeOf(`${laptop.acpmuxHome}/agents`), world.processes().length], [[], 1]);
 });

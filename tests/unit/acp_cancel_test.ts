@@ -23,7 +23,10 @@ for (const [state, running, expected] of TABLE) {
         if (state !== "waits") throw new Failure("prompt.not_found", "it does not wait");
         ended.push(`removed ${remove}`);
       },
-      cancel: () => ended.push(`cancelled ${running}`),
+      cancel({ promptId }) {
+        if (promptId) throw new Failure("daemon.version_skew", "it is too old");
+        return ended.push(`cancelled ${running}`);
+      },
     };
     const api = (method, params) => Promise.try(methods[method], params);
     const server = new AcpServer({}, api, { signal: left.signal });

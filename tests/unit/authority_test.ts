@@ -14,13 +14,16 @@ const rolesThat = (holds) => Object.keys(ROLES).filter((role) => holds(principal
 // The action, who may take it, and the facts of the request.
 const TABLE = [
   ...["start", "read", "drive"].map((action) => [action, ANYONE]),
-  ...["worktree", "scratchFolder", "unshared", "errorDetails", "inspect"].map((action) => [action, OWNER]),
+  ...["worktree", "scratchFolder", "unshared", "projectSettings", "errorDetails", "inspect"].map((
+    action,
+  ) => [action, OWNER]),
   ...["defaultPolicy", "localOptions", "anyFolder", "reopenAny", "lease"].map((action) => [action, LOCAL]),
   ...["passMeta", "changeSharing", "reachHosts", "administer"].map((action) => [action, LOCAL]),
   ["nameMode", HUMAN],
   ["lendSshAgent", HUMAN],
   ["makeFolder", "peer"],
   ["relay", "peer"],
+  ["alwaysShared", "remote"],
   ["share", `${LOCAL} remote`],
   ["approvingPolicy", LOCAL, { policy: "approve-all", peerPolicies: ["approve-reads"] }],
   ["approvingPolicy", OWNER, { policy: "approve-all", peerPolicies: ["approve-all"] }],

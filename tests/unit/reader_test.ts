@@ -2,6 +2,9 @@
 import assert from "node:assert/strict";
 import { Link } from "../../src/hosts/link.ts";
 import { readdress } from "../../src/hosts/readdress.ts";
+import { SCHEMAS } from "../../src/protocol/methods.ts";
+import { replaceUnparsed } from "../../src/protocol/parts.ts";
+import * as shapes from "../../src/protocol/shapes.ts";
 import { Reader } from "../../src/protocol/reader.ts";
 import { Encoded, Rpc } from "../../src/protocol/rpc.ts";
 import { channelPair, eventLike, sessionLike } from "../support/daemon_parts.ts";
@@ -93,4 +96,33 @@ Deno.test("a link still refuses an answer that is wrong rather than newer", asyn
   for (const page of wrong) {
     await assert.rejects(fromHostAnswering("events", page), { reason: "host.protocol" });
   }
+});
+
+Deno.test("each session, ref, event and error in a result is where readers and links look for it", () => {
+  /** How often `part` occurs in a schema, through containers of every kind. */
+  const occurrences = (node, part) => {
+    if (node === part) return 1;
+    if (node === shapes.event || node === null || typeof node !== "object") return 0;
+    const inner = node._zod ? node._zod.def : node;
+    return Object.values(inner).reduce((sum, child) => sum + occurrences(child, part), 0);
+  };
+  /** A value with something at every field of every object, array and optional value. */
+  const filled = (schema) =>
+    schema.shape
+      ? Object.fromEntries(Object.entries(schema.shape).map(([name, field]) => [name, filled(field)]))
+      : schema.element
+      ? [filled(schema.element)]
+      : schema.unwrap
+      ? filled(schema.unwrap())
+      : 0;
+  let total = 0;
+  for (const [method, { result }] of Object.entries(SCHEMAS)) {
+    for (const name of ["session", "ref", "event", "policies", "wireError"]) {
+      let reached = 0;
+      replaceUnparsed(result, filled(result), shapes[name], () => reached++);
+      assert.equal(reached, occurrences(result, shapes[name]), `${name} in ${method}`);
+      total += reached;
+    }
+  }
+  assert.ok(total >= Object.keys(SCHEMAS).length / 2, "the walk found the parts");
 });

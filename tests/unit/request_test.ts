@@ -74,7 +74,7 @@ Deno.test("a plan is shown once", () => {
     request({ content, rawInput: { plan: "1. Edit\n2. Test", file: "p.md" } }),
     PLAIN,
   );
-  assert.deepEqual(lines.slice(1), ["│ 1. Edit", "│ 2. Test", "│ {", '│   "file": "p.md"', "│ }"]);
+  assert.deepEqual(lines.slice(1), ["│ p.md", "│ 1. Edit", "│ 2. Test", "│ {", '│   "file": "p.md"', "│ }"]);
   const plan = (status) => ({
     type: "update",
     update: { sessionUpdate: "plan", entries: [{ content: "A", status }] },
@@ -97,19 +97,31 @@ Deno.test("the transcript marks a forced end", () => {
 
 Deno.test("a request with no whole command is summarised by its input", () => {
   const TABLE = [
-    [{ rawInput: { command: "git", subcommand: "push", flags: ["-f"], description: "Tidy" } }, 'git {"subcommand":"push","flags":["-f"]}'],
+    [
+      { rawInput: { command: "git", subcommand: "push", flags: ["-f"], description: "Tidy" } },
+      'git {"subcommand":"push","flags":["-f"]}',
+    ],
     [{ rawInput: { command: "git push", timeout: 5 } }, "git push"],
-    [{ rawInput: { server: "db", arguments: { sql: "DROP TABLE t" } } }, '{"server":"db","arguments":{"sql":"DROP TABLE t"}}'],
+    [
+      { rawInput: { server: "db", arguments: { sql: "DROP TABLE t" } } },
+      '{"server":"db","arguments":{"sql":"DROP TABLE t"}}',
+    ],
     [{ rawInput: "rm -rf x" }, "rm -rf x"],
     [{ locations: [{ path: "/a" }], rawInput: { movePath: "/b" } }, "/a, /b"],
     [{ rawInput: {} }, "T"],
     [{}, "T"],
   ];
-  for (const [call, subject] of TABLE) assert.equal(requestSummary(request(call), 200), `Request 4 (execute): ${subject}`);
+  for (const [call, subject] of TABLE) {
+    assert.equal(requestSummary(request(call), 200), `Request 4 (execute): ${subject}`);
+  }
 });
 
 Deno.test("an edit shows the files and options that its diff leaves out", () => {
   const content = [{ type: "diff", path: "/a", oldText: "x\n", newText: "y\n" }];
   const rawInput = { file_path: "/a", old_string: "x", new_string: "y", replace_all: true, movePath: "/b" };
-  assert.deepEqual(requestLines(request({ content, rawInput }), PLAIN).slice(-3), ["│ +y", "│ also /b", "│ replace_all: true"]);
+  assert.deepEqual(requestLines(request({ content, rawInput }), PLAIN).slice(-3), [
+    "│ + y",
+    "│ also /b",
+    "│ replace_all: true",
+  ]);
 });

@@ -89,7 +89,7 @@ Deno.test("the client library loads no package, Node module or Deno API, so that
 });
 
 Deno.test("only the access table tells one kind of caller from another", () => {
-  const compares = /\b(principal|caller)\.(role|class|servedAs|human|name) *[!=]==/;
+  const compares = /\b(principal|caller)\.(role|class|servedAs|human|name) *[!=]==|\bstartedBy *[!=]==/;
   assert.deepEqual(filesMatching(compares), []);
   // `hint/` and `hosts/` do compare what a host says that it serves this machine as.
   const deciding = [...SOURCE.keys()].filter((file) => /^(guard|daemon|acp)\//.test(file));
@@ -119,7 +119,10 @@ const INTERNAL = /^daemon\.not_running$/;
 Deno.test("every reason in the catalogue is expected by a test", () => {
   const tests = readdirSync(`${ROOT}tests`, { recursive: true }).filter((file) => file.endsWith(".ts"))
     .map((file) => Deno.readTextFileSync(`${ROOT}tests/${file}`)).join("");
-  assert.deepEqual(Object.keys(REASONS).filter((reason) => !tests.includes(reason) && !INTERNAL.test(reason)), []);
+  assert.deepEqual(
+    Object.keys(REASONS).filter((reason) => !tests.includes(reason) && !INTERNAL.test(reason)),
+    [],
+  );
 });
 
 // The minifier inlines a `using` whose name is read just once, in the next statement, and so never disposes it.

@@ -240,3 +240,17 @@ Deno.test("a request's call is completed from its own earlier updates, newest fi
   ]);
   assert.deepEqual([lacksDiffs(whole), lacksDiffs({ ...whole, content: [DIFF] })], [true, false]);
 });
+
+Deno.test("the end of a queued prompt leaves the running turn's calls and plan alone", () => {
+  const own = (event) => ({ ...event, promptId: "running" });
+  const changes = changesOf([
+    own(plan("pending")),
+    own(start("t", "ls")),
+    { ...end("cancelled"), promptId: "queued" },
+    own(change("t", { status: "completed" })),
+    own(plan("completed")),
+  ]);
+  const of = (type) => changes.filter((change) => change.type === type);
+  assert.deepEqual(of("tool_call").map(({ status }) => status), ["pending", "completed"]);
+  assert.deepEqual(of("plan").map(({ seq }) => seq), [1, 1]);
+});

@@ -1,4 +1,4 @@
-import type { Change, TextChunk, ToolCall, TurnEnd } from "../../transcript/items.ts";
+import type { TextChunk, ToolCall, TranscriptChange, TurnEnd } from "../../transcript/items.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
 import type { Paint, Style } from "./style.ts";
 import { requestLines, toolDiffs, toolTitle } from "./tool_call.ts";
@@ -21,7 +21,7 @@ export class TranscriptPrinter {
 
   constructor(private readonly sink: TextSink, private readonly style: Style) {}
 
-  print(change: Change): void {
+  print(change: TranscriptChange): void {
     const { cyan, dim, green, red, yellow } = this.style;
     switch (change.type) {
       case "text":

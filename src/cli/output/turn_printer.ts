@@ -1,6 +1,6 @@
 import type { SessionEvent } from "../../protocol/shapes.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
-import type { Change } from "../../transcript/items.ts";
+import type { TranscriptChange } from "../../transcript/items.ts";
 import { Reply } from "../../transcript/reply.ts";
 import { ToolTitles } from "../../transcript/tool_titles.ts";
 import { Transcript } from "../../transcript/transcript.ts";
@@ -51,7 +51,7 @@ export class TurnPrinter implements Disposable {
     this.#endLine();
   }
 
-  #stderrLines(change: Change): string[] {
+  #stderrLines(change: TranscriptChange): string[] {
     if (change.type === "notice") return [`acpmux: ${change.text}`];
     if (this.quiet) return [];
     if (change.type === "answer") return [`[${change.answer}] ${change.title}`];

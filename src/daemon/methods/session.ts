@@ -138,7 +138,7 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
   },
 
   async kill(params, request) {
-    if (params.purge) await request.sessions.abortStart(params.session);
+    if (params.purge) await request.sessions.abortStart(params.session, seesSharedOnly(request.principal));
     const session = find(params, request);
     const dropped = await session.close(request.principal.name);
     const kept = params.purge ? await request.sessions.purge(session) : null;

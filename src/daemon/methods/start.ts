@@ -132,7 +132,7 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
       cwd: worktree && !isFolder(cwd) ? worktree.path : cwd,
       scratch: !folder,
       worktree,
-      shared: !may(principal, "unshared") || !!params.share,
+      shared: may(principal, "alwaysShared") || !!params.share,
       tags: params.tags ?? {},
       startedBy: principal.servedAs,
       byEditor: humanBehind(principal, params.relay) === "editor",

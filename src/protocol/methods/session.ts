@@ -112,10 +112,9 @@ export const SESSION_METHODS = {
     description: "Cancels the running turn, or with `promptId` only that prompt, whether it runs or waits",
     access: "drive",
     route: "session",
-    // A daemon that drops `promptId` would cancel the next turn at the second call.
-    retry: "unsafe",
+    retry: { safeWith: "promptId" },
     params: { force: flag, promptId: s.word.optional() },
-    added: { promptId: "drop" },
+    added: { promptId: "refuse" },
     result: z.object({ session, cancelled: z.boolean(), ended: z.boolean(), agentEnded: flag }),
   }),
 

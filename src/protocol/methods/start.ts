@@ -27,7 +27,9 @@ const start = method({
   params: Object.fromEntries(
     options.map(([name, { schema }]) => [name, schema(s, builders).optional()]),
   ) as StartShape,
-  added: Object.fromEntries(options.flatMap(([name, { older }]) => older === "know" ? [] : [[name, older]])),
+  added: Object.fromEntries(
+    options.flatMap(([name, { older }]) => older === "supported" ? [] : [[name, older]]),
+  ),
   result: z.object({ session: s.session, created: z.boolean() }),
 });
 

@@ -1,3 +1,4 @@
+import { cancelPrompt } from "../../../client/cancel_prompt.ts";
 import { failedWith, Failure } from "../../../protocol/failure.ts";
 import { followEvents, type RetryOptions, stableRef, withRetry } from "../../../client/follow.ts";
 import type { Result } from "../../../protocol/methods.ts";
@@ -179,11 +180,13 @@ class Attachment {
     }
     // The turn is named as the key is pressed, so that a cancel which arrives late cannot hit the next one.
     const promptId = this.session.promptId ?? this.#unsent.keys().next().value;
-    this.#sending.then(() =>
-      this.context.daemon.call("cancel", { session: stableRef(this.session), promptId })
+    const [{ call }, session] = [this.context.daemon, stableRef(this.session)];
+    this.#sending.then(async () =>
+      promptId === undefined
+        ? (await call("cancel", { session })).ended
+        : cancelPrompt(call, session, promptId)
     ).then(
-      ({ ended }) =>
-        ended || this.#say(`The agent has not stopped; ${acpmux("cancel", ref, "--force")} ends it`),
+      (ended) => ended || this.#say(`The agent has not stopped; ${acpmux("cancel", ref, "--force")} ends it`),
       (error) => this.#report(error),
     );
   }

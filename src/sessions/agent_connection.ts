@@ -18,7 +18,7 @@ import type { StoredSession } from "./stored_session.ts";
 export interface AgentListener {
   /** Called inside the change that also stores how far the output has been read. */
   message(change: Change, message: AgentMessage): void;
-  /** Called once the process has ended and all its output is stored. It must close the link. */
+  /** Called once the process has ended and all its output is stored. It must close the connection. */
   ended(failure: Failure): void;
 }
 
@@ -32,7 +32,7 @@ const RELEASE_BYTES = 8 << 20;
 const LOGGED_JUNK_LINES = 20;
 
 /** Carries messages between a stored session and its kept agent, each exactly once in both directions. */
-export class AgentLink implements AgentCalls, Watched {
+export class AgentConnection implements AgentCalls, Watched {
   /** Why its output is not being stored, while it is not. */
   stalled: string | null = null;
   #calls = new Map<number, PromiseWithResolvers<unknown>>();
