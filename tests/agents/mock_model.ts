@@ -2,6 +2,9 @@
 // directive in the conversation, and once a tool result follows that directive it says "done".
 //
 //   @@write PATH@@   write "hello\n" with the agent's file tool
+//   @@run COMMAND@@  run a shell command
+//   @@read PATH@@    read a file
+//   @@ask@@          ask which colour to use (Claude Code and Codex)
 //   @@say TEXT@@     answer TEXT
 //   @@count@@        answer how many directives the conversation holds (tests restored context)
 import { randomUUID } from "node:crypto";
@@ -9,6 +12,11 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
 const CONTENT = "hello\n";
+const QUESTION = {
+  header: "Colour",
+  question: "Which colour?",
+  options: [{ label: "red", description: "Warm" }, { label: "blue", description: "Cool" }],
+};
 const newId = (prefix) => prefix + randomUUID().replaceAll("-", "");
 const textOf = (c) => typeof c === "string" ? c : (c ?? []).map((p) => p.text ?? "").join("\n");
 
@@ -40,6 +48,9 @@ function anthropic(body, send) {
   );
   const step = decide(history, {
     write: (file_path) => ["Write", { file_path, content: CONTENT }],
+    run: (command) => ["Bash", { command }],
+    read: (file_path) => ["Read", { file_path }],
+    ask: () => ["AskUserQuestion", { questions: [{ ...QUESTION, multiSelect: false }] }],
   }, body.tools?.length);
   const event = (type, data) => send({ type, ...data }, type);
   const usage = { input_tokens: 10, output_tokens: 5 };
@@ -72,6 +83,9 @@ function responses(body, send) {
   const patch = (path) => `*** Begin Patch\n*** Add File: ${path}\n+${CONTENT}*** End Patch`;
   const step = decide(history, {
     write: (path) => ["exec_command", { cmd: `apply_patch <<'EOF'\n${patch(path)}\nEOF` }],
+    run: (cmd) => ["exec_command", { cmd }],
+    read: (path) => ["exec_command", { cmd: `cat '${path}'` }],
+    ask: () => ["request_user_input", { questions: [{ id: "colour", ...QUESTION }] }],
   }, !body.text?.format);
   const event = (type, data) => send({ type, ...data }, type);
   const id = newId("resp_");
@@ -103,6 +117,8 @@ function gemini(body, send) {
     .map((p) => p.functionResponse ? { result: p.functionResponse.response } : { text: p.text });
   const step = decide(history, {
     write: (file_path) => ["write_file", { file_path, content: CONTENT }],
+    run: (command) => ["run_shell_command", { command }],
+    read: (file_path) => ["read_file", { file_path }],
   }, body.tools?.length);
   const part = step.tool ? { functionCall: { name: step.tool, args: step.args } } : { text: step.text };
   send({
@@ -119,6 +135,8 @@ function chat(body, send) {
   );
   const step = decide(history, {
     write: (filePath) => ["write", { filePath, content: CONTENT }],
+    run: (command) => ["bash", { command, description: "Runs a command" }],
+    read: (filePath) => ["read", { filePath }],
   }, body.tools?.length);
   const chunk = (delta, finish_reason) => send({ id: "chat", choices: [{ index: 0, delta, finish_reason }] });
   const call = { name: step.tool, arguments: JSON.stringify(step.args) };

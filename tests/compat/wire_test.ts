@@ -65,10 +65,7 @@ withEachRelease("a new parameter is not forwarded to a released host", async (wo
     prompt: [{ type: "text", text: "hang" }],
     onPermission: "deny",
   });
-  await assert.rejects(
-    client.call("_acpmux/cancel", turn),
-    (error) => error.data.reason === "host.version_skew",
-  );
+  assert.equal((await client.request("_acpmux/cancel", turn)).error.data.reason, "host.version_skew");
   assert.equal((await client.call("_acpmux/cancel", { session: turn.session })).cancelled, true);
   tap.assertUnderstood();
 });

@@ -12,7 +12,12 @@ async function assertRefused(machine, args, reason, exit, options) {
 
 test("a command that stops waiting for a turn says why", async (world) => {
   const laptop = scriptedMachine(world, "laptop");
-  await assertRefused(laptop, ["run", "-n", "asks", "ask edit"], "permission.needed", 6);
+  await assertRefused(
+    laptop,
+    ["run", "-n", "asks", "--on-permission", "fail", "ask edit"],
+    "permission.needed",
+    6,
+  );
   await assertRefused(laptop, ["attach", "asks"], "cli.terminal_required", 2);
   await laptop.ok(["new", "-n", "s"]);
   const sender = laptop.spawn(["--json", "send", "s", "hang"]);
@@ -42,7 +47,7 @@ test("a home that cannot be used is named", async (world) => {
     env: { ACPMUX_HOME: laptop.write("file", "") },
   });
   laptop.mkdir(".acpmux/config.json");
-  await assertRefused(laptop, ["new", "-m", "demo"], "config.unreadable", 1);
+  await assertRefused(laptop, ["new", "-m", "demo"], "config.unreadable", 2);
 });
 
 test("an agent cannot pose as a link", async (world) => {
@@ -59,7 +64,12 @@ test("a host that cannot be used says why", async (world) => {
     harnesses: { silent: { ...scripted(), askingModes: undefined } },
   });
   await world.link(laptop, box, { as: "remote" });
-  await assertRefused(laptop, ["new", "--host", "box", "-m", "silent"], "remote.harness_refused", 2);
+  await assertRefused(
+    laptop,
+    ["new", "--host", "box", "-m", "silent", "--cwd", box.work],
+    "remote.harness_refused",
+    2,
+  );
 
   const proxy = Deno.serve(
     { hostname: "127.0.0.1", port: 0, onListen() {} },
@@ -77,6 +87,7 @@ test("a host that cannot be used says why", async (world) => {
   for (const [url, flags, reason] of TABLE) {
     await laptop.run(["host", "add", "other", url, ...flags]);
     await assertRefused(laptop, ["new", "--host", "other"], reason, 1);
+    await laptop.ok(["host", "rm", "other"]);
   }
 });
 

@@ -8,11 +8,12 @@ test("an agent that never answers initialize is given up on, and leaves nothing"
   const laptop = scriptedMachine(world, "laptop", {
     harnesses: { mute: { argv: ["sh", "-c", "echo stuck >&2; exec sleep 600"] } },
   });
-  const [{ code, stderr }, refusal] = await Promise.all([
+  const [{ code, stderr }, inJson] = await Promise.all([
     laptop.run(["new", "-m", "mute"], { deadline: 60_000 }),
-    laptop.refused(["new", "-m", "mute"], { deadline: 60_000 }),
+    laptop.run(["new", "-m", "mute", "--json"], { deadline: 60_000 }),
   ]);
-  assert.deepEqual([code, refusal.data.reason], [1, "agent.timeout"]);
+  const { error } = JSON.parse(inJson.stderr.trim().split("\n").at(-1));
+  assert.deepEqual([code, error.data.reason], [1, "agent.timeout"]);
   assert.match(stderr, /waiting for the agent to start[^]*did not answer initialize[^]*stuck/);
   assert.deepEqual([treeOf(`${laptop.acpmuxHome}/agents`), world.processes().length], [[], 1]);
 });
