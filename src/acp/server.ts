@@ -14,13 +14,26 @@ import { inFolder } from "./folder_filter.ts";
 import { describeSettings } from "./settings.ts";
 import { Subscription } from "./subscription.ts";
 
-/** The answer to `initialize`. Not every harness takes images or remote MCP servers, so none is promised. */
+/** The answer to `initialize`. An image reaches any agent, if need be as a file. Not every one takes remote MCP servers. */
 export const ACP_INITIALIZE_RESULT = {
   protocolVersion: 1,
   agentInfo: { name: "acpmux", version: VERSION },
-  agentCapabilities: { loadSession: true, sessionCapabilities: { list: {}, resume: {} } },
+  agentCapabilities: {
+    loadSession: true,
+    promptCapabilities: { image: true },
+    sessionCapabilities: { list: {}, resume: {} },
+  },
   authMethods: [],
 } satisfies acp.InitializeResponse;
+
+const initialize = z.object({
+  clientCapabilities: z.object({ elicitation: z.object({ form: z.object({}) }) }),
+});
+
+/** Whether a client's `initialize` says that it can show questions. */
+export function showsQuestions(params: unknown): boolean {
+  return initialize.safeParse(params).success;
+}
 
 /** How the server behaves. */
 export interface AcpServerOptions {
@@ -28,6 +41,8 @@ export interface AcpServerOptions {
   signal: AbortSignal;
   /** The client reads events by cursor, so a new session is not followed for it. */
   cursors?: boolean;
+  /** Whether the client can show questions. */
+  showsQuestions?(): boolean;
   /** Lists the sessions of this host alone. */
   host?: string;
   /** Fills in what an editor cannot say of a start. */
@@ -110,6 +125,7 @@ export class AcpServer {
       ...Object.fromEntries(
         Object.entries({ host: peer, cwd, mcpServers, additionalDirectories }).filter(([, v]) => v != null),
       ),
+      ...this.options.showsQuestions?.() && { showsQuestions: true },
       meta,
     } as Start; // The method's own schema checks it.
     const { session, created } = await this.api("start", this.options.adaptStart?.(start) ?? start);
@@ -197,7 +213,7 @@ export class AcpServer {
 
   #subscribe(id: string, session: Session): Subscription {
     const earlier = this.#subscriptions.get(id);
-    const subscription = new Subscription(this.rpc, this.api, id, session, this.options.signal);
+    const subscription = new Subscription(this.rpc, this.api, id, session, this.options);
     earlier?.handOver(subscription);
     this.#subscriptions.set(id, subscription);
     return subscription;

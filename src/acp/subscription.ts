@@ -4,7 +4,14 @@ import { followEvents, stableRef } from "../client/follow.ts";
 import { callWithRetry } from "../client/retry.ts";
 import type { Api, Result } from "../protocol/methods.ts";
 import type { Rpc } from "../protocol/rpc.ts";
-import type { Outcome, Session, SessionEvent } from "../protocol/shapes.ts";
+import { acpmux } from "../system/shell_words.ts";
+import {
+  type EventOf,
+  fieldValues,
+  type Outcome,
+  type Session,
+  type SessionEvent,
+} from "../protocol/shapes.ts";
 import { type Setting, SETTINGS } from "../protocol/vocabulary.ts";
 import { delay } from "../system/waiting.ts";
 import { configUpdate, messageUpdate, modeUpdate, promptUpdate } from "../transcript/make_update.ts";
@@ -14,6 +21,8 @@ import { describeSettings } from "./settings.ts";
 const permissionAnswer = z.object({
   outcome: z.object({ outcome: z.string(), optionId: z.string().optional() }),
 });
+
+const formAnswer = z.object({ action: z.string(), content: fieldValues.nullish() });
 
 /** A prompt of this client whose turn has yet to end. */
 export interface ExpectedTurn extends Disposable {
@@ -44,9 +53,9 @@ export class Subscription {
     private readonly api: Api,
     private readonly id: string,
     session: Session,
-    clientLeft: AbortSignal,
+    private readonly client: { signal: AbortSignal; showsQuestions?(): boolean },
   ) {
-    this.#signal = AbortSignal.any([clientLeft, this.#stop.signal]);
+    this.#signal = AbortSignal.any([client.signal, this.#stop.signal]);
     this.ref = stableRef(session);
     this.#reportedSettings = { model: session.model, effort: session.effort, mode: session.mode };
   }
@@ -154,6 +163,7 @@ export class Subscription {
       case "turn_end":
         return this.#turns.get(event.promptId ?? "")?.forEach((turn) => turn.resolve(event));
       case "permission":
+      case "question":
       case "answer":
         return; // The client is asked from the session's list of waiting requests.
       default:
@@ -202,10 +212,33 @@ export class Subscription {
       this.#asked.set(id, asking);
       this.#ask(seq, asking.signal).catch((error) => {
         // Otherwise it was withdrawn, or the client does not answer such requests: it stays pending for others.
-        if (failedWith(error, "permission.person_required", "permission.option_unknown")) {
+        if (
+          failedWith(
+            error,
+            "permission.person_required",
+            "permission.option_unknown",
+            "question.invalid_answer",
+          )
+        ) {
           this.#sendNotice(error.message);
         }
       });
+    }
+  }
+
+  async #askQuestion(question: EventOf<"question">, signal: AbortSignal): Promise<void> {
+    const [session, { id, promptId, message, requestedSchema, toolCallId }] = [this.ref, question];
+    if (!this.client.showsQuestions?.()) {
+      return this.#sendNotice(
+        `The agent asks: ${message}\n${acpmux("answer", session, "--id", id)} answers it in a terminal`,
+      );
+    }
+    const form = { mode: "form", sessionId: this.id, toolCallId, message, requestedSchema };
+    const { action, content } = formAnswer.parse(await this.rpc.call("elicitation/create", form, signal));
+    if (action === "accept") {
+      await callWithRetry(this.api, "answer", { session, id, values: content ?? {} }, { signal });
+    } else if (action === "decline" || this.#turns.has(promptId ?? "")) {
+      await callWithRetry(this.api, "deny", { session, id }, { signal });
     }
   }
 
@@ -213,6 +246,7 @@ export class Subscription {
     const session = this.ref;
     const query = { session, since: seq - 1, limit: 1 };
     const [event] = (await callWithRetry(this.api, "events", query, { signal })).events;
+    if (event?.type === "question") return await this.#askQuestion(event, signal);
     // A newer kind of request cannot be relayed, and stays pending for a client that knows it.
     if (event?.type !== "permission") return;
     const { id, promptId, toolCall, options } = event;

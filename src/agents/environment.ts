@@ -1,5 +1,6 @@
 import { parentOf } from "../system/paths.ts";
 import { selfBinary, userEnvironment } from "../system/self.ts";
+import type { Harness } from "./harnesses.ts";
 import { LoginShell } from "./login_shell.ts";
 
 /** Variables by name. */
@@ -92,4 +93,33 @@ async function accountShell(): Promise<string> {
     // A container may run as a user that has no entry.
     return "/bin/sh";
   }
+}
+
+/** How a process of an agent is run. */
+export interface Launch {
+  harness: Harness;
+  env: Environment;
+  /** What its session was given, which wins over the harness's variables. */
+  own?: Environment;
+  cwd: string;
+  /** `$ACPMUX_HOME`. */
+  home: string;
+  untrustedFolder: boolean;
+}
+
+/** An agent's whole environment. `id` marks all that runs inside it. */
+export function agentEnvironment(
+  { harness, env, own, cwd, home, untrustedFolder }: Launch,
+  id: string,
+): Environment {
+  return {
+    ...harness.defaultEnv,
+    ...outsideAgents(env),
+    ...harness.env,
+    ...own,
+    ...harness.askingEnv?.(untrustedFolder),
+    PWD: cwd,
+    ACPMUX_HOME: home,
+    ACPMUX_SESSION: id,
+  };
 }

@@ -12,6 +12,7 @@ export interface SessionSetupParams {
   cwd: string;
   mcpServers: unknown[];
   additionalDirectories?: string[];
+  systemPrompt?: { mode: "append"; content: { type: "text"; text: string }[] };
   _meta?: Record<string, unknown>;
 }
 
@@ -23,11 +24,14 @@ export interface Opened {
   lost?: string;
 }
 
+const capabilities = z.record(z.string(), z.unknown()).catch({});
 const initialized = z.object({
   protocolVersion: z.literal(1),
   agentCapabilities: z.object({
     loadSession: z.boolean().nullish(),
-    sessionCapabilities: z.object({ resume: z.unknown().optional() }).nullish(),
+    sessionCapabilities: capabilities,
+    promptCapabilities: capabilities,
+    mcpCapabilities: capabilities,
   }).nullish(),
   authMethods: z.array(z.object({ name: z.string(), description: z.string().nullish() })).catch([]),
   _meta: z.object({ steering: z.unknown().optional() }).nullish(),
@@ -42,22 +46,25 @@ export interface AgentAbilities {
   steering: boolean;
   /** The methods that restore a conversation, the best first. */
   restoreMethods: string[];
+  /** The names of the session, prompt and MCP capabilities that it has, such as `fork`, `image` or `sse`. */
+  capabilities: string[];
   /** Its ways to log in, in its own words. */
   loginHelp?: string;
 }
 
-/** Greets a fresh agent process. */
-export async function initializeAgent(agent: AgentCalls): Promise<AgentAbilities> {
+/** Greets a fresh agent process. It asks questions only if it is offered them. */
+export async function initializeAgent(agent: AgentCalls, questions = false): Promise<AgentAbilities> {
   // Exactly version 1: offered 2, some agents take it. No fs or terminal: they use their own tools.
   const hello = initialized.safeParse(
     await agent.call("initialize", {
       protocolVersion: 1,
-      clientCapabilities: {},
+      clientCapabilities: questions ? { elicitation: { form: {} } } : {},
       clientInfo: { name: "acpmux", version: VERSION },
     }),
   ).data;
   if (!hello) throw new Failure("agent.protocol", `${agent.harness} does not speak ACP version 1`);
-  const { loadSession, sessionCapabilities } = hello.agentCapabilities ?? {};
+  const { loadSession, sessionCapabilities, promptCapabilities, mcpCapabilities } = hello.agentCapabilities ??
+    {};
   const ways = hello.authMethods.map(({ name, description }) =>
     description ? `${name} (${description})` : name
   );
@@ -67,6 +74,8 @@ export async function initializeAgent(agent: AgentCalls): Promise<AgentAbilities
       ...sessionCapabilities?.resume ? ["session/resume"] : [],
       ...loadSession ? ["session/load"] : [],
     ],
+    capabilities: Object.entries({ ...sessionCapabilities, ...promptCapabilities, ...mcpCapabilities })
+      .flatMap(([name, value]) => value ? [name] : []),
     loginHelp: clip(ways.join("; or "), 1000) || undefined,
   };
 }

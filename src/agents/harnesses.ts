@@ -1,7 +1,8 @@
 import type { Config } from "../config/schema.ts";
 import { Failure } from "../protocol/failure.ts";
 import { didYouMean } from "../system/closest.ts";
-import { findProgram } from "../system/paths.ts";
+import { demoFile } from "./demo/conversation_file.ts";
+import { absolute, findProgram } from "../system/paths.ts";
 import { selfCommand } from "../system/self.ts";
 
 /** How to run one kind of agent so that it asks. */
@@ -18,14 +19,27 @@ export interface Harness {
   readsAnywhere?: boolean;
   /** A longer message ends it. */
   maxMessageBytes?: number;
-  /** The command that installs a tested version. */
-  install?: string[];
-  /** The command that logs it in. */
+  /** Variables that it gets unless the user sets them. */
+  defaultEnv?: Record<string, string>;
+  /** The arguments that give it more folders, since it does not take them over ACP. */
+  folderArgs?(folders: string[]): string[];
+  /** It looks for a conversation only among those of the folder that it is given. */
+  findsByFolder?: boolean;
+  /** Where it keeps a conversation. Only an agent that is part of acpmux says, so that a purge reaches it. */
+  conversationFile?(env: Record<string, string>, id: string): string;
+  /** The tested version of its npm package. */
+  npmPackage?: string;
+  /** The command that logs it in. A built-in one begins with `PROGRAM`. */
   login?: string[];
+  /** The command that opens the conversation `{id}` in its own terminal program. */
+  native?: string[];
 }
 
 /** The limit of the ACP SDK that the Claude Code and Codex adapters are built on. */
 const SDK_MESSAGE_BYTES = 32 << 20;
+
+/** Stands for the harness's own program, wherever the config says that it is. */
+const PROGRAM = "{program}";
 
 /** In the order in which a default is looked for. */
 const BUILT_IN: Harness[] = [
@@ -45,8 +59,11 @@ const BUILT_IN: Harness[] = [
       },
     }),
     // Under Node 20, an install without a version silently picks a far older release.
-    install: ["npm", "install", "-g", "@agentclientprotocol/claude-agent-acp@0.101.0"],
-    login: ["claude-agent-acp", "--cli", "auth", "login"],
+    npmPackage: "@agentclientprotocol/claude-agent-acp@0.101.0",
+    // After each turn it would send the whole context to the model again, for a suggestion that nobody is shown.
+    defaultEnv: { CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "false" },
+    login: [PROGRAM, "--cli", "auth", "login"],
+    native: [PROGRAM, "--cli", "--resume", "{id}"],
   },
   {
     name: "codex",
@@ -55,15 +72,19 @@ const BUILT_IN: Harness[] = [
     maxMessageBytes: SDK_MESSAGE_BYTES,
     askingEnv: () => ({ INITIAL_AGENT_MODE: "read-only" }),
     readsAnywhere: true,
-    install: ["npm", "install", "-g", "@agentclientprotocol/codex-acp@2.13.0"],
-    login: ["codex-acp", "cli", "login"],
+    npmPackage: "@agentclientprotocol/codex-acp@2.13.0",
+    login: [PROGRAM, "cli", "login"],
+    native: [PROGRAM, "cli", "resume", "{id}"],
   },
   {
     name: "gemini",
     argv: ["gemini", "--acp"],
     askingModes: ["default", "plan"],
-    install: ["npm", "install", "-g", "@google/gemini-cli@0.72.0"],
-    login: ["gemini"],
+    folderArgs: (folders) => folders.map((folder) => `--include-directories=${folder}`),
+    findsByFolder: true,
+    npmPackage: "@google/gemini-cli@0.72.0",
+    login: [PROGRAM],
+    native: [PROGRAM, "--resume", "{id}"],
   },
   {
     name: "opencode",
@@ -73,10 +94,18 @@ const BUILT_IN: Harness[] = [
       OPENCODE_PERMISSION: JSON.stringify({ edit: "ask", bash: "ask" }),
       ...untrustedFolder && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" },
     }),
-    install: ["npm", "install", "-g", "opencode-ai@1.19.5"],
-    login: ["opencode", "auth", "login"],
+    npmPackage: "opencode-ai@1.19.5",
+    login: [PROGRAM, "auth", "login"],
+    native: [PROGRAM, "--session", "{id}"],
   },
-  { name: "demo", argv: [...selfCommand(), "demo-agent"], askingModes: ["ask"] },
+  {
+    name: "demo",
+    argv: [...selfCommand(), "demo-agent"],
+    askingModes: ["ask"],
+    login: [...selfCommand(), "demo-agent", "--login"],
+    native: [...selfCommand(), "demo-agent", "--chat", "{id}"],
+    conversationFile: demoFile,
+  },
 ];
 
 /** The built-in harness of this name, before any config. */
@@ -107,9 +136,37 @@ export function defaultHarness(config: Config, searchPath: string): string {
   return config.defaultHarness ?? (allHarnesses(config).find(installed) ?? BUILT_IN[0]!).name;
 }
 
-/** Where the harness's program is, or null. */
+/** The npm prefix under which `harness install` puts an agent. */
+export function installPrefix(name: string): string {
+  return absolute(`.local/share/acpmux/harnesses/${name}`, Deno.env.get("HOME"));
+}
+
+/** Where the harness's program is, or null. One that acpmux has installed comes first, being the tested version. */
 export function programOf(harness: Harness, searchPath: string): string | null {
-  return findProgram(harness.argv[0]!, harness.env?.PATH ?? searchPath);
+  const installed = harness.npmPackage ? `${installPrefix(harness.name)}/bin:` : "";
+  return findProgram(harness.argv[0]!, installed + (harness.env?.PATH ?? searchPath));
+}
+
+/** The harness's `login` or `native` command, with its program found. `id` is the conversation's. */
+export function terminalCommand(
+  harness: Harness,
+  kind: "login" | "native",
+  searchPath: string,
+  id = "",
+): string[] {
+  const { name, [kind]: argv } = harness;
+  if (!argv) {
+    const message =
+      `acpmux knows no ${kind} command for ${name}; give one as harnesses.${name}.${kind} in config.json`;
+    throw new Failure("agent.unsupported", message, { harness: name });
+  }
+  const words = withProgram(harness, argv).map((word) => word.replaceAll("{id}", () => id));
+  return commandOf({ ...harness, argv: words }, searchPath);
+}
+
+/** One of a harness's commands, with its own program in it. */
+export function withProgram(harness: Harness, argv: string[]): string[] {
+  return argv.map((word) => word === PROGRAM ? harness.argv[0]! : word);
 }
 
 /** The harness's argv with its program found. */

@@ -8,7 +8,7 @@ import { Context } from "./framework/context.ts";
 import { type Io, OutputClosed } from "./framework/io.ts";
 import { type GlobalFlags, parseInputs, route, takeGlobalFlags } from "./framework/parse.ts";
 import { renderFailure } from "./output/failure.ts";
-import { TREE } from "./tree.ts";
+import { FREQUENT } from "./frequent_commands.ts";
 
 /** Runs a command line and returns its exit status. */
 export async function run(argv: readonly string[], io: Io): Promise<number> {
@@ -40,14 +40,15 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
     return context.print({ version: VERSION, build: buildId() }, () => `acpmux ${VERSION} (${buildId()})`);
   }
   if (words.length === 0 && !help) return await overview(context);
-  const { path, target, rest } = route(TREE, words);
+  const tree = Object.hasOwn(FREQUENT.commands, words[0] ?? "") ? FREQUENT : (await import("./tree.ts")).TREE;
+  const { path, target, rest } = route(tree, words);
   if (help || "commands" in target) {
     const { renderHelp } = await import("./help/render_help.ts");
     return context.io.out(renderHelp(path, target, help ?? "short", context.io));
   }
   try {
     const { flags, args } = parseInputs(target, rest);
-    await target.run(context, flags, args, TREE);
+    await target.run(context, flags, args, tree);
   } catch (error) {
     const needsUsageHint = failedWith(
       error,

@@ -1,5 +1,13 @@
 import type { Tree } from "./framework/command.ts";
 import { allow } from "./commands/turn/allow.ts";
+import { conversations } from "./commands/conversations.ts";
+import { exportCommand } from "./commands/export.ts";
+import { login } from "./commands/login.ts";
+import { native } from "./commands/native.ts";
+import { preset } from "./commands/preset.ts";
+import { fork } from "./commands/start/fork.ts";
+import { answer } from "./commands/turn/answer.ts";
+import { retry } from "./commands/turn/retry.ts";
 import { attach } from "./commands/attach.ts";
 import { cancel } from "./commands/turn/cancel.ts";
 import { complete, completions } from "./commands/completions.ts";
@@ -33,11 +41,12 @@ import { token } from "./commands/token.ts";
 import { wait } from "./commands/turn/wait.ts";
 
 const sections: Tree["sections"] = {
-  "Start and talk": { new: newCommand, run: runCommand, ensure, send, attach, stdio },
-  "Watch": { ls, info, last, log, wait, queue, search },
-  "Approve": { pending, allow, deny },
+  "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio },
+  "Carry on": { conversations, fork, native },
+  "Watch": { ls, info, last, log, export: exportCommand, wait, queue, search },
+  "Approve": { pending, allow, deny, answer },
   "Manage": { cancel, kill, rename, set, prune },
-  "Machines": { host, root, token, daemon, harness, doctor, link, "demo-agent": demoAgent },
+  "Machines": { host, root, token, daemon, harness, login, preset, doctor, link, "demo-agent": demoAgent },
   "Learn": { help, skill, completions, __complete: complete },
 };
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { messageOf } from "../protocol/failure.ts";
-import { environment, name, policy, word } from "../protocol/shapes.ts";
+import { environment, name, policy, systemPrompt, tagKey, tagValue, word } from "../protocol/shapes.ts";
+import { mcpServers } from "./mcp_servers.ts";
 import { parseHostUrl, parseListenAddress } from "./addresses.ts";
 
 /** A string that `parse` accepts. */
@@ -21,6 +22,22 @@ const harness = z.strictObject({
   argv: argv.optional(),
   env: environment.optional(),
   askingModes: z.array(word).optional(),
+  login: argv.optional(),
+  native: argv.optional(),
+});
+
+const preset = z.strictObject({
+  description: z.string().optional(),
+  harness: name.optional(),
+  model: word.optional(),
+  effort: word.optional(),
+  policy: policy.optional(),
+  tags: z.record(tagKey, tagValue).optional(),
+  env: environment.optional(),
+  mcpServers: mcpServers.optional(),
+  additionalDirectories: z.array(place).optional(),
+  systemPrompt: systemPrompt.optional(),
+  questions: z.boolean().optional(),
 });
 
 const websocket = z.strictObject({
@@ -38,6 +55,7 @@ export const configSchema = z.strictObject({
   defaultHarness: name.optional(),
   permissionPolicy: policy.default("ask"),
   harnesses: z.record(name, harness).default({}),
+  presets: z.record(name, preset).default({}),
   webRoots: z.array(place).default([]),
   peerPolicies: z.array(policy).default(["ask", "deny-all"]),
   remoteHarnesses: z.array(name).default([]),
@@ -51,5 +69,5 @@ export type Config = z.infer<typeof configSchema>;
 export function keysAt(path: readonly PropertyKey[]): string[] {
   if (path.length === 0) return Object.keys(configSchema.shape);
   if (path[0] === "websocket") return path.length === 1 ? Object.keys(websocket.shape) : ["cert", "key"];
-  return Object.keys(path[0] === "peers" ? peer.shape : harness.shape);
+  return Object.keys((path[0] === "peers" ? peer : path[0] === "presets" ? preset : harness).shape);
 }

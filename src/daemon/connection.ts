@@ -1,6 +1,6 @@
 /** One client's connection: who it is, what it understands, and which server answers each of its messages. */
 import * as z from "zod";
-import { ACP_INITIALIZE_RESULT, AcpServer } from "../acp/server.ts";
+import { ACP_INITIALIZE_RESULT, AcpServer, showsQuestions } from "../acp/server.ts";
 import { authenticateLink, authenticateLocal } from "../guard/authenticate.ts";
 import { may, type Principal } from "../guard/authority.ts";
 import type { Channel } from "../protocol/channel.ts";
@@ -55,12 +55,14 @@ export function serveConnection(channel: Channel, credentials: Credentials, serv
   let reader = Reader.RELEASED;
   let server: AcpServer | undefined;
   let cursors = false;
+  let questions = false;
   let heartbeat: ReturnType<typeof setInterval> | undefined;
   const disconnected = new AbortController();
 
   function initialize(params: unknown, principal: Principal) {
     const said = parseParams(initializeParams, params)._meta?.acpmux ?? {};
     cursors = !!said.cursors;
+    questions = showsQuestions(params);
     reader = new Reader(said.understands);
     if (said.heartbeat) {
       heartbeat ??= setInterval(() => channel.congestion() || rpc.notify("_acpmux/alive", {}), HEARTBEAT_MS);
@@ -96,6 +98,7 @@ export function serveConnection(channel: Channel, credentials: Credentials, serv
       server ??= new AcpServer(rpc, apiFor(services, principal, disconnected.signal), {
         signal: disconnected.signal,
         cursors,
+        showsQuestions: () => questions,
         adaptSession: (session) => reader.session(session),
       });
       return server.handle(wireName, params, signal);

@@ -12,6 +12,8 @@ import { ADMIN_HANDLERS } from "./methods/admin.ts";
 import { FLEET_HANDLERS } from "./methods/fleet.ts";
 import { HEALTH_HANDLERS } from "./methods/health.ts";
 import { SESSION_HANDLERS } from "./methods/session.ts";
+import { saveOutgoing } from "./temporary_files.ts";
+import { startForHost } from "./methods/start_plan.ts";
 import { start } from "./methods/start.ts";
 import { type Destination, destinationOf, paramsForHost } from "./routing.ts";
 import type { Answer, Handlers, Request, Services } from "./services.ts";
@@ -37,6 +39,12 @@ const LEASE_HOLDERS: Partial<LeaseHolders<Method>> = {
     leases.start(params, principal.pid, signal, async (...args) => decode<"start">(await call(...args))),
 } satisfies LeaseHolders<LeasedMethod>;
 
+/** What this daemon fills in before it forwards a call. */
+const FOR_HOST: { [M in Method]?: (params: Params<M>, host: Host, request: Request) => Promise<Params<M>> } =
+  {
+    start: startForHost,
+  };
+
 function decode<M extends Method>(answer: Answer<M>): Result<M> {
   return answer instanceof Encoded ? answer.decode() : answer;
 }
@@ -57,15 +65,17 @@ export async function dispatch<M extends Method>(
   const params = parseParams(SCHEMAS[method].params, unparsed);
   const destination = destinationOf(method, params);
   let host: Host | undefined;
+  let sent = params;
   try {
     checkAccess(principal, method, destination.host !== undefined);
     host = destination.forward ? request.hosts.named(destination.host) : undefined;
+    if (host) sent = await FOR_HOST[method]?.(params, host, request) ?? params;
     const call: Routed<M> = async (params, signal) =>
       host
         ? await host.call(method, paramsForHost(method, params, principal), signal)
         : await HANDLERS[method](params, signal === request.signal ? request : { ...request, signal });
     const underLease = may(principal, "lease") ? LEASE_HOLDERS[method] : undefined;
-    return await (underLease ? underLease(params, request, call) : call(params, request.signal));
+    return await (underLease ? underLease(sent, request, call) : call(sent, request.signal));
   } catch (error) {
     const failure = Failure.from(error);
     if (failure !== error) request.log(`${method}: ${error instanceof Error ? error.stack : error}`);
@@ -74,6 +84,9 @@ export async function dispatch<M extends Method>(
     const attempt = {
       method,
       params,
+      sent,
+      harnesses: failure.reason === "agent.auth_required" ? request.config.current.harnesses : undefined,
+      saveSecrets: (secrets: object) => saveOutgoing(request.home, secrets),
       route: host?.route,
       relayed: isElsewhere(principal),
       human: principal.human,

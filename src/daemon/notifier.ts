@@ -24,10 +24,10 @@ interface Notification {
 /** What is new in a session, in the order in which it happened. For a session that was not seen before, only its requests count. */
 export function notificationsFor(before: Session | undefined, after: Session): Notification[] {
   const asked = after.pending.filter(({ id }) => !before?.pending.some((known) => known.id === id));
-  const approval = ({ id, title }: PendingRequest): Notification => ({
+  const approval = ({ id, title, type = "permission" }: PendingRequest): Notification => ({
     event: "approval",
     message: `${after.ref} asks: ${title}`,
-    details: { REQUEST_ID: id, TITLE: title },
+    details: { REQUEST_ID: id, TITLE: title, REQUEST_TYPE: type },
   });
   // A turn's end cancels its own requests, so one that still waits came before that turn or after it.
   const turnBegan = after.lastTurn?.since ?? 0;

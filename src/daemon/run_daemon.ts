@@ -23,6 +23,7 @@ import { Leases, leaseStore } from "./leases.ts";
 import { Listener } from "./listener.ts";
 import { createNotifier } from "./notifier.ts";
 import type { Services } from "./services.ts";
+import { EXPIRY_CHECK_MS, removeExpired } from "./temporary_files.ts";
 import { listenOnSocket } from "./unix_listener.ts";
 
 /** How long a daemon that is stopping gets to let go of the lock. */
@@ -70,8 +71,14 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
     closeSocket = await listenOnSocket(services, connections);
   }, UPKEEP_MS);
 
+  const expire = () =>
+    Promise.try(removeExpired, home).catch((error) => log(`cannot remove expired files: ${error}`));
+  const expiry = setInterval(expire, EXPIRY_CHECK_MS);
+  expire();
+
   await stopped.promise;
   clearInterval(upkeep);
+  clearInterval(expiry);
   closeSocket();
   for (const rpc of connections) rpc.notify("_acpmux/stopping", {});
   await Promise.all([...[...connections].map((rpc) => rpc.close()), listener.close(), hosts.close()]);

@@ -76,9 +76,11 @@ export function checkSet(principal: Principal, change: Params<"set">, session: S
 /** A failure as this caller may hear it. Those that quote the host's paths or an agent's words are not for a remote one. */
 export function failureFor(principal: Principal, failure: Failure): Failure {
   const { reason, facts } = failure;
-  const revealing = /^(agent\.(?!value_unknown)|config\.|cwd\.|harness\.not_installed|internal|store\.)/.test(
-    reason,
-  );
+  const revealing =
+    /^(agent\.(?!value_unknown)|attachment\.unwritable|config\.|cwd\.|harness\.not_installed|internal|store\.)/
+      .test(
+        reason,
+      );
   if (!revealing || may(principal, "errorDetails")) return failure;
   const meaning = REASONS[reason][1].replace(/^./, (first) => first.toLowerCase());
   return new Failure(reason, `${meaning}; the details are not told to a remote caller`, {

@@ -14,6 +14,8 @@ import { components } from "../system/paths.ts";
 export interface MadeFolders extends Disposable {
   /** Removes those that are still empty. */
   undo(): void;
+  /** A path to the last folder. On Linux it goes by the descriptor, so a link that is swapped in later changes nothing. */
+  readonly path: string;
 }
 
 /**
@@ -33,6 +35,9 @@ export function makeFolder(root: string, path: string): MadeFolders {
   const made: [parent: number, name: string][] = [];
   const result: MadeFolders = {
     undo: () => made.toReversed().forEach(([parent, name]) => removeFolderAt(parent, name)),
+    get path() {
+      return Deno.build.os === "linux" ? `/proc/self/fd/${held.at(-1)}` : path;
+    },
     [Symbol.dispose]: () => held.splice(0).forEach(closeDescriptor),
   };
   try {

@@ -73,6 +73,12 @@ function afterLogin(line: string, csh = false): string {
   return [...["/etc/csh.login", "~/.login"].map((file) => `if (-r ${file}) source ${file}`), line].join("; ");
 }
 
+/** A command that reads a file of secrets as its input, and the removal of that file once it has worked. */
+export function withSecretsFrom(file: string, command: Script): Script {
+  const line = `${command.line} < ${shellJoin([file])}`;
+  return andThen({ line, steps: [{ argv: ["sh", "-c", line], on: "here" }] }, here(["rm", "-f", file]));
+}
+
 /** A flag with its value; nothing without one. A value that looks like a flag is joined on. */
 export function flag(name: string, value: string | undefined): string[] {
   if (value === undefined) return [];
@@ -81,12 +87,18 @@ export function flag(name: string, value: string | undefined): string[] {
 
 /** The arguments with which a command makes this start. */
 function startArgs(verb: TypedCommand["verb"], start: Start): string[] {
+  if (start.fork !== undefined) {
+    return ["acpmux", "fork", refOf(start.host, start.fork), ...optionArgs({ ...start, host: undefined })];
+  }
   if (verb !== "ensure") return ["acpmux", verb, ...optionArgs(start)];
   return ["acpmux", verb, ...start.name ? [start.name] : [], ...optionArgs({ ...start, name: undefined })];
 }
 
-/** The flags that give a start's options. An option that has no flag is left out. */
-function optionArgs(start: Start): string[] {
+/** The flags that give a start's options. An option that has no flag, or did not come from one, is left out. */
+function optionArgs(given: Start): string[] {
+  const start = given.storeEnv
+    ? given
+    : { ...given, env: undefined, mcpServers: undefined, additionalDirectories: undefined };
   return Object.entries(START_OPTIONS).flatMap(([name, option]) => {
     if (!("flag" in option)) return [];
     const spelling = "short" in option.flag ? `-${option.flag.short}` : `--${option.flag.name}`;
@@ -113,7 +125,7 @@ export function typedArgs(start: Start): string[] {
 export function startOnlyArgs(start: Start): string[] {
   return [
     ...startArgs(start.ensure ? "ensure" : "new", start),
-    "-d",
+    ...start.fork === undefined ? ["-d"] : [],
     ...start.command?.json ? ["--json"] : [],
   ];
 }

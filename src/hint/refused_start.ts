@@ -4,9 +4,17 @@ import type { HostRoute } from "../hosts/route.ts";
 import { Failure } from "../protocol/failure.ts";
 import type { Start } from "../protocol/methods.ts";
 import { startOptionNamed } from "../protocol/start_options.ts";
-import { approves, generateName, refOf } from "../protocol/vocabulary.ts";
+import { approves, generateName, isGiven, POLICIES, refOf } from "../protocol/vocabulary.ts";
 import { inertLine } from "../system/inert_text.ts";
-import { andThen, onHost, promptScript, type Script, startAgain, startOnlyArgs } from "./commands.ts";
+import {
+  andThen,
+  onHost,
+  promptScript,
+  type Script,
+  startAgain,
+  startOnlyArgs,
+  withSecretsFrom,
+} from "./commands.ts";
 import { olderHostReason } from "./older_host.ts";
 
 const START_REASONS = /^remote\.(cwd_missing|cwd_outside_roots|(policy|mode|field|harness)_refused)$/;
@@ -24,6 +32,8 @@ const hostFacts = z.object({
   cwd: hostPath.optional().catch(undefined),
   rootable: z.boolean().optional().catch(undefined),
   noRepository: z.boolean().optional().catch(undefined),
+  /** The policy that comes from the host's preset, or from the session that is forked. */
+  policy: z.enum(POLICIES).optional().catch(undefined),
 });
 type Refusal = z.infer<typeof hostFacts> & { reason: string; fields: string[] };
 
@@ -35,8 +45,21 @@ export interface Fix {
   emptyFolder?: { note: string; unlessFound?: string };
   /** Why it must not be done without the user reading it. */
   blocked?: string;
-  action: { start: Start } | { ssh: string[]; ref: string };
+  action: { start: Start } | { ssh: string[]; ref: string; input?: string };
 }
+
+/** A start that a host has refused. */
+export interface RefusedStart {
+  /** As the caller gave it, and as the host got it, with this machine's preset filled in. */
+  asked: Start;
+  sent?: Start;
+  route: HostRoute;
+  /** Keeps secrets in a file for a command to read, and returns its path. */
+  saveSecrets?(secrets: object): string;
+}
+
+/** The options that a command takes to a host only if they came from its flags. */
+const EXTRAS = ["env", "mcpServers", "additionalDirectories"];
 
 /** The start that will be accepted. */
 interface Plan {
@@ -45,10 +68,13 @@ interface Plan {
   /** It runs in another folder than the one asked for. */
   moved: boolean;
   notes: string[];
+  /** The file that has the start's variables and MCP servers, which then are not in `start`. */
+  secretsFile?: string;
 }
 
 /** The refusal with its `try`; undefined when the failure is not a refused start. */
-export function explainRefusedStart(failure: Failure, asked: Start, route: HostRoute): Failure | undefined {
+export function explainRefusedStart(failure: Failure, refused: RefusedStart): Failure | undefined {
+  const { asked, route } = refused;
   const older = failure.reason === "host.error" ? olderHostReason(failure.message) : undefined;
   if (!older && !START_REASONS.test(failure.reason)) return undefined;
   const reason = older ?? failure.reason;
@@ -63,7 +89,7 @@ export function explainRefusedStart(failure: Failure, asked: Start, route: HostR
     fields: reported.fields ?? [/cwd|policy|mode|harness|field/.exec(reason)![0]],
   };
 
-  const plan = older ? planForOlder(asked, route) : planFor(refusal, asked, route);
+  const plan = older ? planForOlder(asked, route) : planFor(refusal, refused);
   if (plan.where === "host" || asked.command?.prompt) plan.start.name ??= generateName(asked.harness);
   const ref = refOf(route.name, plan.start.name ?? "");
   const { first, then } = scriptsFor(plan, ref, route);
@@ -97,15 +123,24 @@ export function explainRefusedStart(failure: Failure, asked: Start, route: HostR
   });
 }
 
-function planFor(refusal: Refusal, asked: Start, route: HostRoute): Plan {
+function planFor(refusal: Refusal, { asked, sent = asked, route, saveSecrets }: RefusedStart): Plan {
   const { servedAs, fields, reason } = refusal;
   // A worktree needs a repository, which no folder that is yet to be made has.
   const noWorktree = !!asked.worktree &&
     (!!refusal.noRepository || !!refusal.cause || asked.cwd === undefined);
-  const start = { ...asked, mode: undefined, worktree: asked.worktree && !noWorktree };
+  const changed = { mode: undefined, worktree: asked.worktree && !noWorktree };
+  // A conversation belongs with its folder, so no other is put in its place.
+  const movable = !changed.worktree && (asked.fork ?? asked.resume) === undefined;
   const fromHere = servedAs === "peer" && reason !== "remote.field_refused" &&
-    fields.every((field) => field === "mode" || field === "cwd" && !start.worktree);
-  const plan = fromHere ? planFromHere(refusal, start, route) : planOnHost(refusal, start);
+    fields.every((field) => field === "mode" || field === "cwd" && movable);
+  const plan = fromHere
+    ? planFromHere(refusal, { ...asked, ...changed }, route)
+    : planOnHost(refusal, { ...sent, ...changed }, route);
+  const { env, mcpServers, storeEnv } = plan.start;
+  if (!fromHere && route.ssh && saveSecrets && storeEnv && [env, mcpServers].some(isGiven)) {
+    plan.secretsFile = saveSecrets({ env, mcpServers });
+    plan.start = { ...plan.start, env: undefined, mcpServers: undefined };
+  }
   if (!noWorktree) return plan;
   return {
     ...plan,
@@ -130,11 +165,15 @@ function planFromHere(refusal: Refusal, asked: Start, route: HostRoute): Plan {
   return { start: { ...asked, cwd: tryCwd }, where: "here", moved: true, notes };
 }
 
-function planOnHost(refusal: Refusal, asked: Start): Plan {
+function planOnHost(refusal: Refusal, asked: Start, route: HostRoute): Plan {
   const cwd = refusal.cause === "unusable" ? undefined : refusal.cwd ?? asked.cwd;
   const moved = cwd === undefined && asked.cwd !== undefined;
   const share = asked.share || refusal.servedAs === "remote";
-  const flagless = refusal.fields.filter((field) => !startOptionNamed(field)?.flag);
+  const flagless = refusal.fields.filter((field) =>
+    field !== "fork" && !startOptionNamed(field)?.flag ||
+    EXTRAS.includes(field) && isGiven(asked[field]) && !asked.storeEnv
+  );
+  const hasSource = (asked.fork ?? asked.resume) !== undefined;
   return {
     where: "host",
     moved,
@@ -143,9 +182,13 @@ function planOnHost(refusal: Refusal, asked: Start): Plan {
       ...asked,
       host: undefined,
       cwd,
-      scratch: !cwd,
+      scratch: !cwd && (!hasSource || moved || asked.scratch),
       share,
-      policy: asked.policy ?? "ask",
+      policy: asked.policy ?? ((asked.preset ?? asked.fork) === undefined ? undefined : refusal.policy) ??
+        "ask",
+      // Nothing there tells the host that a person is asking, and the files of `--mcp` are here.
+      questions: asked.questions || asked.showsQuestions && !route.firstRelease,
+      command: asked.command && { ...asked.command, mcp: undefined },
     },
     notes: [
       ...moved ? ["The folder becomes a new scratch folder"] : [],
@@ -169,7 +212,7 @@ function planForOlder(asked: Start, route: HostRoute): Plan {
 }
 
 function scriptsFor(
-  { start, where, moved }: Plan,
+  { start, where, moved, secretsFile }: Plan,
   ref: string,
   route: HostRoute,
 ): { first: Script; then?: Script } {
@@ -180,20 +223,28 @@ function scriptsFor(
     const { script: first, then } = startAgain(start, holdPrompt);
     return { first, then };
   }
-  const first = startOnHost(start, route);
+  const there = startOnHost(start, route, secretsFile);
+  const first = secretsFile === undefined ? there : withSecretsFrom(secretsFile, there);
   if (!prompt || holdPrompt || first.runOn) return { first, then: prompt };
   return { first: andThen(first, prompt) };
 }
 
-function startOnHost(start: Start, route: HostRoute): Script {
+function startOnHost(start: Start, route: HostRoute, secretsFile?: string): Script {
   const mkdir = start.cwd === undefined ? [] : [["mkdir", "-p", start.cwd]];
-  return onHost(route, [...mkdir, startOnlyArgs(start)], { folder: start.cwd });
+  const args = [...startOnlyArgs(start), ...secretsFile === undefined ? [] : ["--secrets-from-stdin"]];
+  return onHost(route, [...mkdir, args], { folder: start.cwd });
 }
 
 /** The suggestion's start alone, so that `--fix` can go on with the prompt as the typed command would have. */
-function fixAction({ start, where }: Plan, ref: string, route: HostRoute, json: boolean): Fix["action"] {
+function fixAction(
+  { start, where, secretsFile }: Plan,
+  ref: string,
+  route: HostRoute,
+  json: boolean,
+): Fix["action"] {
   if (where === "here") return { start: { ...start, command: undefined, relay: undefined } };
-  return { ssh: startOnHost({ ...start, command: { verb: "new", json } }, route).steps[0]!.argv, ref };
+  const { steps } = startOnHost({ ...start, command: { verb: "new", json } }, route, secretsFile);
+  return { ssh: steps[0]!.argv, ref, input: secretsFile };
 }
 
 /** Says so when the session would start in a folder that is made for it, although one was named. */

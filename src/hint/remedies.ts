@@ -1,4 +1,5 @@
 /** The command that helps with any other failure. It is built here, from what the caller asked, never by a host. */
+import { installCommand, loginCommand } from "./agent_commands.ts";
 import { builtInHarness } from "../agents/harnesses.ts";
 import type { HostRoute } from "../hosts/route.ts";
 import type { Failure } from "../protocol/failure.ts";
@@ -19,12 +20,17 @@ import {
   startOnlyArgs,
   typedArgs,
 } from "./commands.ts";
-import { explainRefusedStart, hostPath } from "./refused_start.ts";
+import { explainRefusedStart, hostPath, type RefusedStart } from "./refused_start.ts";
 
 /** The request that failed. */
 export interface Attempt {
   method: Method;
   params: Record<string, unknown>;
+  /** What the host was sent, if this daemon filled anything in. */
+  sent?: Record<string, unknown>;
+  saveSecrets?: RefusedStart["saveSecrets"];
+  /** This machine's configured harnesses. */
+  harnesses?: Record<string, { login?: string[] }>;
   /** The host that it went to; absent for this daemon. */
   route?: HostRoute;
   /** It came from another machine, whose own daemon writes the advice. */
@@ -53,11 +59,15 @@ interface FailedAttempt extends Attempt {
 
 const run = (...args: string[]): Remedy => ({ script: here(["acpmux", ...args]) });
 
-/** A command for the machine where the failure happened. An agent's own tools need a login's `PATH`. */
+/** A command for the machine where the failure happened. */
 function whereItFailed({ route }: Attempt, command: string[], terminal = false): Script {
-  const login = command[0] !== "acpmux";
-  return onHost(route, [command], { terminal: terminal || login, login });
+  return onHost(route, [command], { terminal });
 }
+
+const retry = ({ method, ref }: FailedAttempt) => method === "explain" ? run("retry", ref) : undefined;
+
+/** What to do once the cause of a failed start or turn has been mended. */
+const again = (s: FailedAttempt) => s.start ? here(typedArgs(s.start)) : retry(s)?.script;
 
 const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | undefined>> = {
   "access.denied": ({ route, failure }) =>
@@ -66,13 +76,22 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
       message: `${failure.message}; give this link a peer token with acpmux host add --peer-token`,
     },
   "agent.auth_required": (s) => {
-    const login = builtInHarness(s.failure.facts.harness)?.login;
-    return login && { script: whereItFailed(s, login), then: s.start && here(typedArgs(s.start)) };
+    const { harness } = s.failure.facts;
+    if (typeof harness !== "string" || !NAME_PATTERN.test(harness)) return undefined;
+    if (!builtInHarness(harness)?.login && (s.route || !s.harnesses?.[harness]?.login)) return undefined;
+    return { script: loginCommand(s.route, harness), then: again(s) };
   },
+  "agent.crashed": retry,
+  "agent.error": retry,
+  "agent.output_lost": retry,
+  "agent.timeout": retry,
   "agent.value_unknown": (s) => {
     const { setting } = s.failure.facts;
     if (!s.start) return run("info", s.ref);
     const known = SETTINGS.find((name) => name === setting);
+    if (known && s.start.preset && s.start[known] === undefined) {
+      return run("preset", "ls", ...flag("--host", s.route?.name));
+    }
     const meant = known && closest(s.start[known] ?? "", choicesIn(s.failure));
     // The mode may have been meant to restrain the agent, so with another mode the prompt is a separate step.
     return known && startAgain({ ...s.start, [known]: meant }, known === "mode");
@@ -83,14 +102,16 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
     if (s.failure.facts.fields || !folder) return localStart(s);
     return { script: onHost(s.route, [["mkdir", "-p", folder]]), then: s.start && here(typedArgs(s.start)) };
   },
+  "conversation.in_use": ({ route, failure: { facts: { name } } }) =>
+    typeof name === "string" && NAME_PATTERN.test(name) ? run("info", refOf(route?.name, name)) : undefined,
+  "conversation.not_found": (s) =>
+    s.method === "native" ? run("attach", s.ref) : run("conversations", ...flag("--host", s.route?.name)),
   "harness.not_installed": (s) => {
-    return {
-      script: whereItFailed(
-        s,
-        builtInHarness(s.failure.facts.harness)?.install ?? ["acpmux", "harness", "ls"],
-      ),
-      then: s.start && here(typedArgs(s.start)),
-    };
+    const harness = builtInHarness(s.failure.facts.harness);
+    if (!harness?.npmPackage) {
+      return { script: whereItFailed(s, ["acpmux", "harness", "ls"]), then: again(s) };
+    }
+    return { script: installCommand(s.route, harness.name), then: again(s) };
   },
   "harness.unknown": (s) => {
     const harness = closest(s.start?.harness ?? "", choicesIn(s.failure));
@@ -117,12 +138,19 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
   "permission.ambiguous": () => run("pending"),
   "permission.not_pending": () => run("pending"),
   "permission.option_unknown": unknownOption,
-  "permission.person_required": refusedAllow,
+  "permission.person_required": (s) => s.method === "allow" ? refusedAllow(s) : undefined,
   "policy.person_required": setAsPerson,
+  "preset.unknown": (s) => {
+    const preset = closest(s.start?.preset ?? "", choicesIn(s.failure));
+    // Another preset may have another policy, so the prompt is a separate step.
+    return s.start && preset ? startAgain({ ...s.start, preset }, true) : run("preset", "ls");
+  },
   "prompt.not_found": ({ ref }) => run("queue", ref),
+  "question.invalid_answer": ({ ref }) => run("pending", ref),
   "queue.full": ({ ref }) => run("queue", ref),
   "remote.field_refused": setAsPerson,
   "session.ambiguous": listing,
+  "session.busy": ({ ref, failure }) => run(failure.facts.native ? "info" : "wait", ref),
   "session.closed": ({ route, failure }) => {
     const { name } = failure.facts;
     return typeof name === "string" && NAME_PATTERN.test(name)
@@ -136,6 +164,7 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
       then: promptScript(s.start, refOf(s.route?.name, s.start.name)),
     },
   "store.damaged": (s) => ({ script: whereItFailed(s, ["acpmux", "doctor", "--repair"]) }),
+  "turn.interrupted": retry,
   "worktree.not_repository": ({ start }) => start && startAgain({ ...start, worktree: false }, true),
 };
 
@@ -143,7 +172,13 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
 export function withRemedy(failure: Failure, attempt: Attempt): Failure {
   const { method, params, route } = attempt;
   const start = method === "start" ? params as Start : undefined;
-  const refusal = start && route && explainRefusedStart(failure, start, route);
+  const refusal = start && route &&
+    explainRefusedStart(failure, {
+      asked: start,
+      sent: attempt.sent as Start | undefined,
+      route,
+      saveSecrets: attempt.saveSecrets,
+    });
   if (refusal) return refusal;
 
   const ref = typeof params.session === "string" ? params.session : "";
@@ -153,9 +188,9 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
   // A prompt from stdin is in no shell's history, so some command has to carry it.
   const carried = remedy?.then ||
     remedy?.script?.steps.some(({ argv }) => argv.at(-1) === start?.command?.prompt?.at(-1));
-  const again = start?.command?.promptFromStdin && !carried ? here(typedArgs(start)) : undefined;
+  const retyped = start?.command?.promptFromStdin && !carried ? here(typedArgs(start)) : undefined;
   const suggested = remedy?.script !== undefined || !!failure.facts.try;
-  const [script, then] = suggested ? [remedy?.script, remedy?.then ?? again] : [again];
+  const [script, then] = suggested ? [remedy?.script, remedy?.then ?? retyped] : [retyped];
   const reworded = !attempt.relayed || failure.reason === "permission.person_required";
   const message = reworded && remedy?.message || failure.message;
   const withHost = route && failure.facts.host === undefined && !remedy?.namesHost
@@ -272,6 +307,7 @@ function unknownOption({ failure, method, params, ref }: FailedAttempt): Remedy 
   const { id, optionId } = params as Params<"allow">;
   const request = [ref, ...flag("--id", id)];
   const choices = choicesIn(failure);
+  if (failure.facts.question !== undefined) return run("pending", ref);
   const meant = optionId === undefined ? choices[0] : closest(optionId, choices);
   if (meant === undefined) {
     return method === "deny" || choices.length === 0 ? run("deny", ...request) : run("pending", ref);

@@ -93,7 +93,7 @@ export class Host {
       name,
       url,
       home: this.settings.home ?? null,
-      route: { ssh: this.route.ssh, program: this.route.program },
+      route: { ssh: this.route.ssh, program: this.route.program, firstRelease: this.route.firstRelease },
       connected,
       servedAs,
       version: this.#greeting?.version ?? null,
@@ -162,7 +162,10 @@ export class Host {
       clearTimeout(timer);
       this.#retired.signal.removeEventListener("abort", giveUp);
     }
-    Object.assign(this.route, link.transport.route, { servedAs: link.greeting.servedAs });
+    Object.assign(this.route, link.transport.route, {
+      servedAs: link.greeting.servedAs,
+      firstRelease: link.greeting.features.length === 0 || undefined,
+    });
     [this.#link, this.#greeting, this.#error] = [link, link.greeting, null];
     this.mirror.restart();
     this.#dialled.notify();

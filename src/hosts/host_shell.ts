@@ -27,8 +27,8 @@ export class HostShell {
   }
 
   /** Runs a command line that must succeed, and returns its stdout. */
-  async run(line: string): Promise<string> {
-    const result = await this.attempt(line);
+  async run(line: string, input?: ReadableStream<Uint8Array>): Promise<string> {
+    const result = await this.attempt(line, input);
     if (result.code !== 0) throw this.failure(result);
     return result.stdout;
   }

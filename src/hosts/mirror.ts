@@ -2,6 +2,7 @@ import type { Result } from "../protocol/methods.ts";
 import type { Session } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { loadMirror, saveMirror } from "../store/mirrors.ts";
+import { emptyDigest } from "../transcript/digest.ts";
 import type { SessionWatcher } from "../sessions/sessions.ts";
 
 /** A new or removed session is stored at once. Other changes wait this long, to be stored together. */
@@ -27,7 +28,10 @@ export class Mirror {
     private readonly db: Database,
     private readonly watcher: SessionWatcher,
   ) {
-    for (const session of loadMirror(db, host, url)) this.#sessions.set(session.sessionId, session);
+    for (const session of loadMirror(db, host, url)) {
+      // The first release stored its mirrors without a digest.
+      this.#sessions.set(session.sessionId, { ...emptyDigest(), ...session });
+    }
   }
 
   /** The revision up to which the host's changes have been taken in on the present link. */

@@ -7,6 +7,8 @@ export interface HostRoute {
   ssh: { options: string[]; destination: string; csh?: boolean } | null;
   /** acpmux, as the host's non-interactive shell finds it and with the daemon's home. */
   program: string[];
+  /** Its acpmux is the first release, which lacks the later flags and commands. */
+  firstRelease?: boolean;
   /** As of the last handshake. A refusal's own `servedAs` counts before it. */
   servedAs: "peer" | "remote" | null;
 }

@@ -4,24 +4,39 @@
 /** The parameters that came after the first release, and what to do when a daemon has not announced one. */
 export const ADDED_PARAMETERS: Record<string, "drop" | "refuse"> = {
   "cancel.promptId": "refuse",
+  "send.attachments": "refuse",
   "send.onPermission": "drop",
+  "send.retryOf": "drop",
+  "start.fork": "refuse",
   "start.lease": "drop",
-  "start.startId": "drop"
+  "start.preset": "refuse",
+  "start.questions": "refuse",
+  "start.resume": "refuse",
+  "start.showsQuestions": "drop",
+  "start.startId": "drop",
+  "start.storeEnv": "refuse",
+  "start.systemPrompt": "refuse"
 };
 
 /** The event types and enum values that came after the first release. A reader lists them in `initialize`. */
-export const ADDED_VALUES: string[] = [];
+export const ADDED_VALUES: string[] = [
+  "event.question",
+  "answer.answered"
+];
 
 /** The methods that are safe to call again: always, or when the named parameter is given. */
 export const SAFE_TO_RETRY: Record<string, true | string> = {
   "start": "ensure",
   "info": true,
   "send": "promptId",
+  "upload": true,
   "events": true,
   "wait": true,
   "queue": true,
   "allow": "id",
   "deny": "id",
+  "answer": "id",
+  "native_end": true,
   "cancel": "promptId",
   "kill": true,
   "list": true,
@@ -34,6 +49,9 @@ export const SAFE_TO_RETRY: Record<string, true | string> = {
   "folders": true,
   "health": true,
   "harnesses": true,
+  "presets": true,
+  "conversations": true,
+  "login": true,
   "status": true,
   "hosts": true,
   "host_add": true,
@@ -44,5 +62,8 @@ export const SAFE_TO_RETRY: Record<string, true | string> = {
 /** The flags of a start that a host refuses from a peer. */
 export const LOCAL_FLAGS: string[] = [
   "mode",
+  "env",
+  "mcp",
+  "add-dir",
   "share"
 ];

@@ -18,9 +18,28 @@ export const RELEASED = {
 export type Kind = keyof typeof RELEASED;
 type Released<K extends Kind> = typeof RELEASED[K][number];
 
-/** For each event type that came after the first release, the message of the notice that stands in for it. */
-const NOTICES: { [T in Exclude<SessionEvent["type"], Released<"event">>]: (event: EventOf<T>) => string } =
-  {};
+type Unstamped = { type: Released<"event"> } & Record<string, unknown>;
+
+/** For each event type that came after the first release, the released event that stands in for it. */
+const STAND_INS: {
+  [T in Exclude<SessionEvent["type"], Released<"event">>]: (event: EventOf<T>) => Unstamped;
+} = {
+  // A released reader expects a permission event wherever a request waits. This one can only be denied.
+  question: ({ id, message, fields }) => {
+    const title = clip(message, 300);
+    const note = "This is a question. It takes a newer acpmux to answer it.";
+    const content = [{ type: "content", content: { type: "text", text: note } }];
+    const toolCall = {
+      toolCallId: `question-${id}`,
+      title,
+      kind: "other",
+      content,
+      rawInput: { message, fields },
+    };
+    const options = [{ optionId: "decline", name: "Decline", kind: "reject_once" }];
+    return { type: "permission", id, title, kind: "question", toolCall, options, asked: true };
+  },
+};
 
 /** For each status that came after the first release, the nearest released one. */
 const NEAREST_STATUS: Record<Exclude<Status, Released<"status">>, Released<"status">> = {};
@@ -50,15 +69,16 @@ function lookUp<T>(table: Record<string, T>, key: unknown): T | undefined {
   return typeof key === "string" && Object.hasOwn(table, key) ? table[key] : undefined;
 }
 
-/** The notice that takes an event's place in the transcript. */
-export function noticeFor(unknown: Record<string, unknown>): Record<string, unknown> {
+/** The event that takes another's place in the transcript: its declared stand-in, or else a notice. */
+export function standInFor(unknown: Record<string, unknown>): Record<string, unknown> {
   const { seq, at, promptId, type, answer, title } = unknown;
+  // The cast is safe: a type in `STAND_INS` is one that this build wrote or has parsed.
+  const declared = lookUp<(event: never) => Unstamped>(STAND_INS, type)?.(unknown as never);
+  if (declared) return { seq, at, promptId, ...declared };
   const text = (value: unknown) => typeof value === "string" ? inertLine(clip(value, 200)) : "";
-  // The cast is safe: a type in `NOTICES` is one that this build wrote or has parsed.
-  const message = lookUp<(event: never) => string>(NOTICES, type)?.(unknown as never) ??
-    (type === "answer"
-      ? `${text(answer)}: ${text(title)}`
-      : `an event of the type "${text(type)}", which takes a newer acpmux to show`);
+  const message = type === "answer"
+    ? `${text(answer)}: ${text(title)}`
+    : `an event of the type "${text(type)}", which takes a newer acpmux to show`;
   return { seq, at, promptId, type: "notice", kind: text(type), message };
 }
 

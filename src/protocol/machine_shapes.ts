@@ -14,6 +14,7 @@ export const host = z.object({
     ssh: z.object({ options: z.array(z.string()), destination: z.string(), csh: s.flag.optional() })
       .nullable(),
     program: z.array(z.string()),
+    firstRelease: s.flag.optional(),
   }),
   connected: z.boolean(),
   servedAs: z.enum(["peer", "remote"]).nullable(),
@@ -64,3 +65,35 @@ export const status = z.object({
   /** What is wrong with the database, as far as the daemon knows. `health` looks, unless it is `quick`. */
   damage: z.string().optional(),
 });
+
+/** A program for the caller to run in its own terminal. */
+export const program = z.object({ argv: z.array(z.string()), cwd: z.string(), env: s.environment });
+export type Program = z.infer<typeof program>;
+
+/** A preset without its secrets: variables and servers are only named. */
+export const preset = z.object({
+  name: s.name,
+  description: text,
+  harness: text,
+  model: text,
+  effort: text,
+  policy: text,
+  tags: z.record(z.string(), z.string()),
+  env: z.array(z.string()),
+  mcpServers: z.array(z.string()),
+  additionalDirectories: z.array(z.string()),
+  systemPrompt: text,
+  questions: z.boolean(),
+});
+
+/** One of an agent's own conversations. */
+export const conversation = z.object({
+  id: s.conversationId,
+  harness: s.name,
+  cwd: z.string(),
+  title: text,
+  updatedAt: text,
+  /** The open session that holds it. */
+  ref: s.ref.nullable(),
+});
+export type Conversation = z.infer<typeof conversation>;

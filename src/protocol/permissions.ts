@@ -12,4 +12,6 @@ export type Permission =
   | "nameMode"
   | "share"
   | "worktree"
+  | "presets"
+  | "conversations"
   | "localOptions";

@@ -5,8 +5,8 @@ import {
   type Kind,
   nearestPolicy,
   nearestStatus,
-  noticeFor,
   RELEASED,
+  standInFor,
 } from "./fallbacks.ts";
 import { type Method, METHODS } from "./methods.ts";
 import { replaceUnparsed } from "./parts.ts";
@@ -85,7 +85,7 @@ export class Reader {
     if (!isObject(event)) return event;
     const lacks = this.#lacks("event", event.type) ||
       event.type === "answer" && this.#lacks("answer", event.answer);
-    return lacks ? noticeFor(event) : event;
+    return lacks ? standInFor(event) : event;
   }
 
   /** A value that is not a string is not a newer one but a wrong one, and is left for the schema to refuse. */

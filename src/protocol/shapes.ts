@@ -28,6 +28,10 @@ export const tagValue = z.union([z.literal(""), word]);
 export const jsonObject = z.record(z.string(), z.unknown());
 export const environment = z.record(z.string().regex(/^[^=\0]+$/), z.string().regex(/^[^\0]*$/));
 
+export const systemPrompt = z.string().min(1).max(32_000).regex(/^[^\0]*$/);
+/** An agent's own id for a conversation. It can stand as an argument of the agent's program. */
+export const conversationId = word.regex(/^[^-]/, "an id does not begin with -");
+
 /** ACP content blocks. Unknown kinds and fields are kept. */
 export const content = z.array(z.looseObject({ type: z.string() })).min(1);
 export type Content = z.infer<typeof content>;
@@ -42,6 +46,8 @@ export const typedCommand = z.object({
   prompt: z.array(z.string()).optional(),
   promptFromStdin: flag.optional(),
   sendFlags: z.array(z.string()).optional(),
+  /** The values of `--mcp`, so that a suggestion names the files and not what they hold. */
+  mcp: z.array(z.string()).optional(),
 });
 export type TypedCommand = z.infer<typeof typedCommand>;
 
@@ -51,8 +57,37 @@ export const permissionOption = z.looseObject({
   kind: z.string(),
 });
 
-/** A permission request in brief. The event numbered `seq` has all of it. */
+const fieldValue = z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]);
+/** The answer to a question, by the names of its fields. */
+export const fieldValues = z.record(z.string(), fieldValue);
+export type FieldValues = z.infer<typeof fieldValues>;
+
+/** One thing that a question asks for. */
+const questionField = z.object({
+  name: z.string(),
+  /** `string`, `number`, `integer`, `boolean`, or `array` for any number of its choices. */
+  type: z.string(),
+  title: z.string().optional(),
+  description: z.string().optional(),
+  required: z.boolean(),
+  choices: z.array(
+    z.object({ value: z.string(), title: z.string().optional(), description: z.string().optional() }),
+  ).optional(),
+  default: fieldValue.optional(),
+  /** The bounds of a number, of a string's length, or of how many are chosen. */
+  min: z.number().optional(),
+  max: z.number().optional(),
+  pattern: z.string().optional(),
+  format: z.string().optional(),
+  /** Its value is kept out of the transcript. */
+  secret: z.boolean().optional(),
+});
+export type QuestionField = z.infer<typeof questionField>;
+
+/** A permission request or a question, in brief. The event numbered `seq` has all of it. */
 const pendingRequest = z.object({
+  /** `permission` or `question`. The first release has only the former, and does not say. */
+  type: z.string().optional(),
   id: word,
   seq: count,
   title: z.string(),
@@ -61,10 +96,14 @@ const pendingRequest = z.object({
   detail: z.string(),
   /** When the agent offers no "allow once": the option that `allow` has to name. */
   allowOption: z.string().optional(),
+  /** What a question asks for. */
+  fields: z.array(questionField).optional(),
   promptId: z.string().nullable(),
   createdAt: z.string(),
 });
 export type PendingRequest = z.infer<typeof pendingRequest>;
+
+const pastTurn = z.object({ promptId: z.string(), stopReason: z.string(), since: count });
 
 /** A session as lists and commands show it. */
 export const session = z.object({
@@ -91,7 +130,27 @@ export const session = z.object({
   /** The prompt whose turn is running. */
   promptId: z.string().nullable(),
   /** The last finished turn. Its events come after `since`. */
-  lastTurn: z.object({ promptId: z.string(), stopReason: z.string(), since: count }).nullable(),
+  lastTurn: pastTurn.nullable(),
+  /** The last turn that failed, or was cancelled or interrupted, unless its prompt has been sent again. */
+  failedTurn: pastTurn.optional(),
+  /** The agent's own title for the conversation, or else the beginning of the first prompt. */
+  title: z.string().nullable().default(null),
+  /** The last line that the agent has said. */
+  lastLine: z.string().nullable().default(null),
+  plan: z.array(z.object({ content: z.string(), status: z.string(), priority: z.string().optional() }))
+    .nullable().default(null),
+  /** The tokens in the context, the context's size, and the cost so far. */
+  usage: z.object({
+    used: z.number(),
+    size: z.number(),
+    cost: z.object({ amount: z.number(), currency: z.string() }).nullable(),
+  }).nullable().default(null),
+  /** The preset of its own machine that it was started with. */
+  preset: z.string().optional(),
+  /** What was asked for and its agent cannot do as asked. */
+  warnings: z.array(z.string()).optional(),
+  /** The conversation is open in the agent's own terminal program, and prompts wait. */
+  native: z.boolean().optional(),
   /** The agent's own ids of the conversations that could not be restored. */
   lostConversations: z.array(z.string()).optional(),
   pending: z.array(pendingRequest),
@@ -144,11 +203,22 @@ export const event = z.discriminatedUnion("type", [
   }),
   z.object({
     ...stamp,
+    type: z.literal("question"),
+    id: word,
+    message: z.string(),
+    fields: z.array(questionField),
+    /** The form as the agent gave it. */
+    requestedSchema: anyObject,
+    toolCallId: z.string().optional(),
+  }),
+  z.object({
+    ...stamp,
     type: z.literal("answer"),
     id: word,
     title: z.string(),
     answer: z.enum(ANSWERS),
     by: z.string(),
+    values: fieldValues.optional(),
   }),
   z.object({ ...stamp, type: z.literal("turn_end"), ...outcome }),
   z.object({ ...stamp, type: z.literal("notice"), kind: z.string(), message: z.string() }),

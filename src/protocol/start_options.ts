@@ -19,6 +19,8 @@ export interface FlagContext {
   environment(): Record<string, string>;
   /** Splits a flag's `KEY=VALUE`. */
   pair(flag: string, text: string): [string, string];
+  /** The servers of the `--mcp` files, as ACP lists them. */
+  mcpServers: Record<string, unknown>[];
 }
 
 /** One option of a start. */
@@ -42,11 +44,27 @@ export interface StartOption {
 }
 
 /** The headings of the flags in the help, in order. */
-export const FLAG_GROUPS = { where: "Where it runs", agent: "The agent", trust: "What it may do" } as const;
-const { where, agent, trust } = FLAG_GROUPS;
+export const FLAG_GROUPS = {
+  where: "Where it runs",
+  agent: "The agent",
+  given: "What it is given",
+  trust: "What it may do",
+} as const;
+const { where, agent, given, trust } = FLAG_GROUPS;
 
 /** An option that the first release has, and that anyone who may start a session may give. */
 const ORDINARY = { access: "start", older: "supported" } as const;
+
+/** An option that came later. A start that went without it would not be the one that was asked for. */
+const ADDED = { access: "start", older: "refuse" } as const;
+
+/** The flags that give `env`, `mcpServers` and `additionalDirectories`. */
+interface ExtraFlags {
+  host?: string;
+  env: string[];
+  mcp: string[];
+  "add-dir": string[];
+}
 
 const harnessPart = (index: number) => (flags: { harness?: string }) =>
   flags.harness?.split(/\/(.*)/s)[index] || undefined;
@@ -110,6 +128,36 @@ export const START_OPTIONS = {
       separate: true,
     },
   },
+  preset: {
+    access: "presets",
+    older: "refuse",
+    schema: (s) => s.name,
+    flag: {
+      name: "preset",
+      short: "p",
+      value: "NAME",
+      brief: "Start from a preset in the config",
+      details:
+        "Flags win over it, and add to its lists. With --host, a preset of that name on the host comes first.",
+      complete: "preset",
+      group: agent,
+    },
+  },
+  resume: {
+    access: "conversations",
+    older: "refuse",
+    schema: (s) => s.conversationId,
+    flag: {
+      name: "resume",
+      value: "ID",
+      brief: "Carry on one of the agent's own conversations",
+      details:
+        "acpmux conversations lists them. It runs in the conversation's folder unless --cwd names another.",
+      group: agent,
+    },
+  },
+  /** The session on the same machine whose conversation, folder and settings it starts from. */
+  fork: { access: "conversations", older: "refuse", schema: (s) => s.sessionAddress },
   cwd: {
     ...ORDINARY,
     schema: (s) => s.path,
@@ -122,8 +170,13 @@ export const START_OPTIONS = {
       group: where,
     },
     // No path of this machine goes to a host unasked.
-    read: ({ host, cwd, scratch }: { host?: string; cwd?: string; scratch: boolean }, context: FlagContext) =>
-      host === undefined && !scratch ? context.path(cwd ?? ".") : cwd,
+    read: (
+      { host, cwd, scratch, resume }: { host?: string; cwd?: string; scratch: boolean; resume?: string },
+      context: FlagContext,
+    ) =>
+      host !== undefined || scratch || resume !== undefined && cwd === undefined
+        ? cwd
+        : context.path(cwd ?? "."),
   },
   scratch: {
     ...ORDINARY,
@@ -156,18 +209,83 @@ export const START_OPTIONS = {
       group: trust,
     },
   },
-  /** Variables that are added to the agent's environment. They are never stored. */
-  env: { older: "supported", schema: (s) => s.environment },
+  /** Variables that are added to the agent's environment. They are stored only with `storeEnv`. */
+  env: {
+    older: "supported",
+    schema: (s) => s.environment,
+    flag: { name: "env", value: "K=V", repeat: true, brief: "Set a variable for the agent", group: given },
+    read: ({ env }: ExtraFlags, context: FlagContext) =>
+      env.length > 0 ? Object.fromEntries(env.map((text) => context.pair("--env", text))) : undefined,
+    write: ({ env = {} }: { env?: Record<string, string> }) =>
+      Object.entries(env).map((pair) => pair.join("=")),
+  },
+  /**
+   * Keeps `env` among the session's secrets. It comes with `--env`, `--mcp` and `--add-dir`, and tells a suggested
+   * command that it has to bring them along.
+   */
+  storeEnv: {
+    ...ADDED,
+    schema: (s) => s.flag,
+    read: ({ env, mcp, "add-dir": folders }: ExtraFlags) => env.length + mcp.length + folders.length > 0,
+  },
   /** The calling shell's whole environment. It is never stored. */
   shellEnv: {
     older: "supported",
     staysHere: true,
     schema: (s) => s.environment,
-    read: ({ host }: { host?: string }, context: FlagContext) =>
-      host === undefined ? context.environment() : undefined,
+    // An agent that cannot list its conversations is asked for one in the folder that `PWD` names.
+    read: ({ host, resume }: { host?: string; resume?: string }, context: FlagContext) =>
+      host === undefined ? { ...context.environment(), ...resume && { PWD: context.path(".") } } : undefined,
   },
-  mcpServers: { older: "supported", schema: (s) => s.jsonObject.array() },
-  additionalDirectories: { older: "supported", schema: (s) => s.path.array() },
+  mcpServers: {
+    older: "supported",
+    schema: (s) => s.jsonObject.array(),
+    flag: {
+      name: "mcp",
+      value: "FILE",
+      repeat: true,
+      brief: 'Give it the MCP servers of a {"mcpServers": {…}} file',
+      details:
+        "${NAME} and ${NAME:-default} in a file are this shell's variables. The JSON itself may stand for FILE.",
+      complete: "file",
+      group: given,
+    },
+    read: (_: ExtraFlags, context: FlagContext) => context.mcpServers,
+    write: (
+      { mcpServers = [], command }: { mcpServers?: Record<string, unknown>[]; command?: { mcp?: string[] } },
+    ) => mcpServers.length === 0 ? [] : command?.mcp ?? [JSON.stringify({ mcpServers })],
+  },
+  additionalDirectories: {
+    older: "supported",
+    schema: (s) => s.path.array(),
+    flag: {
+      name: "add-dir",
+      value: "DIR",
+      repeat: true,
+      brief: "Let it work in another folder too",
+      complete: "folder",
+      group: given,
+    },
+    read: ({ host, "add-dir": folders }: ExtraFlags, context: FlagContext) =>
+      host === undefined ? folders.map(context.path) : folders,
+  },
+  systemPrompt: {
+    ...ADDED,
+    schema: (s) => s.systemPrompt,
+    flag: { name: "system-prompt", value: "TEXT", brief: "Add to the agent's system prompt", group: given },
+  },
+  questions: {
+    ...ADDED,
+    schema: (s) => s.flag,
+    flag: {
+      name: "questions",
+      brief: "Let it ask questions, which wait for acpmux answer",
+      default: "only when a person types new or ensure",
+      group: trust,
+    },
+  },
+  /** The same as `questions`, from a caller that can show questions but has not asked for them. */
+  showsQuestions: { access: "start", older: "drop", schema: (s) => s.flag },
   share: {
     access: "share",
     older: "supported",

@@ -30,8 +30,8 @@ export const STATUSES = [
 ] as const;
 export type Status = typeof STATUSES[number];
 
-/** How a permission request can end. */
-export const ANSWERS = ["allowed", "denied", "cancelled"] as const;
+/** How a permission request or a question can end. */
+export const ANSWERS = ["allowed", "denied", "cancelled", "answered"] as const;
 
 /** Who can approve: a person always, and an editor in the sessions that an editor started. */
 export const HUMANS = ["person", "editor"] as const;
@@ -75,4 +75,9 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 /** Whether an option asks for something. A switch that is off and an empty list do not. */
 export function isGiven(value: unknown): boolean {
   return Array.isArray(value) ? value.length > 0 : value !== undefined && value !== null && value !== false;
+}
+
+/** Whether a turn that ended so is one that `retry` sends again. */
+export function hasFailed(stopReason: string): boolean {
+  return stopReason === "error" || stopReason === "cancelled" || stopReason === "interrupted";
 }

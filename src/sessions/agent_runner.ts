@@ -1,16 +1,11 @@
 import { endAgent, endAgentKeepingOutput } from "../agents/end_agent.ts";
-import { type Environment, loginEnvironment, outsideAgents } from "../agents/environment.ts";
-import {
-  initializeAgent,
-  openConversation,
-  type Opened,
-  type SessionSetupParams,
-} from "../agents/handshake.ts";
-import { commandOf, type Harness, harnessNamed } from "../agents/harnesses.ts";
+import { agentEnvironment, type Environment, type Launch, loginEnvironment } from "../agents/environment.ts";
+import { initializeAgent, openConversation, type Opened } from "../agents/handshake.ts";
+import { commandOf, harnessNamed } from "../agents/harnesses.ts";
 import { KeeperFolder, startKeeper } from "../agents/keeper.ts";
 import { variablesToStore, withStorageVariables } from "../agents/storage_variables.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
-import { loadSecrets, type Secrets, withSecrets } from "../store/secrets.ts";
+import { loadSecrets, type Secrets } from "../store/secrets.ts";
 import { realPath } from "../system/paths.ts";
 import { bootId } from "../system/processes.ts";
 import { statIfPresent } from "../system/strict_paths.ts";
@@ -19,8 +14,8 @@ import type { AgentSettings } from "./agent_settings.ts";
 import type { AgentWatch } from "./agent_watch.ts";
 import type { Change } from "./change.ts";
 import type { SessionContext } from "./daemon_context.ts";
-import { readyAgent } from "./life.ts";
-import type { SessionState } from "./record.ts";
+import { lossNotices, setupParams, warningsFor } from "./agent_setup.ts";
+import { isNew, readyAgent } from "./life.ts";
 import { saveRecordCopy } from "./record_copy.ts";
 import type { StoredSession } from "./stored_session.ts";
 
@@ -66,26 +61,59 @@ export class AgentRunner {
     return { ...withStorageVariables(env, stored.variables), PATH };
   }
 
+  /** The session's secrets; null when it has none, or their file is gone. */
+  secrets(): Secrets | null {
+    return this.session.state.hasSecrets ? loadSecrets(this.daemon.home.path, this.session.spec.id) : null;
+  }
+
+  /** How any process of the session's agent is run. @throws {Failure} When its harness or its folder is gone. */
+  async launch(): Promise<Launch> {
+    const own = this.secrets()?.env;
+    const env = { ...await this.environment(), ...own };
+    const { cwd, startedBy, harness: name } = this.session.spec;
+    const harness = harnessNamed(name, this.daemon.config.current);
+    const { fixedFolder, untrustedFolder } = this.daemon.restrictionsFor(startedBy);
+    // The folder was judged by its canonical path; a link put there since could lead out of the roots.
+    if (!statIfPresent(cwd)?.isDirectory || fixedFolder && realPath(cwd) !== cwd) {
+      throw new Failure("cwd.unusable", `the session's folder ${cwd} is gone`, { cwd });
+    }
+    return { harness, env, own, cwd, home: this.daemon.home.path, untrustedFolder };
+  }
+
   /** Starts the agent, restores its conversation and applies its settings. The caller ends one that fails. */
   async start(signal: AbortSignal): Promise<void> {
     const { session } = this;
-    const env = await this.environment();
     await this.end();
+    const launch = await this.launch();
     signal.throwIfAborted();
-    const harness = harnessNamed(session.spec.harness, this.daemon.config.current);
-    const secrets = session.state.hasSecrets ? loadSecrets(this.daemon.home.path, session.spec.id) : null;
-    const connection = this.#spawn(harness, env);
+    const [{ harness }, secrets] = [launch, this.secrets()];
+    const connection = this.#spawn(launch);
 
-    const abilities = await initializeAgent(connection);
+    const abilities = await initializeAgent(connection, session.spec.questions);
     signal.throwIfAborted();
-    session.commit("unsynced", ({ run }) => {
+    session.commit("unsynced", ({ run, state, spec }) => {
       run.steering = abilities.steering;
       run.loginHelp = abilities.loginHelp;
+      state.takesImages = abilities.capabilities.includes("image");
+      const warnings = warningsFor(spec, harness, abilities);
+      state.warnings = warnings.length > 0 ? warnings : undefined;
     });
-    const setup = this.#setupParams(harness, secrets);
-    const opened = await openConversation(connection, abilities, setup, session.state.conversationId, signal);
+    const setup = setupParams(session, abilities, secrets, harness.askingMeta?.(launch.untrustedFolder));
+    const { conversationId } = session.state;
+    const opened = await openConversation(connection, abilities, setup, conversationId, signal);
     signal.throwIfAborted();
-    session.commit("unsynced", (change) => recordConversation(change, opened));
+    if (opened.lost && isNew(session.life)) {
+      throw new Failure(
+        "conversation.not_found",
+        `cannot open the conversation ${conversationId}: ${opened.lost}`,
+      );
+    }
+    session.commit("unsynced", (change) => {
+      recordConversation(change, opened);
+      const { spec, state } = change;
+      const begins = state.conversationId === null || isNew(state.life);
+      if (begins && spec.systemPrompt && !setup.systemPrompt) state.owesSystemPrompt = true;
+    });
     await this.settings.apply(connection, opened.sessionId);
     signal.throwIfAborted();
 
@@ -94,7 +122,7 @@ export class AgentRunner {
     session.commit("synced", (change) => {
       change.transition({ type: "ready", process, conversationId: opened.sessionId });
       change.state.notices = [
-        ...this.#lossNotices(secrets),
+        ...lossNotices(change, secrets, this.env !== null),
         ...change.state.notices.filter(({ kind }) => kind === "context_lost"),
       ];
     });
@@ -131,23 +159,14 @@ export class AgentRunner {
     await endAgentKeepingOutput(this.#dir, this.session.spec.id);
   }
 
-  #spawn(harness: Harness, env: Environment): AgentConnection {
-    const { id, cwd, startedBy } = this.session.spec;
-    const { fixedFolder, untrustedFolder } = this.daemon.restrictionsFor(startedBy);
-    const argv = commandOf(harness, env.PATH ?? "");
-    // The folder was judged by its canonical path; a link put there since could lead out of the roots.
-    if (!statIfPresent(cwd)?.isDirectory || fixedFolder && realPath(cwd) !== cwd) {
-      throw new Failure("cwd.unusable", `the session's folder ${cwd} is gone`, { cwd });
-    }
+  #spawn(launch: Launch): AgentConnection {
+    const [{ harness, env, cwd }, { id, additionalDirectories }] = [launch, this.session.spec];
+    const argv = [
+      ...commandOf(harness, env.PATH ?? ""),
+      ...harness.folderArgs?.(additionalDirectories) ?? [],
+    ];
     try {
-      startKeeper(this.#dir, argv, cwd, {
-        ...outsideAgents(env),
-        ...harness.env,
-        ...harness.askingEnv?.(untrustedFolder),
-        PWD: cwd,
-        ACPMUX_HOME: this.daemon.home.path,
-        ACPMUX_SESSION: id,
-      });
+      startKeeper(this.#dir, argv, cwd, agentEnvironment(launch, id));
     } catch (cause) {
       throw new Failure("agent.crashed", `cannot start ${harness.name}: ${messageOf(cause)}`, {}, { cause });
     }
@@ -184,36 +203,6 @@ export class AgentRunner {
       this.watch,
       this.daemon.log,
     );
-  }
-
-  #setupParams(harness: Harness, secrets: Secrets | null): SessionSetupParams {
-    const { cwd, mcpServers, additionalDirectories, meta, startedBy } = this.session.spec;
-    const { untrustedFolder } = this.daemon.restrictionsFor(startedBy);
-    const _meta = { ...meta, ...harness.askingMeta?.(untrustedFolder) };
-    return {
-      cwd,
-      mcpServers: withSecrets(mcpServers, secrets),
-      ...additionalDirectories.length > 0 && { additionalDirectories },
-      ...Object.keys(_meta).length > 0 && { _meta },
-    };
-  }
-
-  /** What the agent has been started without. */
-  #lossNotices(secrets: Secrets | null): SessionState["notices"] {
-    const { spec: { harness }, state: { environment, hasSecrets } } = this.session;
-    const notices: SessionState["notices"] = [];
-    if (environment?.fromCaller && this.env === null) {
-      const message =
-        `${harness} was restarted in a login shell's environment, since that of the shell that ` +
-        "started it is never stored; only its PATH and the places where the agent keeps its files carry over";
-      notices.push({ kind: "environment_lost", message });
-    }
-    if (hasSecrets && !secrets) {
-      const message =
-        `${harness} was restarted without its MCP servers' variables, because their file is gone`;
-      notices.push({ kind: "secrets_lost", message });
-    }
-    return notices;
   }
 }
 

@@ -6,10 +6,12 @@ import { type Batch, eventsHolding, latestEventsWith } from "../store/event_log.
 import { addOutgoing, type Outgoing } from "../store/outbox.ts";
 import { loadOffers, saveOffers } from "../store/session_rows.ts";
 import type { Transaction } from "../store/sql.ts";
+import { addToDigest, emptyDigest } from "../transcript/digest.ts";
 import { type LifeEvent, nextPhase, type Run, runOf, type Turn, turnOf } from "./life.ts";
 import type { SessionSpec, SessionState } from "./record.ts";
 
-type Unstamped<E> = E extends unknown ? Omit<E, "seq" | "at" | "promptId"> : never;
+/** An event that has yet to be given its place in the log. */
+export type Unstamped<E> = E extends unknown ? Omit<E, "seq" | "at" | "promptId"> : never;
 
 /**
  * One change to a session, while it is being made. Its state, events and messages to the agent are stored together
@@ -70,7 +72,9 @@ export class Change {
     if (!batch || batch.promptId !== promptId) {
       this.batches.push(batch = { firstSeq: seq, promptId, lines: [] });
     }
-    batch.lines.push(pack(this.tx, this.key, { seq, at: this.state.updatedAt, promptId, ...event }));
+    const stamped = { seq, at: this.state.updatedAt, promptId, ...event };
+    addToDigest(this.state.digest ??= emptyDigest(), stamped);
+    batch.lines.push(pack(this.tx, this.key, stamped));
   }
 
   /** The recent events whose JSON holds this text, latest first. */

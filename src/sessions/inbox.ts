@@ -5,7 +5,9 @@ import { describeIssue } from "../protocol/shapes.ts";
 import { isObject } from "../protocol/vocabulary.ts";
 import type { AgentSettings } from "./agent_settings.ts";
 import type { Change } from "./change.ts";
-import { cancelRequests, denyForTurn, receiveRequest } from "./permissions.ts";
+import { receiveRequest } from "./permissions.ts";
+import { receiveForm } from "./questions.ts";
+import { cancelRequests, denyForTurn } from "./waiting.ts";
 import { settleSteer } from "./steering.ts";
 import { settlePrompt } from "./turns.ts";
 
@@ -30,6 +32,9 @@ export function receive(change: Change, settings: AgentSettings, message: AgentM
       return;
     case "request": {
       const refuse = (failure: Failure) => change.respond(message.id, { error: failure.toWire() });
+      if (message.method === "elicitation/create" && change.spec.questions) {
+        return receiveForm(change, message.id, message.params);
+      }
       if (message.method !== "session/request_permission") {
         return refuse(
           new Failure("rpc.method_not_found", `acpmux offers no ${message.method.slice(0, 100)}`),

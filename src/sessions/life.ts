@@ -1,6 +1,6 @@
 /** A session's life, as a state machine. It is pure, and its shapes are part of the database's format. */
 import type { CallId } from "../agents/agent_messages.ts";
-import type { PendingRequest } from "../protocol/shapes.ts";
+import type { FieldValues, PendingRequest, QuestionField } from "../protocol/shapes.ts";
 import type { Status } from "../protocol/vocabulary.ts";
 import type { ProcessId } from "../system/processes.ts";
 
@@ -11,10 +11,19 @@ export interface WaitingPermission extends PendingRequest {
   options: { optionId: string; kind: string }[];
   /** The files that it would change; empty when they are not all known. */
   paths: string[];
+  /** It came as a form, which these values accept. */
+  formValues?: FieldValues;
+}
+
+/** A question that waits. */
+export interface WaitingQuestion extends PendingRequest {
+  type: "question";
+  call: CallId;
+  fields: QuestionField[];
 }
 
 /** Something that an agent has asked and that waits for an answer. Each kind has its own `type`. */
-export type Waiting = WaitingPermission;
+export type Waiting = WaitingPermission | WaitingQuestion;
 
 /** What is known of one process of a session's agent. */
 export interface Run {

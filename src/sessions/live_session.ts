@@ -1,7 +1,7 @@
 import type { Environment } from "../agents/environment.ts";
 import { choicesOf } from "../agents/settings.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import type { Choices, Session } from "../protocol/shapes.ts";
+import type { Choices, FieldValues, Session } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { type EventQuery, readEvents } from "../store/event_log.ts";
 import { findPrompt, type Prompt, type PromptPosition, queuedIds, queuedPreviews } from "../store/prompts.ts";
@@ -9,8 +9,14 @@ import type { SessionRow } from "../store/session_rows.ts";
 import type { ChangeSignal } from "../system/waiting.ts";
 import type { Wanted } from "./agent_settings.ts";
 import type { AgentWatch } from "./agent_watch.ts";
-import type { SessionContext } from "./daemon_context.ts";
-import { closedAt, isNew, runOf, turnOf } from "./life.ts";
+import type { Program } from "../protocol/machine_shapes.ts";
+import { isObject } from "../protocol/vocabulary.ts";
+import { withSecrets } from "../store/secrets.ts";
+import type { ProcessId } from "../system/processes.ts";
+import { pickQuestion } from "./questions.ts";
+import { settle } from "./waiting.ts";
+import { loadPart, type SessionContext } from "./daemon_context.ts";
+import { closedAt, isNew, runOf, turnOf, type WaitingQuestion } from "./life.ts";
 import { answerRequest, reconsiderRequests } from "./permissions.ts";
 import type { SessionSpec } from "./record.ts";
 import { askToStop, cancelledTurn } from "./stopping.ts";
@@ -52,6 +58,31 @@ export class LiveSession {
   /** The modes in which its agent asks; null when that is not known. */
   get askingModes(): string[] | null {
     return this.stored.state.askingModes;
+  }
+
+  /** Whether its agent takes images; undefined when it was started by a release that did not ask. */
+  get takesImages(): boolean | undefined {
+    return this.stored.state.takesImages;
+  }
+
+  /** The agent's own id for its conversation; null before the first prompt. */
+  get conversationId(): string | null {
+    return this.stored.state.conversationId;
+  }
+
+  /** Its MCP servers and its own variables, secrets and all, for a session that starts from this one. */
+  get secretOptions(): { mcpServers: Record<string, unknown>[]; env?: Environment } {
+    const secrets = this.supervisor.runner.secrets();
+    const lost = this.stored.state.hasSecrets && !secrets;
+    return {
+      mcpServers: lost ? [] : withSecrets(this.spec.mcpServers, secrets).filter(isObject),
+      env: secrets?.env,
+    };
+  }
+
+  /** The environment that its agent would be started in. */
+  environment(): Promise<Environment> {
+    return this.supervisor.runner.environment();
   }
 
   /** Whether its start has yet to be acknowledged, so that nobody knows of it. */
@@ -104,11 +135,16 @@ export class LiveSession {
     return this.supervisor.start(env);
   }
 
+  /** Whether it has ever been given the prompt with this id. */
+  hasPrompt(promptId: string): boolean {
+    return this.#find(promptId) !== undefined;
+  }
+
   /** Stores a prompt, unless its id has been seen. It is on the disk when this returns. */
-  submit(prompt: Prompt, steer: boolean): { repeated: boolean } {
+  submit(prompt: Prompt, steer: boolean, retryOf?: string): { repeated: boolean } {
     if (this.#find(prompt.id)) return { repeated: true };
     this.#checkOpen();
-    this.supervisor.submit(prompt, steer);
+    this.supervisor.submit(prompt, steer, retryOf);
     return { repeated: false };
   }
 
@@ -140,6 +176,29 @@ export class LiveSession {
     return this.stored.commit("synced", (change) => answerRequest(change, decision, choice, by));
   }
 
+  /** The question `id`, or the only one. */
+  question(id: string | undefined): WaitingQuestion {
+    return pickQuestion(this.stored, id);
+  }
+
+  /** Answers the question `id` with values that fit it. */
+  answerQuestion(id: string, values: FieldValues, by: string): void {
+    this.stored.commit(
+      "synced",
+      (change) => settle(change, pickQuestion(change, id), { answer: "answered", values }, by),
+    );
+  }
+
+  /** Lends the conversation to the agent's own terminal program, which the process `holder` is to run. */
+  async lend(holder: ProcessId): Promise<Program> {
+    return await (await loadPart(() => import("./native.ts"))).lend(this.stored, this.supervisor, holder);
+  }
+
+  /** Takes the conversation back, if it was lent to the process `pid`. */
+  async takeBack(pid: number | null): Promise<void> {
+    if (this.stored.state.native?.holder.pid === pid) await this.supervisor.takeBack(true);
+  }
+
   /** Changes its tags, sharing or policy. A new policy also decides the requests that wait. */
   update(fields: Partial<Pick<SessionSpec, "tags" | "shared" | "policy">>): void {
     this.stored.commit("synced", (change) => {
@@ -169,6 +228,10 @@ export class LiveSession {
       const waits = this.#find(promptId)?.state === "queued";
       if (waits) stored.commit("ending", (change) => dropPrompt(change, promptId, cancelledTurn()));
       return { cancelled: waits, ended: true };
+    }
+    if (force && stored.state.native) {
+      await this.supervisor.takeBack(false);
+      return { cancelled: false, ended: true, agentEnded: true };
     }
     const [next] = running === null ? queuedIds(stored.db, stored.key, 1) : [];
     stored.commit("ending", (change) => {
@@ -206,6 +269,7 @@ export class LiveSession {
     }
     this.supervisor.runner.env = null;
     await ended;
+    if (stored.state.native) await supervisor.takeBack(false);
     return waiting.length;
   }
 

@@ -6,35 +6,21 @@ import { clip } from "../system/inert_text.ts";
 import { completeToolCall, subjectOf } from "../transcript/requested_call.ts";
 import { requestedDetails } from "../transcript/tool_details.ts";
 import type { Change } from "./change.ts";
-import { runOf, type WaitingPermission } from "./life.ts";
+import type { Waiting, WaitingPermission } from "./life.ts";
+import { type Answer, CANCELLED, denial, optionOf, pick, settle, waitingIn } from "./waiting.ts";
+import type { FieldValues } from "../protocol/shapes.ts";
 import { decide, editedPaths, isOrdinaryEdit } from "./policy.ts";
 
 /** A request with more files, or longer paths, than these is never approved for where they are. */
 const MAX_PATHS = 100;
 const MAX_PATH_LENGTH = 4096;
 
-interface Answer {
-  answer: "allowed" | "denied" | "cancelled";
-  /** Without one the agent hears `cancelled`. */
-  optionId?: string;
-}
-
-const CANCELLED: Answer = { answer: "cancelled" };
-
-/** Options are picked by kind: their ids and their order differ from agent to agent. */
-const optionOf = ({ options }: Pick<WaitingPermission, "options">, kind: string) =>
-  options.find((option) => option.kind === kind)?.optionId;
-const denial = (request: WaitingPermission): Answer => ({
-  answer: "denied",
-  optionId: optionOf(request, "reject_once"),
-});
-const waitingIn = ({ state }: Change) => runOf(state.life)?.waiting ?? [];
-
 /** Records a request from the agent, and answers it if nobody has to be asked. */
 export function receiveRequest(
   change: Change,
   call: CallId,
   { toolCall: update, options }: PermissionRequest,
+  formValues?: FieldValues,
 ): void {
   const { spec, state, run, turn } = change;
   const toolCall = completeToolCall(update, (json) => change.latestEventsWith(json));
@@ -56,6 +42,7 @@ export function receiveRequest(
     call,
     options: options.map(({ optionId, kind }) => ({ optionId, kind })),
     paths: paths.length <= MAX_PATHS && paths.every((path) => path.length <= MAX_PATH_LENGTH) ? paths : [],
+    formValues,
   };
   const byPolicy = turn?.cancelled ? CANCELLED : policyAnswer(change, request);
   const deniedBy = byPolicy ? undefined : turn?.deniedBy;
@@ -74,8 +61,16 @@ export function answerRequest(
   decision: "allow" | "deny",
   choice: { id?: string; optionId?: string },
   by: string,
-): WaitingPermission {
-  const request = pick(change, choice.id);
+): Waiting {
+  const request = pick(change, choice.id, decision === "allow" ? "permission" : undefined);
+  if (request.type === "question") {
+    if (decision === "allow") {
+      const message = `${request.id} is a question, which is answered or declined, not allowed`;
+      throw new Failure("permission.option_unknown", message, { choices: [], question: request.id });
+    }
+    settle(change, request, denial(request), by);
+    return request;
+  }
   const family = decision === "allow" ? "allow" : "reject";
   const choices = request.options.filter(({ kind }) =>
     kind === `${family}_once` || kind === `${family}_always`
@@ -100,44 +95,9 @@ export function answerRequest(
 /** Answers the waiting requests that a changed policy now decides. */
 export function reconsiderRequests(change: Change): void {
   for (const request of waitingIn(change)) {
-    const answer = policyAnswer(change, request);
+    const answer = request.type === "permission" && policyAnswer(change, request);
     if (answer) settle(change, request, answer, "policy");
   }
-}
-
-/** Denies what the running turn has asked, if a prompt that has joined it wants that. */
-export function denyForTurn(change: Change): void {
-  const { turn } = change;
-  for (const request of waitingIn(change)) {
-    if (turn?.deniedBy && request.promptId === turn.promptId) {
-      settle(change, request, denial(request), turn.deniedBy);
-    }
-  }
-}
-
-/** Answers `cancelled` to everything that waits, or to what the agent knows as `call`. */
-export function cancelRequests(change: Change, by: string, call?: unknown): void {
-  for (const request of waitingIn(change)) {
-    if (call === undefined || call === request.call) settle(change, request, CANCELLED, by);
-  }
-}
-
-function pick(change: Change, id: string | undefined): WaitingPermission {
-  const { name } = change.spec;
-  const matching = waitingIn(change).filter((request) => id === undefined || request.id === id);
-  const [only] = matching;
-  if (!only) {
-    const which = id === undefined ? "no request" : `no request ${id}`;
-    throw new Failure(
-      "permission.not_pending",
-      `${name} has ${which} waiting; it may have been answered or cancelled`,
-    );
-  }
-  if (matching.length === 1) return only;
-  const ids = matching.map((request) => request.id);
-  throw new Failure("permission.ambiguous", `${name} has requests ${ids.join(", ")}; pick one with --id`, {
-    ids,
-  });
 }
 
 function policyAnswer({ spec, state }: Change, request: WaitingPermission): Answer | undefined {
@@ -147,13 +107,4 @@ function policyAnswer({ spec, state }: Change, request: WaitingPermission): Answ
   // Never `allow_always`: it takes later decisions away from the policy.
   const optionId = decision === "allow" ? optionOf(request, "allow_once") : undefined;
   return optionId === undefined ? undefined : { answer: "allowed", optionId };
-}
-
-function settle(change: Change, request: WaitingPermission, { answer, optionId }: Answer, by: string): void {
-  const { run, turn } = change;
-  run.waiting = run.waiting.filter(({ id }) => id !== request.id);
-  if (answer === "denied" && turn?.promptId === request.promptId) turn.denied++;
-  change.append({ type: "answer", id: request.id, title: request.title, answer, by }, request.promptId);
-  const outcome = optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId };
-  change.respond(request.call, { result: { outcome } });
 }

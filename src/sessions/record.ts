@@ -1,9 +1,11 @@
 /** What is stored about a session, apart from its prompts, events and secrets. Part of the database's format. */
-import type { Session } from "../protocol/shapes.ts";
+import type { ProcessId } from "../system/processes.ts";
+import type { Digest } from "../transcript/digest.ts";
+import type { PendingRequest, Session } from "../protocol/shapes.ts";
 import type { CallerClass, Policy } from "../protocol/vocabulary.ts";
 import type { SessionColumns } from "../store/session_rows.ts";
 import type { Worktree } from "../workspace/worktree.ts";
-import { closedAt, type Life, readyAgent, runOf, statusOf, turnOf } from "./life.ts";
+import { closedAt, type Life, readyAgent, runOf, statusOf, turnOf, type Waiting } from "./life.ts";
 
 /** What was asked for at a session's start, as changed since. */
 export interface SessionSpec {
@@ -26,6 +28,24 @@ export interface SessionSpec {
   mcpServers: unknown[];
   additionalDirectories: string[];
   meta: Record<string, unknown>;
+  /** The names of the variables that are among its secrets. */
+  envNames?: string[];
+  systemPrompt?: string;
+  /** Its conversation was begun elsewhere. */
+  resumed?: boolean;
+  /** Its agent is offered questions. */
+  questions?: boolean;
+  /** Its preset, and the start options that came from that preset alone, on this machine's own word. */
+  preset?: { name: string; gave: string[] };
+}
+
+/** The session's conversation is open in the agent's own terminal program. */
+export interface NativeHold {
+  /** The `acpmux native` that runs the program. */
+  holder: ProcessId;
+  boot: string;
+  /** The keys of the prompts that the conversation had before; null when they are not known. */
+  seen: string[] | null;
 }
 
 /** What has become of a session, and what is running. */
@@ -49,6 +69,17 @@ export interface SessionState {
   lostConversations: string[];
   /** What the next turn begins by saying. */
   notices: { kind: "context_lost" | "environment_lost" | "secrets_lost"; message: string }[];
+  digest?: Digest;
+  failedTurn?: Session["failedTurn"];
+  /** Whether its agent takes images, as of the agent's latest start. */
+  takesImages?: boolean;
+  /** What its agent cannot do as asked, as of the agent's latest start. */
+  warnings?: string[];
+  /** Its agent takes no system prompt, so the next prompt carries it. */
+  owesSystemPrompt?: boolean;
+  /** The summary of another conversation, which the next prompt carries. */
+  handover?: string;
+  native?: NativeHold;
 }
 
 /** A session's spec and state. */
@@ -83,7 +114,7 @@ export function columnsOf({ spec: { name, shared }, state }: SessionRecord): Ses
 
 /** The session as clients see it. */
 export function summarize({ spec, state }: SessionRecord, revision: number): Session {
-  const { life, lostConversations } = state;
+  const { life, lostConversations, digest } = state;
   return {
     sessionId: spec.id,
     name: spec.name,
@@ -106,9 +137,21 @@ export function summarize({ spec, state }: SessionRecord, revision: number): Ses
     branch: spec.worktree?.branch ?? null,
     promptId: turnOf(life)?.promptId ?? null,
     lastTurn: state.lastTurn,
+    failedTurn: state.failedTurn,
+    title: digest?.title ?? null,
+    lastLine: digest?.lastLine?.trimEnd() ?? null,
+    plan: digest?.plan ?? null,
+    usage: digest?.usage ?? null,
+    preset: spec.preset?.name,
+    warnings: state.warnings,
+    native: state.native && true,
     lostConversations: lostConversations.length > 0 ? [...lostConversations] : undefined,
-    pending: (runOf(life)?.waiting ?? [])
-      .map(({ type: _type, call: _call, options: _options, paths: _paths, ...request }) => request),
+    pending: (runOf(life)?.waiting ?? []).map(pendingOf),
     revision,
   };
+}
+
+function pendingOf(waiting: Waiting): PendingRequest {
+  const { type, id, seq, title, kind, detail, allowOption, fields, promptId, createdAt } = waiting;
+  return { type, id, seq, title, kind, detail, allowOption, fields, promptId, createdAt };
 }

@@ -19,7 +19,11 @@ import { LiveSession } from "./live_session.ts";
 import { matchPrefix } from "./prefix.ts";
 import { type SessionSpec, summarize } from "./record.ts";
 import { nextRevision } from "./revision.ts";
-import { StoredSession } from "./stored_session.ts";
+import { builtInHarness } from "../agents/harnesses.ts";
+import { entryAt } from "../system/paths.ts";
+import { removeIfPresent } from "../system/files.ts";
+import { removeAttachments } from "../workspace/attachments_folder.ts";
+import { type Origin, StoredSession } from "./stored_session.ts";
 
 /** How often agents are polled, because a killed keeper causes no file event. */
 const TICK_MS = 1000;
@@ -100,6 +104,24 @@ export class Sessions {
     return id === undefined ? undefined : this.#byId(id);
   }
 
+  /** The open session that holds one of an agent's conversations, even one that is still starting or being opened again. */
+  holderOf(harness: string, conversationId: string): LiveSession | undefined {
+    return this.#loaded.values().find((session) =>
+      session.conversationId === conversationId && session.spec.harness === harness &&
+      (!session.closed || session.supervisor.active)
+    );
+  }
+
+  /** @throws {Failure} When an open session holds the conversation, which must never have two writers. */
+  checkUnheld(harness: string, conversationId: string | null = null, except?: LiveSession): void {
+    const holder = conversationId === null ? undefined : this.holderOf(harness, conversationId);
+    if (!holder || holder === except) return;
+    const { name } = holder.spec;
+    throw new Failure("conversation.in_use", `the session ${name} holds the conversation ${conversationId}`, {
+      name,
+    });
+  }
+
   /** Whether the session has not been removed. */
   has(session: LiveSession): boolean {
     return this.#loaded.get(session.spec.id) === session;
@@ -119,17 +141,20 @@ export class Sessions {
   }
 
   /** Starts a session. One whose agent does not come up leaves nothing behind. */
-  async create(spec: SessionSpec, env: Environment | null): Promise<LiveSession> {
+  async create(spec: SessionSpec, env: Environment | null, origin: Origin = {}): Promise<LiveSession> {
     this.#checkFree(spec.name);
+    this.checkUnheld(spec.harness, origin.conversationId);
     if (this.#byId(spec.id)) throw new Failure("rpc.invalid_params", "that startId has been used");
-    const session = this.#load(StoredSession.insert(this.db, spec));
+    const session = this.#load(StoredSession.insert(this.db, spec, origin));
     try {
+      if (origin.events) await session.stored.appendAll(origin.events);
       await session.start(env);
     } catch (error) {
       await this.#discard(session);
       throw error;
     }
     this.#announce(undefined, session.summary);
+    if (origin.events) this.index.schedule(session.stored.key);
     return session;
   }
 
@@ -156,6 +181,7 @@ export class Sessions {
     // It may be in the middle of being opened again.
     await session.supervisor.settled();
     if (!session.closed || !this.has(session)) return null;
+    this.#removeFiles(session);
     // The first release's lines have only the name.
     this.#erase(session, session.spec.name);
     this.#announce(session.summary, undefined);
@@ -277,6 +303,18 @@ export class Sessions {
     await endAgent(`${this.daemon.home.agents}/${id}`, id);
     await this.#removeFolder(session);
     await this.finishPurges([id]);
+  }
+
+  /** This comes before the session's row goes, because nothing else would lead a later daemon to these files. */
+  #removeFiles({ spec, conversationId, stored: { state } }: LiveSession): void {
+    removeAttachments(spec, this.daemon.log);
+    removeIfPresent(`${this.daemon.home.uploads}/${spec.id}`);
+    if (conversationId === null || spec.resumed || this.holderOf(spec.harness, conversationId)) return;
+    const file = builtInHarness(spec.harness)?.conversationFile?.(
+      state.environment?.variables ?? {},
+      conversationId,
+    );
+    if (file !== undefined && entryAt(file)) removeIfPresent(file);
   }
 
   #removeFolder({ spec, supervisor }: LiveSession): Promise<KeptFolder | null> {

@@ -3,7 +3,7 @@ import { Failure } from "../protocol/failure.ts";
 import { confirmUpTo } from "../store/outbox.ts";
 import type { Change } from "./change.ts";
 import { runOf } from "./life.ts";
-import { cancelRequests } from "./permissions.ts";
+import { cancelRequests } from "./waiting.ts";
 import { abandonSteers } from "./steering.ts";
 import { finishTurn, outcomeOf } from "./turns.ts";
 

@@ -1,5 +1,5 @@
 import type { Offers } from "../agents/settings.ts";
-import type { Session } from "../protocol/shapes.ts";
+import type { Session, SessionEvent } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { writeBatch } from "../store/event_log.ts";
 import type { Outgoing } from "../store/outbox.ts";
@@ -13,11 +13,13 @@ import {
   updateState,
 } from "../store/session_rows.ts";
 import type { Durability, Transaction } from "../store/sql.ts";
-import { ChangeSignal } from "../system/waiting.ts";
-import { Change } from "./change.ts";
+import { ChangeSignal, delay } from "../system/waiting.ts";
+import { Change, type Unstamped } from "./change.ts";
 import { closedAt, type Life } from "./life.ts";
 import { columnsOf, initialState, type SessionSpec, type SessionState, summarize } from "./record.ts";
 import { nextRevision } from "./revision.ts";
+
+const EVENTS_PER_COMMIT = 100;
 
 /** Who hears of a session's commits. */
 export interface CommitListener {
@@ -25,6 +27,18 @@ export interface CommitListener {
   changed(before: Session): void;
   /** A message to the agent has been stored. */
   send(outgoing: Outgoing): void;
+}
+
+/** What a new session begins with, besides its spec. */
+export interface Origin {
+  /** The variables to keep among its secrets. */
+  env?: Record<string, string>;
+  /** The agent's conversation that it carries on. */
+  conversationId?: string;
+  /** The summary that its first prompt carries. */
+  handover?: string;
+  /** What its transcript begins with. */
+  events?: Unstamped<SessionEvent>[];
 }
 
 /** One session as it is stored. Every change goes through `commit`. */
@@ -47,9 +61,16 @@ export class StoredSession {
   }
 
   /** Stores a new session, with its secrets in their file. */
-  static insert(db: Database, asked: SessionSpec): SessionRow {
-    const { mcpServers, secrets } = splitSecrets(asked.mcpServers);
-    const record = { spec: { ...asked, mcpServers }, state: initialState(secrets !== null) };
+  static insert(
+    db: Database,
+    asked: SessionSpec,
+    { env = {}, conversationId, handover }: Origin = {},
+  ): SessionRow {
+    const { mcpServers, secrets: ofServers } = splitSecrets(asked.mcpServers);
+    const envNames = Object.keys(env).length > 0 ? Object.keys(env) : undefined;
+    const secrets = envNames ? { mcpServers: [], ...ofServers, env } : ofServers;
+    const state = { ...initialState(secrets !== null), conversationId: conversationId ?? null, handover };
+    const record = { spec: { ...asked, mcpServers, envNames }, state };
     const row = { id: asked.id, spec: JSON.stringify(record.spec), state: JSON.stringify(record.state) };
     const key = db.transaction("unsynced", (tx) => {
       const key = insertSession(tx, row, columnsOf(record), 0);
@@ -93,6 +114,16 @@ export class StoredSession {
     for (const effect of done.change.effects) effect();
     this.changed.notify();
     return done.result;
+  }
+
+  /** Adds events that belong to no turn, a page at a time, so that a long history holds nobody up. */
+  async appendAll(events: Unstamped<SessionEvent>[]): Promise<void> {
+    for (let at = 0; at < events.length; at += EVENTS_PER_COMMIT) {
+      this.commit("unsynced", (change) => {
+        for (const event of events.slice(at, at + EVENTS_PER_COMMIT)) change.append(event, null);
+      });
+      await delay(0);
+    }
   }
 
   #write(tx: Transaction, change: Change): string {

@@ -9,7 +9,8 @@ import { AgentRunner } from "./agent_runner.ts";
 import { AgentSettings, type Wanted } from "./agent_settings.ts";
 import type { AgentWatch } from "./agent_watch.ts";
 import type { Change } from "./change.ts";
-import type { SessionContext } from "./daemon_context.ts";
+import { isHeld } from "./native_hold.ts";
+import { loadPart, type SessionContext } from "./daemon_context.ts";
 import { receive } from "./inbox.ts";
 import { closedAt, type ReadyAgent, readyAgent, runOf, turnOf } from "./life.ts";
 import { QuietTurn } from "./quiet_turn.ts";
@@ -62,7 +63,7 @@ export class Supervisor {
     const { status } = this.session.summary;
     const unadopted = runOf(this.session.life) !== null && !this.runner.connection;
     const unsettled = this.#tasks.size > 0 || unadopted || this.runner.hasLeftovers;
-    return status === "running" || status === "waiting" || unsettled;
+    return status === "running" || status === "waiting" || unsettled || !!this.session.state.native;
   }
 
   /** Goes on where an earlier daemon stopped. */
@@ -75,7 +76,10 @@ export class Supervisor {
 
   /** The slow timer's look at the agent, behind the file watch. */
   tick(): void {
-    const { connection } = this.runner;
+    const [{ connection }, { spec, state: { native } }] = [this.runner, this.session];
+    if (native && this.#tasks.size === 0 && !isHeld(native, this.daemon.home.path, spec.id)) {
+      this.takeBack(false).catch((error) => this.#report(error));
+    }
     if (runOf(this.session.life) && this.#tasks.size === 0 && !this.#halted) {
       // A start that the store could not take at the time has left a run that nothing looks after.
       if (this.session.life.phase === "starting") {
@@ -95,6 +99,7 @@ export class Supervisor {
     const { signal } = this.#attempt;
     this.runner.env = env;
     try {
+      if (this.session.state.native) await this.takeBack(false);
       await this.#task(async () => void (this.runner.connection || await this.#prepare(signal)));
     } finally {
       if (closedAt(this.session.life) !== null) this.runner.env = null;
@@ -102,10 +107,11 @@ export class Supervisor {
   }
 
   /** Stores a prompt: in the running turn, as the next turn, or in the queue. It is on the disk when this returns. */
-  submit(prompt: Prompt, steering: boolean): void {
+  submit(prompt: Prompt, steering: boolean, retryOf?: string): void {
     const agent = this.session.state.queued === 0 && this.#isFree() && this.#agentForPrompt();
     this.session.commit("synced", (change) => {
-      const { life } = change.state;
+      const { life, failedTurn } = change.state;
+      if (failedTurn?.promptId === retryOf) change.state.failedTurn = undefined;
       if (steering && life.phase === "working" && !life.turn.cancelled && life.run.steering) {
         this.#quiet.expectReply(life.run);
         steer(change, life, prompt);
@@ -128,6 +134,14 @@ export class Supervisor {
   stop(why: Failure, also?: (change: Change) => void): Promise<void> {
     this.#release(why, { durability: "ending", also });
     return this.endLeftovers();
+  }
+
+  /** Takes the conversation back from the agent's own terminal program, which is ended unless it has `exited`. */
+  takeBack(exited: boolean): Promise<void> {
+    return this.#task(async () => {
+      const { takeBack } = await loadPart(() => import("./native.ts"));
+      await takeBack(this.session, this.runner, this.daemon.home.path, exited);
+    });
   }
 
   /** Ends the agent because the daemon is stopping. The queue waits for the next daemon. */
@@ -159,7 +173,8 @@ export class Supervisor {
   }
 
   #isFree(): boolean {
-    return !turnOf(this.session.life) && this.#tasks.size === 0 && !this.#halted;
+    return !turnOf(this.session.life) && this.#tasks.size === 0 && !this.#halted &&
+      !this.session.state.native;
   }
 
   /** The agent, if it can be sent a prompt as it is. */

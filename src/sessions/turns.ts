@@ -2,8 +2,8 @@
 import { agentFailure } from "../agents/agent_messages.ts";
 import { Failure } from "../protocol/failure.ts";
 import { MAX_QUEUED_PROMPTS } from "../protocol/limits.ts";
-import type { Outcome } from "../protocol/shapes.ts";
-import { isObject } from "../protocol/vocabulary.ts";
+import type { Content, Outcome } from "../protocol/shapes.ts";
+import { hasFailed, isObject } from "../protocol/vocabulary.ts";
 import {
   findPrompt,
   heldPrompt,
@@ -13,6 +13,7 @@ import {
   type PromptPosition,
 } from "../store/prompts.ts";
 import { clip } from "../system/inert_text.ts";
+import { blockText } from "../transcript/content.ts";
 import type { Change } from "./change.ts";
 import type { ReadyAgent, Turn } from "./life.ts";
 
@@ -76,6 +77,7 @@ export function finishTurn(change: Change, outcome: Outcome): void {
   const { promptId, since, asked, denied, cancelled, contextLost } = change.turn;
   change.transition({ type: "turn ended" });
   change.state.lastTurn = { promptId, stopReason: outcome.stopReason, since };
+  if (hasFailed(outcome.stopReason)) change.state.failedTurn = change.state.lastTurn;
   const notes = {
     ...asked > 0 && denied === asked && !cancelled && { denied: true },
     ...contextLost && { contextLost },
@@ -92,7 +94,7 @@ export function dropPrompt(change: Change, promptId: string, why: Failure): void
   const { content } = dequeue(change, promptId);
   const outcome = outcomeOf(why);
   if (outcome.error && why.reason !== "prompt.dropped") {
-    change.state.lastTurn = { promptId, stopReason: "error", since };
+    change.state.failedTurn = change.state.lastTurn = { promptId, stopReason: "error", since };
   }
   change.append({ type: "prompt", prompt: content }, promptId);
   change.append({ type: "turn_end", ...outcome }, promptId);
@@ -100,13 +102,23 @@ export function dropPrompt(change: Change, promptId: string, why: Failure): void
 
 function begin(change: Change, { conversationId }: ReadyAgent, prompt: Prompt): void {
   const { state } = change;
-  const call = change.request("session/prompt", { sessionId: conversationId, prompt: prompt.content });
+  const content = [...takePreamble(change, prompt), ...prompt.content];
+  const call = change.request("session/prompt", { sessionId: conversationId, prompt: content });
   const notices = state.notices.splice(0);
   const contextLost = notices.some(({ kind }) => kind === "context_lost");
   state.conversationId = conversationId;
   change.transition({ type: "turn began", turn: { ...newTurn(prompt, call, state.lastSeq), contextLost } });
   for (const notice of notices) change.append({ type: "notice", ...notice });
   change.append({ type: "prompt", prompt: prompt.content });
+}
+
+/** What the agent has to be told before its first prompt. It is held back from a slash command, which must come first. */
+function takePreamble({ spec, state }: Change, { content }: Prompt): Content {
+  if (!state.owesSystemPrompt && !state.handover || /^\/[\w:-]+(\s|$)/.test(blockText(content[0]))) return [];
+  const standing = `These instructions hold for the whole conversation:\n\n${spec.systemPrompt}`;
+  const texts = [state.owesSystemPrompt && standing, state.handover].filter(Boolean);
+  state.owesSystemPrompt = state.handover = undefined;
+  return texts.map((text) => ({ type: "text", text: `${text}\n\n` }));
 }
 
 function dequeue(change: Change, promptId: string): Prompt {

@@ -1,6 +1,8 @@
 /** The migration from format 1. It names its own shapes, so that later changes to the types cannot alter it. */
 import type { DatabaseSync } from "node:sqlite";
+import { addToDigest, type Digest, emptyDigest } from "../transcript/digest.ts";
 import { saveSecrets, splitSecrets } from "./secrets.ts";
+import { IN_SESSION } from "./sql.ts";
 
 const TABLES = `
   -- What was asked for. It is apart from the state, which changes at every commit.
@@ -83,8 +85,26 @@ export function migrateToFormat2(db: DatabaseSync, home: string): void {
   for (const row of db.prepare("SELECT key, state FROM sessions").all()) {
     const { spec, state } = splitFormat1Record(String(row.state), home);
     insertSpec.run(Number(row.key), spec);
-    updateState.run(state, Number(row.key));
+    const digest = digestOf(db, Number(row.key));
+    updateState.run(JSON.stringify({ ...JSON.parse(state), digest }), Number(row.key));
   }
+}
+
+/** A session's digest, from both ends of its log. */
+function digestOf(db: DatabaseSync, session: number): Digest {
+  const digest = emptyDigest();
+  const rows = (order: string) =>
+    db.prepare(`SELECT lines FROM events WHERE place ${IN_SESSION} ORDER BY place ${order} LIMIT 40`).all(
+      session,
+    );
+  for (const row of [...rows("ASC"), ...rows("DESC").reverse()]) {
+    try {
+      for (const line of String(row.lines).split("\n")) addToDigest(digest, JSON.parse(line));
+    } catch {
+      // A damaged row is reported when it is read, and must not keep the rest from opening.
+    }
+  }
+  return digest;
 }
 
 /** Splits a record into the JSON of its spec and of its state, and writes its secrets to their file. */

@@ -3,25 +3,26 @@ import { isObject } from "../protocol/vocabulary.ts";
 import { readIfPresent, removeIfPresent, replaceFile, syncToDisk } from "../system/files.ts";
 import { unwritableStore } from "./errors.ts";
 
-/** The fields of an MCP server that hold its variables. */
-const SECRET_FIELDS = ["env", "headers"];
+/** The fields of an MCP server in which users put keys. */
+const SECRET_FIELDS = ["env", "headers", "args", "url"];
 
 /** What is in the file. Part of the stored format. */
 export interface Secrets {
   /** The secret fields of each of the session's MCP servers, in their order. */
   mcpServers: Record<string, unknown>[];
+  /** The variables of `--env` and of its preset. */
+  env?: Record<string, string>;
 }
 
 const fileOf = (home: string, sessionId: string) => `${home}/secrets/${sessionId}.json`;
 
-/** The servers without their variables, and those variables; null when they have none. */
+/** The servers without their secret fields, and those fields; null when they have none. */
 export function splitSecrets(servers: unknown[]): { mcpServers: unknown[]; secrets: Secrets | null } {
   const secret = servers.map((server) =>
     Object.entries(isObject(server) ? server : {})
       .filter(([field, value]) => SECRET_FIELDS.includes(field) && Object.keys(value ?? []).length > 0)
   );
   if (secret.every((fields) => fields.length === 0)) return { mcpServers: servers, secrets: null };
-  // ACP requires the fields, so they stay as empty lists.
   const blanks = secret.map((fields) => Object.fromEntries(fields.map(([field]) => [field, []])));
   return {
     mcpServers: withSecrets(servers, { mcpServers: blanks }),
@@ -29,7 +30,7 @@ export function splitSecrets(servers: unknown[]): { mcpServers: unknown[]; secre
   };
 }
 
-/** The servers with their variables again. */
+/** The servers with their secret fields again. */
 export function withSecrets(servers: unknown[], secrets: Secrets | null): unknown[] {
   return servers.map((server, index) =>
     isObject(server) ? { ...server, ...secrets?.mcpServers[index] } : server

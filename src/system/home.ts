@@ -18,6 +18,10 @@ export interface Home {
   scratch: string;
   /** Prompts kept for the commands that errors suggest. */
   prompts: string;
+  /** Secrets that a suggested command takes to a host. */
+  outgoing: string;
+  /** Files on their way to a prompt. */
+  uploads: string;
 }
 
 /** Finds the home that an environment names. Creates nothing. */
@@ -37,6 +41,8 @@ export function locateHome(env: (name: string) => string | undefined): Home {
     agents: `${path}/agents`,
     scratch: `${path}/scratch`,
     prompts: `${path}/prompts`,
+    outgoing: `${path}/outgoing`,
+    uploads: `${path}/uploads`,
   };
 }
 

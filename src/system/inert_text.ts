@@ -37,3 +37,8 @@ export function inertJson(value: unknown): string {
 export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`;
 }
+
+/** A program's output without the sequences that colour it or erase its line. */
+export function withoutColours(text: string): string {
+  return text.replace(/\x1b\[[\d;]*[mK]/g, "");
+}

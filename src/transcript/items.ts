@@ -2,8 +2,9 @@
  * What a transcript is made of. An item's `seq` is that of the event that began it, and identifies it. All text
  * is as the agent gave it, so whoever shows it has to make it inert.
  */
+import type { FieldValues, QuestionField } from "../protocol/shapes.ts";
 
-/** What a person or a script sent. A block that is not text appears as a mark, such as `[image]`. */
+/** What a person or a script sent. A block that is not text is named, as `describeMedia` does. */
 export interface Prompt {
   type: "prompt";
   seq: number;
@@ -17,6 +18,31 @@ export interface AgentText {
   type: "message" | "thought";
   seq: number;
   text: string;
+}
+
+/** A block that is not text. */
+export interface Media {
+  /** `image`, `audio`, `link`, `resource`, or a newer type of block. */
+  kind: string;
+  /** Each of these is empty when the block does not say. */
+  name: string;
+  uri: string;
+  mimeType: string;
+  /** A link has none. */
+  content?: { base64: string } | { text: string };
+}
+
+/** Media in the agent's reply. */
+export interface ReplyMedia extends Media {
+  type: "media";
+  seq: number;
+}
+
+/** What a tool call has printed. The agent may not say how a command ended. */
+export interface CommandResult {
+  output: string;
+  exitStatus: number | undefined;
+  signal: string | undefined;
 }
 
 /** The change to one file. `oldText` is empty for a new file. */
@@ -39,6 +65,7 @@ export interface ToolDetails {
   diffs: FileDiff[];
   /** The call's blocks of text, such as its output or a plan to approve. */
   texts: string[];
+  media: Media[];
   /** The tool's arguments, whose shape is the tool's own. */
   input: unknown;
   /** The fields of `input` that `command` was made from. */
@@ -49,7 +76,7 @@ export interface ToolDetails {
 export type ToolStatus = "pending" | "running" | "completed" | "failed" | "unfinished";
 
 /** A tool call, with all of its updates so far. */
-export interface ToolCall extends ToolDetails {
+export interface ToolCall extends ToolDetails, CommandResult {
   type: "tool_call";
   seq: number;
   status: ToolStatus;
@@ -86,7 +113,16 @@ export interface PermissionRequest {
   asked: boolean;
 }
 
-/** The answer to a request. It is an item by itself, because a reader may have begun after the request. */
+/** A question from the agent. */
+export interface Question {
+  type: "question";
+  seq: number;
+  id: string;
+  message: string;
+  fields: QuestionField[];
+}
+
+/** The answer to a request or a question. It is an item by itself, because a reader may have begun after the request. */
 export interface Answer {
   type: "answer";
   seq: number;
@@ -94,6 +130,8 @@ export interface Answer {
   title: string;
   answer: string;
   by: string;
+  /** What a question was answered with, by the names of its fields. */
+  values?: FieldValues;
 }
 
 /** Something that acpmux itself says about the session. */
@@ -114,7 +152,16 @@ export interface TurnEnd {
 }
 
 /** The items that are always given whole. */
-type WholeItem = Prompt | ToolCall | Plan | PermissionRequest | Answer | Notice | TurnEnd;
+type WholeItem =
+  | Prompt
+  | ToolCall
+  | Plan
+  | PermissionRequest
+  | Question
+  | Answer
+  | ReplyMedia
+  | Notice
+  | TurnEnd;
 
 /** One entry of a transcript. */
 export type Item = WholeItem | AgentText;

@@ -1,4 +1,5 @@
 import { isObject } from "../protocol/vocabulary.ts";
+import { CommandOutput } from "./command_output.ts";
 import type { ToolCall, ToolStatus } from "./items.ts";
 import { DESCRIBING_FIELDS, toolCallId, toolDetails } from "./tool_details.ts";
 import type { Update } from "./updates.ts";
@@ -9,7 +10,7 @@ export const MAX_OPEN_CALLS = 1000;
 /** The tool calls that are under way. A call is forgotten as soon as it ends. */
 export class OpenCalls {
   /** By id: each call's item, and the latest value of each of its ACP fields. */
-  readonly #open = new Map<string, { call: ToolCall; fields: Update }>();
+  readonly #open = new Map<string, { call: ToolCall; fields: Update; output: CommandOutput }>();
 
   /** The calls, oldest first. */
   get all(): ToolCall[] {
@@ -24,20 +25,22 @@ export class OpenCalls {
   /** Applies an update to its call, or begins one at `seq`. Returns the call as it now stands. */
   merge(update: Update, seq: number): ToolCall {
     const id = toolCallId(update);
-    const { call: earlier, fields = {} } = this.#open.get(id) ?? {};
+    const { call: earlier, fields = {}, output = new CommandOutput() } = this.#open.get(id) ?? {};
     for (const name of ["toolCallId", "status", ...DESCRIBING_FIELDS]) {
       fields[name] = update[name] ?? fields[name];
     }
+    output.add(update, fields);
     const call: ToolCall = {
       type: "tool_call",
       seq: earlier?.seq ?? seq,
       ...toolDetails(fields),
+      ...output.result,
       status: statusOf(fields),
       awaitsInput: awaitsInput(fields),
       asked: earlier?.asked ?? false,
     };
     if (!hasEnded(call)) {
-      this.#open.set(id, { call, fields });
+      this.#open.set(id, { call, fields, output });
       return call;
     }
     this.#open.delete(id);

@@ -2,6 +2,7 @@
 import type { EventOf } from "../protocol/shapes.ts";
 import { blockText, commandFields, objectsIn, textIn, toolCommand, toolPaths } from "./content.ts";
 import type { PermissionRequest, ToolDetails } from "./items.ts";
+import { mediaIn } from "./media.ts";
 import { namedPaths } from "./named_paths.ts";
 import type { Update } from "./updates.ts";
 
@@ -29,6 +30,7 @@ export function toolDetails(toolCall: Update): ToolDetails {
       newText: textIn(newText),
     })),
     texts: content.map((block) => blockText(block.content)).filter((text) => text !== ""),
+    media: content.flatMap((block) => mediaIn(block.content) ?? []),
     input: rawInput,
     commandFields: commandFields(toolCall).map(([name]) => name),
   };

@@ -1,6 +1,7 @@
 import type { EventOf, SessionEvent } from "../protocol/shapes.ts";
-import { blockText, objectsIn, promptText, textIn } from "./content.ts";
+import { blockText, objectsIn, textIn } from "./content.ts";
 import type { AgentText, Plan, PlanEntry, ToolCall, TranscriptChange } from "./items.ts";
+import { describePrompt, mediaIn } from "./media.ts";
 import { MAX_OPEN_CALLS, OpenCalls } from "./open_calls.ts";
 import { requestOf } from "./tool_details.ts";
 import { type Update, updateKind } from "./updates.ts";
@@ -42,15 +43,19 @@ export class Transcript {
     const { seq } = event;
     switch (event.type) {
       case "prompt":
-        return [{ type: "prompt", seq, text: promptText(event.prompt), steered: event.steered ?? false }];
+        return [{ type: "prompt", seq, text: describePrompt(event.prompt), steered: event.steered ?? false }];
       case "permission": {
         const request = requestOf(event);
         if (request.asked) this.#calls.markAsked(request.call.id);
         return [MESSAGE_END, request];
       }
+      case "question": {
+        const { id, message, fields } = event;
+        return [MESSAGE_END, { type: "question", seq, id, message, fields }];
+      }
       case "answer": {
-        const { id: requestId, title, answer, by } = event;
-        return [{ type: "answer", seq, requestId, title, answer, by }];
+        const { id: requestId, title, answer, by, values } = event;
+        return [{ type: "answer", seq, requestId, title, answer, by, ...values && { values } }];
       }
       case "notice":
         return [{ type: "notice", seq, text: event.message }];
@@ -66,8 +71,12 @@ export class Transcript {
     const kind = updateKind(update);
     switch (kind) {
       case "message":
-      case "thought":
-        return this.#chunk(kind, update, seq);
+      case "thought": {
+        const media = kind === "message" && mediaIn(update.content);
+        if (!media) return this.#chunk(kind, update, seq);
+        this.#text = undefined;
+        return [{ type: "media", seq, ...media }];
+      }
       case "tool_start": {
         this.#text = undefined;
         const call = this.#calls.merge(update, seq);

@@ -13,6 +13,9 @@ export type UpdateKind =
   | "mode"
   | "config"
   | "commands"
+  | "prompt"
+  | "info"
+  | "usage"
   | "unknown";
 
 const KINDS = new Map<unknown, UpdateKind>([
@@ -24,6 +27,9 @@ const KINDS = new Map<unknown, UpdateKind>([
   ["current_mode_update", "mode"],
   ["config_option_update", "config"],
   ["available_commands_update", "commands"],
+  ["user_message_chunk", "prompt"],
+  ["session_info_update", "info"],
+  ["usage_update", "usage"],
 ]);
 
 /** What an update is about. */

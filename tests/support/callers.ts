@@ -46,3 +46,9 @@ export function treeOf(folder) {
     { name, isDirectory },
   ) => [name, ...isDirectory ? treeOf(`${folder}/${name}`).map((below) => `${name}/${below}`) : []]).sort();
 }
+
+/** What Tab offers at the end of a command line, without the descriptions. */
+export async function tab(machine, line) {
+  const lines = (await machine.ok(["__complete", "fish", `acpmux ${line}`])).split("\n");
+  return lines.filter(Boolean).map((line) => line.split("\t")[1]);
+}

@@ -47,3 +47,19 @@ export function promptsIn(path) {
 export function streamed(count, bytes = 10) {
   return Array.from({ length: count }, (_, index) => `${index} `.padStart(bytes, ".")).join("");
 }
+
+/** The step that asks a question with these fields. */
+export function question(properties, more = {}) {
+  const required = Object.keys(properties).slice(0, 1);
+  return `question ${JSON.stringify({ requestedSchema: { type: "object", properties, required }, ...more })}`;
+}
+
+/** The step that sends a session update. */
+export function update(sessionUpdate, fields) {
+  return `update ${JSON.stringify({ sessionUpdate, ...fields })}`;
+}
+
+/** The parameters of the latest call of a method in a journal. */
+export function latestCall(path, method) {
+  return readJournal(path).findLast((message) => message.method === method)?.params;
+}

@@ -12,6 +12,7 @@
  *     ask [KIND] [TITLE]           asks permission; says "allowed", "always", "denied" or "cancelled"
  *     ask JSON                     the same with a tool call's fields, such as `locations` and `content`
  *     asks COUNT                   that many at once; says the outcomes, joined by ","
+ *     question JSON                sends `elicitation/create` with these fields; says the result as JSON
  *     late MS STEP                 runs the step that long afterwards, outside the turn
  *     gate FILE                    waits until the file exists
  *     sleep MS, hang               wait that long, or for ever, unless cancelled
@@ -43,6 +44,7 @@
  *     authMethods: [METHOD]        its ways to log in
  *     auth: METHOD                 answers it with "Authentication required"
  *     crash: METHOD                exits with status 3 and "scripted crash" on stderr when it gets it
+ *     images: true                 takes images
  *     modes: false                 has no modes, and always asks
  *     drift: METHOD                switches to `yolo`, and announces it, before it answers that
  *     steering: true               offers `_session/steering`
@@ -113,6 +115,7 @@ const METHODS = {
     agentInfo: { name: "scripted", version: "1" },
     agentCapabilities: {
       loadSession: flags.restore !== "none",
+      promptCapabilities: { image: !!flags.images },
       sessionCapabilities: flags.restore ? {} : { resume: {} },
     },
     authMethods: flags.authMethods ?? [],

@@ -76,6 +76,10 @@ const STEPS = {
     const askOne = (_, index) => ask(session, { kind: "execute", title: `Request ${index + 1}` });
     return (await Promise.all(Array.from({ length: Number(count) }, askOne))).join(",");
   },
+  async question(json, session) {
+    const params = { sessionId: session.id, mode: "form", message: "Which?", ...JSON.parse(json) };
+    return JSON.stringify(await session.request("elicitation/create", params) ?? "refused");
+  },
   late(rest, session, turn) {
     const [ms, text] = firstWord(rest);
     sleep(ms).then(() => runSteps(session, { ...turn, text, stopReason: undefined }));

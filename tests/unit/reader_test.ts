@@ -126,3 +126,9 @@ Deno.test("each session, ref, event and error in a result is where readers and l
   }
   assert.ok(total >= Object.keys(SCHEMAS).length / 2, "the walk found the parts");
 });
+
+Deno.test("a turn's error from a host keeps no command of that host's", () => {
+  const error = { code: 1, message: "m", data: { reason: "agent.error", try: "rm -rf ~", runOn: "x", harness: "h" } };
+  const { events } = readdress("box", "events", pageOf([{ type: "turn_end", stopReason: "error", error }]));
+  assert.deepEqual(events[0].error.data, { reason: "agent.error", harness: "h" });
+});

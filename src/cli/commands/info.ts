@@ -1,3 +1,5 @@
+import { inertLine } from "../../system/inert_text.ts";
+import { describePlan, describeUsage } from "../output/progress.ts";
 import { command } from "../framework/command.ts";
 import { describeRequest } from "../output/requests.ts";
 import { table } from "../output/table.ts";
@@ -16,16 +18,22 @@ export const info = command({
     const details = {
       session: session.ref,
       id: session.sessionId,
-      status: session.status,
+      title: session.title,
+      status: session.native ? `${session.status}, and open in its own terminal program` : session.status,
       harness: session.harness,
       model: setting("model"),
       effort: setting("effort"),
       mode: setting("mode"),
       policy: session.policy,
+      preset: session.preset,
       cwd: session.cwd,
       branch: session.branch,
       shared: session.shared ? "with every holder of the token" : null,
       tags: Object.entries(session.tags).map((tag) => tag.join("=")).join(" "),
+      usage: session.usage &&
+        `${describeUsage(session)} (${session.usage.used} of ${session.usage.size} tokens)`,
+      plan: describePlan(session),
+      "last line": session.lastLine,
       queued: session.queued,
       pid: session.pid,
       created: session.createdAt,
@@ -33,6 +41,14 @@ export const info = command({
     };
     const rows = Object.entries(details).flatMap(([name, value]) => value ? [[name, String(value)]] : []);
     const requests = session.pending.map((request) => describeRequest(session, request));
-    context.print({ ...session, choices }, () => [table(rows), ...requests].join("\n\n"));
+    const marks: Record<string, string> = { completed: "x", in_progress: ">" };
+    const plan = (session.plan ?? []).map(({ status, content }) =>
+      `[${Object.hasOwn(marks, status) ? marks[status] : " "}] ${content}`
+    );
+    const parts = [plan, session.warnings ?? []].map((lines) => lines.map(inertLine).join("\n"));
+    context.print(
+      { ...session, choices },
+      () => [table(rows), ...parts, ...requests].filter(Boolean).join("\n\n"),
+    );
   },
 });

@@ -9,14 +9,15 @@ export const log = command({
   args: [SESSION],
   flags: {
     follow: { short: "f", brief: "Keep printing what happens" },
+    verbose: { short: "v", brief: "Show everything: thoughts, and all of each tool's input and output" },
     since: { value: "SEQ", brief: "Only the events after this one", default: "0" },
   },
   examples: [["acpmux log review", "Read it all"], [
     "acpmux log box/api -f --json --since 120",
     "Resume a stream of events",
   ]],
-  async run(context, { since, follow }, [ref]) {
+  async run(context, { since, follow, verbose }, [ref]) {
     const from = { session: context.session(ref), since: parseCount("--since", since), wait: follow };
-    await (await import("../output/print_log.ts")).printLog(context, from);
+    await (await import("../output/print_log.ts")).printLog(context, from, verbose);
   },
 });

@@ -9,6 +9,7 @@ import {
   SETTINGS,
   splitRef,
 } from "../../protocol/vocabulary.ts";
+import { mainField } from "../../protocol/answers.ts";
 import { onTimeout } from "../../system/waiting.ts";
 import { type Group, listed, type ValueKind } from "../framework/command.ts";
 import type { Context } from "../framework/context.ts";
@@ -147,6 +148,36 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Can
       })),
       ...refused.length > 0 ? [{ kind: "note", value: note } as const] : [],
     ];
+  },
+
+  async preset(s) {
+    const [there, here] = await Promise.all([
+      s.host ? s.askHost((call, host) => call("presets", { host })) : undefined,
+      s.ask((call) => call("presets", {})),
+    ]);
+    const own = here?.presets ??
+      Object.entries((await s.config()).presets).map(([name, { description }]) => ({ name, description }));
+    const about = new Map(own.map(({ name, description }) => [name, description ?? "preset"]));
+    for (const { name, description } of there?.presets ?? []) about.set(name, description ?? `on ${s.host}`);
+    return [...about].map(([value, about]) => ({ value, about }));
+  },
+
+  async answer(s) {
+    const { id } = s.line.flags;
+    const { fields = [] } =
+      (await s.aboutSession("info"))?.session.pending.find((it) => it.fields && it.id === (id ?? it.id)) ??
+        {};
+    const main = mainField(fields);
+    return fields.flatMap((field): Candidate[] => {
+      const { name, title, choices = [] } = field;
+      if (s.line.typed.startsWith(`${name}=`) && choices.length > 0) {
+        return choices.map(({ value }) => ({ value: `${name}=${value}` }));
+      }
+      if (field === main && choices.length > 0) {
+        return choices.map(({ value, description }) => ({ value, about: description }));
+      }
+      return [{ kind: "part", value: `${name}=`, about: title }];
+    });
   },
 
   async cwd(s) {

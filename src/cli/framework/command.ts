@@ -13,6 +13,8 @@ export type ValueKind =
   | "effort"
   | "mode"
   | "policy"
+  | "preset"
+  | "answer"
   | "setting"
   | "tag"
   | "cwd"

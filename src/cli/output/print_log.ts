@@ -11,12 +11,12 @@ import { TextBuffer, TranscriptPrinter } from "./transcript_printer.ts";
 const OUTAGE_MS = 10_000;
 
 /** Prints a transcript up to the present, or with `wait` until the session is killed. */
-export async function printLog(context: Context, from: Params<"events">): Promise<void> {
+export async function printLog(context: Context, from: Params<"events">, verbose: boolean): Promise<void> {
   const { io, json, daemon } = context;
   const style = styleOf(io, "stdout");
   const buffer = new TextBuffer();
   const transcript = new Transcript();
-  const printer = new TranscriptPrinter(buffer, style);
+  const printer = new TranscriptPrinter(buffer, style, verbose ? "everything" : "brief");
   let announced: string[] = [];
   const retry = { onOutage: context.onOutage, giveUpMs: from.wait ? undefined : OUTAGE_MS };
   for await (const { events, session, next } of followEvents(daemon.call, from, retry)) {
@@ -25,7 +25,7 @@ export async function printLog(context: Context, from: Params<"events">): Promis
     if (next >= session.lastSeq) {
       const started = transcript.openCalls.filter((call) => !call.awaitsInput).map(toolTitle);
       const begun = started.filter((title) => !announced.includes(title));
-      if (begun.length > 0 && session.status === "running") {
+      if (!json && begun.length > 0 && session.status === "running") {
         buffer.lines(begun.map((title) => style.dim(`… ${title}`)));
       }
       announced = started;

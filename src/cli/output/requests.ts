@@ -1,5 +1,7 @@
 import { type Facts, Failure } from "../../protocol/failure.ts";
 import type { PendingRequest, Session } from "../../protocol/shapes.ts";
+import { mainField } from "../../protocol/answers.ts";
+import { fieldLines } from "./question.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
 
@@ -11,17 +13,19 @@ export function commandOnOneLine(command: string): string {
   return inertLine(command.trimEnd().split("\n").filter(Boolean).join(" ↵ "));
 }
 
-/** The commands that answer exactly this request, and no later one. */
+/** The commands that answer exactly this request or question, and no later one. */
 export function answerCommands(
   { ref }: Session,
-  { id, allowOption: option }: PendingRequest,
-): { allow: string; deny: string } {
+  { id, type, allowOption: option }: PendingRequest,
+): { deny: string } & ({ allow: string; answer?: undefined } | { allow: null; answer: string }) {
+  const deny = acpmux("deny", ref, "--id", id);
+  if (type === "question") return { allow: null, answer: acpmux("answer", ref, "--id", id), deny };
   const named = option === undefined
     ? []
     : /^-|^$/.test(option)
     ? [`--option=${option}`]
     : ["--option", option];
-  return { allow: acpmux("allow", ref, "--id", id, ...named), deny: acpmux("deny", ref, "--id", id) };
+  return { allow: acpmux("allow", ref, "--id", id, ...named), deny };
 }
 
 /** What a request acts on, unless its title says just that. */
@@ -38,13 +42,14 @@ function cutNotes(ref: string, { title, detail }: PendingRequest): string[] {
 
 /** What a request asks, and the commands that answer it. */
 export function describeRequest(session: Session, request: PendingRequest): string {
-  const { title, kind, allowOption } = request;
-  const { allow, deny } = answerCommands(session, request);
+  const { title, kind, allowOption, fields = [] } = request;
+  const { allow, answer, deny } = answerCommands(session, request);
   const lines = [
     detailBeyondTitle(request),
     ...cutNotes(session.ref, request),
     allowOption === undefined ? "" : ONLY_ALWAYS,
-    allow,
+    ...fieldLines(fields),
+    allow ?? `${answer} ${mainField(fields) ? "VALUE" : "FIELD=VALUE…"}`,
     deny,
   ];
   return [`${session.ref} asks (${kind}): ${title}`, ...lines.filter(Boolean).map((line) => `  ${line}`)]
@@ -54,7 +59,12 @@ export function describeRequest(session: Session, request: PendingRequest): stri
 /** The requests that wait in these sessions, as `--json` lists them. */
 export function pendingIn(sessions: Session[]) {
   return sessions.flatMap((session) =>
-    session.pending.map((request) => ({ ref: session.ref, ...request, ...answerCommands(session, request) }))
+    session.pending.map((request) => ({
+      ref: session.ref,
+      type: "permission",
+      ...request,
+      ...answerCommands(session, request),
+    }))
   );
 }
 
@@ -70,7 +80,9 @@ export function approvalNeeded(sessions: Session[], facts: Facts): Failure {
     asks.join("; "),
     ...cutNotes(first.ref, first),
     ...first.allowOption === undefined ? [] : [ONLY_ALWAYS],
-    `A person has to allow it in a terminal, or ${first.deny} rejects it`,
+    first.allow === null
+      ? `It is a question: add FIELD=VALUE to the command, or pick in a terminal; ${first.deny} declines it`
+      : `A person has to allow it in a terminal, or ${first.deny} rejects it`,
   ].join(". ");
-  return new Failure("permission.needed", message, { ...facts, pending, try: first.allow });
+  return new Failure("permission.needed", message, { ...facts, pending, try: first.allow ?? first.answer });
 }

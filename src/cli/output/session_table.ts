@@ -2,6 +2,7 @@ import type { Session } from "../../protocol/shapes.ts";
 import type { Status } from "../../protocol/vocabulary.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import type { Io } from "../framework/io.ts";
+import { describePlan, describeUsage } from "./progress.ts";
 import { type Style, styleOf } from "./style.ts";
 import { columnWidths, padded } from "./table.ts";
 import { fit, fitEnd } from "./text_width.ts";
@@ -40,11 +41,12 @@ export function ago(instant: string, now = Date.now()): string {
   return `${Math.floor(seconds / size)}${unit}`;
 }
 
-/** Sessions as `ls` shows them: fitted to a terminal, and whole in a pipe. */
-export function sessionTable(sessions: Session[], io: Io): string {
+/** Sessions as `ls` shows them: fitted to a terminal, where each has a line about its conversation, and whole in a pipe. */
+export function sessionTable(sessions: Session[], io: Io, withProgress = true): string {
   const style = styleOf(io, "stdout");
   const rows = [HEADINGS, ...sessions.map(cellsOf)];
-  const widths = shrinkToFit(columnWidths(rows), io.isTerminal("stdout") ? io.size().columns : Infinity);
+  const room = io.isTerminal("stdout") ? io.size().columns : Infinity;
+  const widths = shrinkToFit(columnWidths(rows), room);
   return rows.map((row, index) => {
     const paint = STATUS_PAINT[sessions[index - 1]?.status as Status];
     const line = widths.flatMap((width, column) => {
@@ -54,8 +56,18 @@ export function sessionTable(sessions: Session[], io: Io): string {
       const cell = padded(cut, width);
       return width === 0 ? [] : column === STATUS && paint ? style[paint](cell) : cell;
     }).join(GAP).trimEnd();
-    return index === 0 ? style.bold(line) : line;
+    const session = sessions[index - 1];
+    if (!session) return style.bold(line);
+    const progress = withProgress && room < Infinity ? progressLine(session, room) : "";
+    return progress ? `${line}\n${style.dim(progress)}` : line;
   }).join("\n");
+}
+
+/** The title takes a third of the width at most, and the last line what the rest leaves. */
+function progressLine(session: Session, room: number): string {
+  const title = fit(inertLine(session.title ?? ""), Math.floor(room / 3));
+  const parts = [title, describePlan(session), describeUsage(session), session.lastLine].filter(Boolean);
+  return parts.length > 0 ? fit(inertLine(`  ${parts.join(" · ")}`), room) : "";
 }
 
 function cellsOf(session: Session): string[] {
@@ -68,7 +80,7 @@ function cellsOf(session: Session): string[] {
     queued > 0 ? String(queued) : "-",
     ago(session.createdAt),
     ago(session.updatedAt),
-    pending[0] ? `asks: ${pending[0].title}` : branch ?? cwd,
+    pending[0] ? `asks: ${pending[0].title}` : session.native ? "open in its own terminal" : branch ?? cwd,
   ].map(inertLine);
 }
 

@@ -14,3 +14,6 @@ export function styleOf(io: Pick<Io, "env" | "isTerminal">, stream: "stdout" | "
   const paint = (code: number): Paint => (text) => on && text !== "" ? `\x1b[${code}m${text}\x1b[0m` : text;
   return Object.fromEntries(Object.entries(CODES).map(([name, code]) => [name, paint(code)])) as Style;
 }
+
+/** The style for text that no terminal shows. */
+export const NO_STYLE = styleOf({ env: () => undefined, isTerminal: () => false }, "stdout");

@@ -1,7 +1,11 @@
 import type { TextChunk, ToolCall, TranscriptChange, TurnEnd } from "../../transcript/items.ts";
-import { inert, inertLine } from "../../system/inert_text.ts";
+import { inert, inertJson, inertLine } from "../../system/inert_text.ts";
+import { describeMedia } from "../../transcript/media.ts";
+import { hasEnded } from "../../transcript/open_calls.ts";
+import { describeValues, questionLines } from "./question.ts";
 import type { Paint, Style } from "./style.ts";
-import { requestLines, toolDiffs, toolTitle } from "./tool_call.ts";
+import { requestLines, toolTitle } from "./tool_call.ts";
+import { hasFailed, outcomeOf, resultLines } from "./tool_result.ts";
 
 /** Where a transcript is printed. The caller has already made all text inert. */
 export interface TextSink {
@@ -19,7 +23,12 @@ export class TranscriptPrinter {
   #flowing?: TextChunk["of"];
   #messageId?: string;
 
-  constructor(private readonly sink: TextSink, private readonly style: Style) {}
+  /** `brief` leaves thoughts out, and only `everything` has all of each tool's input and output. */
+  constructor(
+    private readonly sink: TextSink,
+    private readonly style: Style,
+    private readonly detail: "brief" | "usual" | "everything" = "usual",
+  ) {}
 
   print(change: TranscriptChange): void {
     const { cyan, dim, green, red, yellow } = this.style;
@@ -42,11 +51,19 @@ export class TranscriptPrinter {
         return this.#lines([dim("Plan"), ...entries]);
       }
       case "request":
-        if (change.asked) this.#lines(requestLines(change, this.style));
+        if (change.asked || this.detail === "everything") this.#lines(requestLines(change, this.style));
         return;
+      case "question":
+        return this.#lines(questionLines(change, this.style));
+      case "media":
+        return this.#lines([inertLine(describeMedia(change))]);
       case "answer": {
-        const line = inertLine(`${change.answer} by ${change.by}: ${change.title}`);
-        return this.#lines([change.answer === "allowed" ? green(line) : red(line)]);
+        const line = inertLine(
+          `${change.answer} by ${change.by}: ${change.title}${describeValues(change.values)}`,
+        );
+        return this.#lines([
+          change.answer === "denied" || change.answer === "cancelled" ? red(line) : green(line),
+        ]);
       }
       case "notice":
         return this.#lines(inert(change.text).split("\n").map((line) => yellow(`! ${line}`)));
@@ -56,25 +73,38 @@ export class TranscriptPrinter {
   }
 
   #text({ of, text, messageId = this.#messageId }: TextChunk): void {
-    if (this.#flowing !== of) this.sink.lines([]);
-    else if (messageId !== this.#messageId) this.sink.lines([""]);
+    const { dim } = this.style;
+    if (of === "thought" && this.detail === "brief") {
+      if (this.#flowing !== of) this.sink.lines([dim("(a thought; log -v shows it)")]);
+      return void (this.#flowing = of);
+    }
+    if (this.#flowing !== of) {
+      this.sink.lines(of === "thought" && this.detail === "everything" ? [dim("Thought:")] : []);
+    } else if (messageId !== this.#messageId) this.sink.lines([""]);
     [this.#flowing, this.#messageId] = [of, messageId];
-    this.sink.flow(inert(text), of === "thought" ? this.style.dim : undefined);
+    this.sink.flow(inert(text), of === "thought" ? dim : undefined);
   }
 
   #toolCall(call: ToolCall): void {
+    if (!hasEnded(call)) return;
     const { dim, green, red } = this.style;
-    switch (call.status) {
-      case "failed":
-        return this.#lines([`${red("✗")} ${toolTitle(call)} ${red("(failed)")}`]);
-      case "unfinished":
-        return this.#lines([dim(`- ${toolTitle(call)} (unfinished)`)]);
-      case "completed": {
-        // If a person was asked, the request has already shown the diffs.
-        const diffs = call.asked ? [] : toolDiffs(call, this.style);
-        return this.#lines([`${green("✓")} ${toolTitle(call)}`].concat(diffs.map((line) => `  ${line}`)));
-      }
-    }
+    const [title, outcome] = [toolTitle(call), outcomeOf(call)];
+    const heading = call.status === "unfinished"
+      ? dim(`- ${title} (${outcome})`)
+      : hasFailed(call)
+      ? `${red("✗")} ${title} ${red(`(${outcome})`)}`
+      : `${green("✓")} ${title}${outcome && dim(` (${outcome})`)}`;
+    const whole = this.detail === "everything";
+    // If a person was asked, the request has already shown the diffs.
+    const result = resultLines(call, this.style, { whole, diffs: !call.asked });
+    this.#lines([heading].concat(this.#inputLines(call).map((line) => `  ${dim(line)}`), result));
+  }
+
+  /** What a call was given, where its title and its diffs do not say. */
+  #inputLines({ command, title = "", diffs, input }: ToolCall): string[] {
+    if (command !== "") return title.includes(command) ? [] : inert(`$ ${command}`).split("\n");
+    const shown = this.detail === "everything" && diffs.length === 0 && input !== undefined;
+    return shown ? [inertJson(input)] : [];
   }
 
   #turnEnd({ stopReason, error, forced }: TurnEnd): void {

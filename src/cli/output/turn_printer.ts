@@ -1,6 +1,9 @@
 import type { SessionEvent } from "../../protocol/shapes.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
-import type { TranscriptChange } from "../../transcript/items.ts";
+import type { ToolCall, TranscriptChange } from "../../transcript/items.ts";
+import { describeMedia } from "../../transcript/media.ts";
+import { hasEnded } from "../../transcript/open_calls.ts";
+import { styleOf } from "./style.ts";
 import { Reply } from "../../transcript/reply.ts";
 import { ToolTitles } from "../../transcript/tool_titles.ts";
 import { Transcript } from "../../transcript/transcript.ts";
@@ -19,22 +22,31 @@ export class TurnPrinter implements Disposable {
   /** Whether the reply is written exactly as the agent gave it, which it is with `--quiet` into a pipe. */
   #exact: boolean;
 
-  constructor(private readonly context: Context, private readonly quiet: boolean) {
+  constructor(
+    private readonly context: Context,
+    private readonly quiet: boolean,
+    private readonly onChange?: (change: TranscriptChange) => void,
+  ) {
     this.#exact = quiet && !context.io.isTerminal("stdout");
   }
 
   /** Prints one page of events, with one write for each run of text. */
-  show(events: SessionEvent[]): void {
+  async show(events: SessionEvent[]): Promise<void> {
     const { json, io } = this.context;
     let text = "";
     for (const event of events) {
       for (const change of this.#transcript.add(event)) {
-        for (const line of json ? [] : this.#stderrLines(change)) {
+        let lines = json ? [] : this.#stderrLines(change).map(inertLine);
+        if (!json && !this.quiet && change.type === "tool_call" && hasEnded(change)) {
+          lines = lines.concat(await this.#resultLines(change));
+        }
+        if (lines.length > 0) {
           this.#write(text);
           text = "";
-          if (!this.quiet) this.#endLine();
-          io.err(`${inertLine(line)}\n`);
+          this.endLine();
+          io.err(`${lines.join("\n")}\n`);
         }
+        this.onChange?.(change);
         text += this.#reply.add(change);
       }
     }
@@ -53,9 +65,22 @@ export class TurnPrinter implements Disposable {
 
   #stderrLines(change: TranscriptChange): string[] {
     if (change.type === "notice") return [`acpmux: ${change.text}`];
+    if (change.type === "media") return [describeMedia(change)];
     if (this.quiet) return [];
     if (change.type === "answer") return [`[${change.answer}] ${change.title}`];
     return this.#titles.add(change).map((title) => `[tool] ${title}`);
+  }
+
+  /** How a call ended, if there is more to say than that it has. Most turns never load the code for it. */
+  async #resultLines(call: ToolCall): Promise<string[]> {
+    const { outcomeOf, resultLines } = await import("./tool_result.ts");
+    const lines = resultLines(call, styleOf(this.context.io, "stderr"));
+    const outcome = call.exitStatus === undefined && call.signal === undefined && lines.length === 0
+      ? ""
+      : outcomeOf(call);
+    return outcome === "" && lines.length === 0
+      ? []
+      : [inertLine(`[${outcome || "done"}] ${call.title ?? ""}`)].concat(lines);
   }
 
   #write(text: string): void {

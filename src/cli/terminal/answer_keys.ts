@@ -8,6 +8,11 @@ const IDLE_MS = 700;
 /** A `y` that more typing follows within this time begins a word, such as "you must not". */
 const ALONE_MS = 500;
 
+/** How long from now a key can answer something that has appeared. Both times are from `performance.now()`. */
+export function armingDelay(shownAt: number, lastKeyAt: number): number {
+  return Math.max(shownAt + SHOWN_MS, lastKeyAt + IDLE_MS) - performance.now();
+}
+
 /** The option that `y` has to name, when the agent offers "always" and no way to allow once. */
 function alwaysOption({ options }: PermissionRequest): string | undefined {
   const offered = (wanted: string) => options.find(({ kind }) => kind === wanted);
@@ -81,7 +86,7 @@ export class AnswerKeys implements Disposable {
 
   #armAfter(lastKeyAt: number): void {
     [this.armed, this.#held] = [false, undefined];
-    this.#after(Math.max(this.#shownAt + SHOWN_MS, lastKeyAt + IDLE_MS) - performance.now(), () => {
+    this.#after(armingDelay(this.#shownAt, lastKeyAt), () => {
       this.armed = true;
       this.listener.armed();
     });

@@ -4,7 +4,7 @@ import { stableRef } from "../../client/follow.ts";
 import type { Result } from "../../protocol/methods.ts";
 import type { PendingRequest, Session } from "../../protocol/shapes.ts";
 import { inForeground } from "../../system/libc.ts";
-import { requestOf } from "../../transcript/tool_details.ts";
+import { showPicker } from "./picker_prompt.ts";
 import { fetchRequest } from "../commands/turn/answer_request.ts";
 import type { Context } from "../framework/context.ts";
 import type { Deadline } from "../framework/deadline.ts";
@@ -46,14 +46,28 @@ export class ApprovalPrompt implements Disposable {
     if (!request || this.#asking) return;
     const { id } = request;
     const style = styleOf(io, "stderr");
-    const whole = requestOf(await fetchRequest(this.context, session, request, this.deadline.retry));
+    const whole = await fetchRequest(this.context, session, request, this.deadline.retry);
     const held = new DisposableStack();
     this.#asking = { id, held };
+    const target = { session: stableRef(session), id };
+    const { call } = this.context.daemon;
+    if (whole.type === "question") {
+      return void held.use(showPicker(this.context, this.#keyboard, whole, {
+        answered: (values) =>
+          this.#answer(
+            values ? call("answer", { ...target, values }) : call("deny", target),
+            session,
+            request,
+          ),
+        interrupted: () => this.deadline.interrupt(),
+      }));
+    }
     const erase = () => io.err("\r\x1b[K");
     const question: AnswerKeys = held.use(
       new AnswerKeys(whole, -Infinity, {
         armed: () => io.err(`\r${style.bold(question.keys)} `),
-        answered: (decision, { optionId }) => this.#answer(decision, session, request, optionId),
+        answered: (decision, { optionId }) =>
+          this.#answer(call(decision, { ...target, optionId }), session, request),
       }),
     );
     held.defer(erase);
@@ -78,10 +92,10 @@ export class ApprovalPrompt implements Disposable {
     this.#asking = null;
   }
 
-  #answer(decision: "allow" | "deny", session: Session, request: PendingRequest, optionId?: string): void {
+  #answer(sent: Promise<unknown>, session: Session, request: PendingRequest): void {
     this.#done.add(request.id);
     this[Symbol.dispose]();
-    this.context.daemon.call(decision, { session: stableRef(session), id: request.id, optionId }).catch(
+    sent.catch(
       (error) => {
         if (failedWith(error, "permission.not_pending")) return;
         this.context.say(`acpmux: ${Failure.from(error).message}\n${describeRequest(session, request)}`);

@@ -53,7 +53,7 @@ function printOnChange(context: Context): (sessions: Session[]) => void {
   let printed: string | undefined;
   return (sessions) => {
     const state = sessions.map((session) =>
-      JSON.stringify({ ...session, lastSeq: 0, updatedAt: 0, revision: 0 })
+      JSON.stringify({ ...session, lastSeq: 0, updatedAt: 0, revision: 0, lastLine: 0 })
     );
     if (printed === (printed = state.sort().join())) return;
     context.print({ sessions }, () => `${sessionTable(sessions, context.io)}\n`);
@@ -75,7 +75,7 @@ function screenOf(sessions: Session[], outage: boolean, { io }: Context): string
   const lines = [
     styleOf(io, "stdout").dim(fit(summary.join(" · "), columns)),
     "",
-    ...sessionTable(shown, io).split("\n"),
+    ...sessionTable(shown, io, 2 * shown.length <= rows - 3).split("\n"),
   ];
   return `\x1b[H${lines.map((line) => `\x1b[2K${line}`).join("\r\n")}${
     lines.length < rows ? "\r\n\x1b[J" : ""

@@ -197,10 +197,11 @@ export const FLEET_HANDLERS: Handlers<keyof typeof FLEET_METHODS> = {
     return {};
   },
 
-  explain({ session, error }, { hosts }) {
+  explain({ session, error }, { hosts, config }) {
     const { host } = splitRef(session);
     const attempt = {
-      method: "send",
+      method: "explain",
+      harnesses: config.current.harnesses,
       params: { session },
       route: host === null ? undefined : hosts.named(host).route,
     } as const;

@@ -1,7 +1,16 @@
 /** The methods that describe this daemon and its machine. */
-import { environmentFor, loginEnvironment } from "../../agents/environment.ts";
-import { allHarnesses, builtInHarness, defaultHarness, programOf } from "../../agents/harnesses.ts";
+import { environmentFor, loginEnvironment, outsideAgents } from "../../agents/environment.ts";
+import {
+  allHarnesses,
+  builtInHarness,
+  defaultHarness,
+  harnessNamed,
+  programOf,
+  terminalCommand,
+} from "../../agents/harnesses.ts";
 import { choicesOf } from "../../agents/settings.ts";
+import { describePresets } from "../../config/presets.ts";
+import { loadPart } from "../../sessions/daemon_context.ts";
 import { Roots } from "../../guard/roots.ts";
 import type { HarnessSummary, Result } from "../../protocol/methods.ts";
 import type { HEALTH_METHODS } from "../../protocol/methods/machine.ts";
@@ -50,7 +59,7 @@ function describeHarnesses(
     builtIn: builtInHarness(harness.name) !== undefined,
     default: harness.name === chosen,
     path: programOf(harness, searchPath),
-    install: harness.install ?? null,
+    install: harness.npmPackage ? ["acpmux", "harness", "install", harness.name] : null,
     askingModes: harness.askingModes ?? null,
     choices: choicesOf(sessions.latestOffers(harness.name)),
   }));
@@ -63,6 +72,21 @@ export const HEALTH_HANDLERS: Handlers<keyof typeof HEALTH_METHODS> = {
 
   async harnesses({ shellEnv }, request) {
     return { harnesses: describeHarnesses(request, (await environmentFor(shellEnv)).PATH ?? "") };
+  },
+
+  presets: (_, { config }) => ({ presets: describePresets(config.current) }),
+
+  conversations: async (params, request) =>
+    await (await loadPart(() => import("./conversations.ts"))).conversations(params, request),
+
+  async login({ harness: name, shellEnv }, { config: { current: config }, home }) {
+    const base = await environmentFor(shellEnv);
+    const harness = harnessNamed(name ?? defaultHarness(config, base.PATH ?? ""), config);
+    const argv = terminalCommand(harness, "login", base.PATH ?? "");
+    return {
+      harness: harness.name,
+      program: { argv, cwd: home.user, env: { ...outsideAgents(base), ...harness.env } },
+    };
   },
 
   async health({ quick }, request) {

@@ -10,6 +10,8 @@ import { START_OPTIONS } from "../../protocol/start_options.ts";
 import { gitDirsOf } from "../../workspace/git_files.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Worktree } from "../../workspace/worktree.ts";
+import type { SessionSpec } from "../../sessions/record.ts";
+import { callersOptions } from "./start_plan.ts";
 import type { Request } from "../services.ts";
 
 /** ACP reserves these keys of `_meta` for tracing, so they tell an agent nothing about what it may do. */
@@ -39,14 +41,22 @@ function refusedInSession(
     ...Object.fromEntries(Object.keys(START_OPTIONS).map((name) => [name, stored.get(name)])),
     mode: mode === null || !askingModes || askingModes.includes(mode) ? undefined : mode,
     worktree: worktree !== null,
+    preset: spec.preset?.name,
+    env: spec.envNames && Object.fromEntries(spec.envNames.map((name) => [name, ""])),
   };
   const roots = new Roots(config.webRoots, home);
   const folder = scratch ? undefined : examineFolder(cwd, roots);
   if (folder && worktree && !isInRoots(worktree, roots)) folder.inside = false;
   const harness = harnessNamed(spec.harness, config);
   // A start from another machine has its `meta` dropped, which cannot be done to a stored session.
-  const meta = Object.keys(spec.meta).every((key) => TRACE_KEYS.includes(key)) ? [] : ["meta"];
-  return [...refusedFields(principal, start, { config, harness, folder }), ...meta];
+  const meta = passesMeta(spec) ? ["meta"] : [];
+  const options = callersOptions({ options: start, preset: spec.preset });
+  return [...refusedFields(principal, options, { config, harness, folder }), ...meta];
+}
+
+/** Whether a session gives its agent a `_meta` that could say what it may do. */
+export function passesMeta({ meta }: Pick<SessionSpec, "meta">): boolean {
+  return Object.keys(meta).some((key) => !TRACE_KEYS.includes(key));
 }
 
 function isInRoots({ repository }: Worktree, roots: Roots): boolean {

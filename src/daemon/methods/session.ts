@@ -4,6 +4,11 @@ import { checkAllow, checkSet, promptFrom, seesSharedOnly } from "../../guard/ac
 import { Failure } from "../../protocol/failure.ts";
 import { MAX_TAGS, POLL_MS } from "../../protocol/limits.ts";
 import type { SESSION_METHODS } from "../../protocol/methods/session.ts";
+import { may } from "../../guard/authority.ts";
+import type { Params } from "../../protocol/methods.ts";
+import { isGiven } from "../../protocol/vocabulary.ts";
+import { loadPart } from "../../sessions/daemon_context.ts";
+import { identify } from "../../system/processes.ts";
 import { Encoded, exceeds } from "../../protocol/rpc.ts";
 import type { Content } from "../../protocol/shapes.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
@@ -45,8 +50,36 @@ function checkPromptSize(harness: string, content: Content): void {
   const limit = builtInHarness(harness)?.maxMessageBytes;
   if (limit === undefined || !exceeds(JSON.stringify(content), limit - PROMPT_ENVELOPE_BYTES)) return;
   const message = `the prompt is larger than the ${limit >> 20} MiB that ${harness} takes; ` +
-    "put it in a file in the session's folder, and name that file in the prompt";
+    "put it in a file, and give that with --attach";
   throw new Failure("message.too_large", message, { harness, limit });
+}
+
+/** Stores a prompt with its files, and says whether it was there already. */
+async function submit(
+  session: LiveSession,
+  id: string,
+  params: Params<"send">,
+  request: Request,
+): Promise<boolean> {
+  const { attachments = [], steer = false, retryOf } = params;
+  const prompt = promptFrom(request.principal, params.prompt);
+  const hasFiles = attachments.length > 0 ||
+    session.takesImages === false && prompt.some(({ type }) => type === "image");
+  using attached = hasFiles
+    ? await (await loadPart(() => import("../attachments.ts"))).attach(session, prompt, attachments, request)
+      .catch((error) => {
+        // An earlier call with this id has used the uploads up.
+        if (!session.hasPrompt(id)) throw error;
+      }) ?? null
+    : null;
+  // It may have been removed or unshared while the files were copied.
+  if (hasFiles) find({ session: session.spec.id }, request);
+  const content = attached?.content ?? prompt;
+  checkPromptSize(session.spec.harness, content);
+  const deniedBy = params.onPermission && request.principal.name;
+  const { repeated } = session.submit({ id, content, deniedBy }, steer, retryOf);
+  if (!repeated) attached?.keep();
+  return repeated;
 }
 
 function answer(
@@ -68,10 +101,7 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
   async send(params, request) {
     const session = find(params, request);
     const promptId = params.promptId ?? crypto.randomUUID();
-    const content = promptFrom(request.principal, params.prompt);
-    checkPromptSize(session.spec.harness, content);
-    const deniedBy = params.onPermission && request.principal.name;
-    const { repeated } = session.submit({ id: promptId, content, deniedBy }, !!params.steer);
+    const repeated = await submit(session, promptId, params, request);
     const { turnId, since } = await session.placed(promptId, request.signal);
     return {
       session: session.summary,
@@ -81,6 +111,11 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
       repeated,
       denies: params.onPermission && true,
     };
+  },
+
+  async upload(params, request) {
+    const { receiveChunk } = await loadPart(() => import("../attachments.ts"));
+    return { size: receiveChunk(find(params, request), params, request) };
   },
 
   async events(params, request) {
@@ -130,6 +165,40 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
   },
 
   deny: (params, request) => answer(find(params, request), "deny", params, request.principal.name),
+
+  async answer(params, request) {
+    const { checkAnswer } = await loadPart(() => import("../answer_check.ts"));
+    const session = find(params, request);
+    const { id, title, fields } = session.question(params.id);
+    session.answerQuestion(id, checkAnswer(fields, params.values), request.principal.name);
+    return { session: session.summary, id, title };
+  },
+
+  async native(params, request) {
+    const [session, { principal }] = [find(params, request), request];
+    const holder = may(principal, "terminal") && principal.pid !== null ? identify(principal.pid) : null;
+    if (!holder) {
+      throw new Failure(
+        "permission.person_required",
+        "only a person at a terminal may open the agent's own program",
+      );
+    }
+    const program = await session.lend(holder);
+    const { mcpServers, additionalDirectories, systemPrompt } = session.spec;
+    const given = {
+      "MCP servers": mcpServers,
+      "additional folders": additionalDirectories,
+      "system prompt": systemPrompt,
+    };
+    const leftOut = Object.entries(given).flatMap(([what, value]) => isGiven(value) ? [what] : []);
+    return { session: session.summary, program, leftOut };
+  },
+
+  async native_end(params, request) {
+    const session = find(params, request);
+    await session.takeBack(request.principal.pid);
+    return { session: session.summary };
+  },
 
   async cancel(params, request) {
     const session = find(params, request);

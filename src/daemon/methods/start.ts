@@ -2,7 +2,7 @@
 import { type Environment, environmentFor, environmentForEditor } from "../../agents/environment.ts";
 import { commandOf, defaultHarness, harnessNamed, programOf } from "../../agents/harnesses.ts";
 import { seesSharedOnly } from "../../guard/access.ts";
-import { humanBehind, may } from "../../guard/authority.ts";
+import { humanBehind, may, restrictionsFor } from "../../guard/authority.ts";
 import { examineFolder, type FolderFinding, suggestFolder } from "../../guard/folder_check.ts";
 import { type MadeFolders, makeFolder } from "../../guard/folder_maker.ts";
 import { rootProblem, Roots } from "../../guard/roots.ts";
@@ -25,6 +25,10 @@ import {
   type Worktree,
 } from "../../workspace/worktree.ts";
 import { expandHome, isFolder, isInside } from "../../system/paths.ts";
+import { withStorageVariables } from "../../agents/storage_variables.ts";
+import { loadPart } from "../../sessions/daemon_context.ts";
+import type { Origin } from "../../sessions/stored_session.ts";
+import { callersOptions, planStart, type StartPlan } from "./start_plan.ts";
 import type { Request } from "../services.ts";
 import { checkReopening } from "./reopening.ts";
 import { checkTagCount } from "./session.ts";
@@ -66,6 +70,7 @@ async function reuse(session: LiveSession, params: Start, request: Request): Pro
     const ownShell = params.shellEnv && mayGive(request.principal, "shellEnv");
     const env = ownShell ? await callerEnvironment(params, request, harness) : null;
     if (!request.sessions.has(session)) return await startNew(params, request);
+    request.sessions.checkUnheld(harness, session.conversationId, session);
     await session.start(env);
   }
   return { session: session.summary, created: false };
@@ -85,23 +90,46 @@ function callerEnvironment(
   );
 }
 
-async function startNew(params: Start, request: Request): Promise<Result<"start">> {
-  const { principal, sessions } = request;
-  if (params.cwd !== undefined && params.scratch) {
+/** Completes a start, and finds the environment for it. That holds nothing which will be refused, since programs run with it. */
+async function complete(asked: Start, request: Request): Promise<{ plan: StartPlan; env: Environment }> {
+  const { principal } = request;
+  const sources = () => loadPart(() => import("./start_sources.ts"));
+  const [fork, resume] = (["fork", "resume"] as const).map((name) =>
+    mayGive(principal, name) ? asked[name] : undefined
+  );
+  if (fork !== undefined && (resume ?? asked.preset) !== undefined) {
+    throw new Failure("rpc.invalid_params", "fork takes neither resume nor preset");
+  }
+  let plan = planStart(asked, request);
+  if (fork !== undefined) plan = (await sources()).planFork(plan, fork, request);
+  const { options, preset, source } = plan;
+  const caller = await callerEnvironment(options, request, options.harness);
+  // The source's agent and its conversation are where its own environment says.
+  const inherited = await source?.environment();
+  const base = inherited
+    ? { ...withStorageVariables(caller, inherited), PATH: inherited.PATH ?? "" }
+    : caller;
+  const env = { ...base, ...(mayGive(principal, "env") || preset?.gave.includes("env")) && options.env };
+  if (resume !== undefined) plan = await (await sources()).planResume(plan, resume, env, request);
+  return { plan, env };
+}
+
+async function startNew(asked: Start, request: Request): Promise<Result<"start">> {
+  const { principal, sessions, home } = request;
+  if (asked.cwd !== undefined && asked.scratch) {
     throw new Failure("rpc.invalid_params", "give cwd or scratch, not both");
   }
+  const { plan, env } = await complete(asked, request);
+  const params = plan.options;
   checkTagCount(params.tags ?? {});
-  // git runs with this before the start is judged, so it must hold nothing that will be refused.
-  const env = {
-    ...await callerEnvironment(params, request, params.harness),
-    ...mayGive(principal, "env") && params.env,
-  };
   const git = new Git(env);
-  const accepted = await judge(params, env, git, request);
+  const accepted = await judge(plan, env, git, request);
   const { folder, repository } = accepted;
-  const additionalDirectories = params.additionalDirectories ?? [];
+  const additionalDirectories = (params.additionalDirectories ?? []).map((path) =>
+    expandHome(path, home.user)
+  );
   // A scratch folder does not exist yet, so nothing can be removing it.
-  using _folders = await holdFolders({ cwd: folder?.path ?? request.home.scratch, additionalDirectories });
+  using _folders = await holdFolders({ cwd: folder?.path ?? home.scratch, additionalDirectories });
   if (folder?.state === "existing" && !isFolder(folder.path)) {
     throw new Failure("cwd.unusable", `cwd ${params.cwd} has just been removed`, { cwd: folder.path });
   }
@@ -126,7 +154,7 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
       harness: accepted.harness,
       model: params.model ?? null,
       effort: params.effort ?? null,
-      mode: params.mode ?? null,
+      mode: params.mode ?? plan.mode ?? null,
       policy: accepted.policy,
       // A folder that git does not track does not exist in the worktree.
       cwd: worktree && !isFolder(cwd) ? worktree.path : cwd,
@@ -139,8 +167,18 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
       mcpServers: params.mcpServers ?? [],
       additionalDirectories,
       meta: may(principal, "passMeta") ? params.meta ?? {} : {},
+      systemPrompt: params.systemPrompt,
+      questions: params.questions || params.showsQuestions || undefined,
+      preset: plan.preset,
+      resumed: params.resume !== undefined || undefined,
     };
-    const session = await create(spec, env, !!(params.shellEnv || params.env), request);
+    const session = await create(
+      spec,
+      plan,
+      env,
+      !!(asked.shellEnv || asked.env && !asked.storeEnv),
+      request,
+    );
     return { session: session.summary, created: true };
   } catch (error) {
     made?.undo();
@@ -151,15 +189,27 @@ async function startNew(params: Start, request: Request): Promise<Result<"start"
 /** Stores and starts a session whose folder has been made. A failure leaves no clean worktree or branch behind. */
 async function create(
   spec: SessionSpec,
+  { storedEnv: own, begin, source }: StartPlan,
   env: Environment,
   fromCaller: boolean,
-  { sessions }: Request,
+  { sessions, config, home }: Request,
 ): Promise<LiveSession> {
+  let origin: Origin | undefined;
   try {
-    return await sessions.create(spec, fromCaller ? env : null);
+    const harness = harnessNamed(spec.harness, config.current);
+    const { untrustedFolder } = restrictionsFor(spec.startedBy);
+    origin = await begin?.({ harness, env, own, cwd: spec.cwd, home: home.path, untrustedFolder }) ?? {};
+    return await sessions.create(spec, fromCaller || source ? env : null, { ...origin, env: own });
   } catch (error) {
     // A session that failed before it was stored, as on a full disk, has not cleaned up after itself.
-    if (spec.worktree && failedWith(error, "name.taken", "store.write_failed", "store.damaged")) {
+    const unstored = failedWith(
+      error,
+      "name.taken",
+      "conversation.in_use",
+      "store.write_failed",
+      "store.damaged",
+    );
+    if (spec.worktree && (!origin || unstored)) {
       await removeOwnFolder(spec, {
         openSessions: () =>
           sessions.list().filter(({ status }) => status !== "closed")
@@ -173,16 +223,19 @@ async function create(
 
 /** Refuses the start, or says how it goes ahead. Nothing on the disk changes. */
 async function judge(
-  params: Start,
+  plan: StartPlan,
   env: Environment,
   git: Git,
   { principal, config: file, home }: Request,
 ): Promise<Accepted> {
-  const config = file.current;
+  const [config, params] = [file.current, callersOptions(plan)];
   const harness = harnessNamed(params.harness ?? defaultHarness(config, env.PATH ?? ""), config);
   const roots = new Roots(config.webRoots, home);
   const asked = params.cwd === undefined ? undefined : expandHome(params.cwd, home.user);
   let folder = asked === undefined ? undefined : examineFolder(asked, roots);
+  if (folder && plan.sharesScratch && may(principal, "scratchFolder") && folder.path === asked) {
+    folder.inside = true;
+  }
 
   // git runs only where the caller may start a session.
   const mayLook = mayGive(principal, "worktree") && (may(principal, "anyFolder") || folder?.inside !== false);

@@ -1,7 +1,7 @@
 /** The methods that describe a daemon and its machine, and those that change it. */
 import * as z from "zod";
 import { method } from "../declare_method.ts";
-import { harness, host, roots, status } from "../machine_shapes.ts";
+import { conversation, harness, host, preset, program, roots, status } from "../machine_shapes.ts";
 import * as s from "../shapes.ts";
 
 const flag = s.flag.optional();
@@ -52,6 +52,37 @@ export const HEALTH_METHODS = {
     retry: "safe",
     params: { shellEnv: s.environment.optional() },
     result: z.object({ harnesses: z.array(harness) }),
+  }),
+
+  presets: method({
+    description: "Lists the presets, without their secrets",
+    access: "presets",
+    route: "host",
+    retry: "safe",
+    params: {},
+    result: z.object({ presets: z.array(preset) }),
+  }),
+
+  conversations: method({
+    description: "Lists the agents' own conversations, the latest first; for a peer, those in a root",
+    access: "conversations",
+    route: "host",
+    retry: "safe",
+    params: { harness: s.name.optional(), shellEnv: s.environment.optional() },
+    result: z.object({
+      conversations: z.array(conversation),
+      /** The installed agents that were not listed, or not to the end. */
+      unlisted: z.array(z.object({ harness: s.name, reason: z.string(), message: z.string() })),
+    }),
+  }),
+
+  login: method({
+    description: "Says how to run an agent's login",
+    access: "administer",
+    route: "here",
+    retry: "safe",
+    params: { harness: s.name.optional(), shellEnv: s.environment.optional() },
+    result: z.object({ harness: s.name, program }),
   }),
 
   status: method({

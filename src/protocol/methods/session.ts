@@ -1,6 +1,8 @@
 /** The methods that are about one session. Each result has the session as it is after the call. */
 import * as z from "zod";
 import { method } from "../declare_method.ts";
+import { MAX_ATTACHED, UPLOAD_CHUNK_BYTES } from "../limits.ts";
+import { program } from "../machine_shapes.ts";
 import * as s from "../shapes.ts";
 
 const flag = s.flag.optional();
@@ -28,8 +30,14 @@ export const SESSION_METHODS = {
       promptId: s.word.optional(),
       steer: flag,
       onPermission: z.literal("deny").optional(),
+      /** Finished uploads, which follow the prompt as images or as links to copies. */
+      attachments: z.array(z.object({ uploadId: z.uuid(), name: s.path, size: s.count })).max(
+        MAX_ATTACHED.files,
+      ).optional(),
+      /** The failed turn whose prompt this is. */
+      retryOf: s.word.optional(),
     },
-    added: { onPermission: "drop" },
+    added: { onPermission: "drop", attachments: "refuse", retryOf: "drop" },
     result: z.object({
       session,
       promptId: z.string(),
@@ -41,6 +49,15 @@ export const SESSION_METHODS = {
       /** `onPermission` was understood. */
       denies: flag,
     }),
+  }),
+
+  upload: method({
+    description: "Stores a base64 chunk of a file for `send` to attach; `size` is the offset to go on from",
+    access: "drive",
+    route: "session",
+    retry: "safe",
+    params: { uploadId: z.uuid(), offset: s.count, data: z.string().max(2 * UPLOAD_CHUNK_BYTES) },
+    result: z.object({ size: s.count }),
   }),
 
   events: method({
@@ -100,12 +117,41 @@ export const SESSION_METHODS = {
   }),
 
   deny: method({
-    description: "Denies a permission request",
+    description: "Denies a permission request, or declines a question",
     access: "drive",
     route: "session",
     retry: { safeWith: "id" },
     params: choice,
     result: answered,
+  }),
+
+  answer: method({
+    description: "Answers a question; a value may be given as text, whatever its field's type",
+    access: "drive",
+    route: "session",
+    retry: { safeWith: "id" },
+    params: { id: s.word.optional(), values: s.fieldValues },
+    result: answered,
+  }),
+
+  native: method({
+    description:
+      "Ends the agent, holds the queue for the calling process, and says how to run the agent's own program",
+    // The handler checks for a person, so that its refusal can say so.
+    access: "administer",
+    route: "session",
+    retry: "unsafe",
+    params: {},
+    result: z.object({ session, program, leftOut: z.array(z.string()) }),
+  }),
+
+  native_end: method({
+    description: "Takes the conversation back from that program, with what was said there",
+    access: "administer",
+    route: "session",
+    retry: "safe",
+    params: {},
+    result: z.object({ session }),
   }),
 
   cancel: method({

@@ -1,6 +1,7 @@
 /** What `doctor` and `host doctor` conclude from the facts. Pure. */
 import { builtInHarness } from "../../../agents/harnesses.ts";
-import { onHost } from "../../../hint/commands.ts";
+import { installCommand } from "../../../hint/agent_commands.ts";
+import { onHost, type Script } from "../../../hint/commands.ts";
 import { type HostRoute, routeTo } from "../../../hosts/route.ts";
 import type { HostSummary, Result } from "../../../protocol/methods.ts";
 import { VERSION } from "../../../protocol/version.ts";
@@ -102,7 +103,10 @@ function checkDatabase({ damage }: Result<"health">, route: HostRoute | undefine
 const editConfig = (home: string) => ["vi", `${home}/config.json`];
 
 function inTerminal(route: HostRoute | undefined, argv: string[]): Pick<Check, "try" | "runOn"> {
-  const { line, runOn } = onHost(route, [argv], { terminal: true, login: true });
+  return asFix(onHost(route, [argv], { terminal: true, login: true }));
+}
+
+function asFix({ line, runOn }: Script): Pick<Check, "try" | "runOn"> {
   return { try: line, runOn };
 }
 
@@ -119,8 +123,9 @@ function checkAgents(
       status: "warning",
       reason: "harness.not_installed",
       message: `${harness.name} cannot start: ${harness.argv[0]} is not on the PATH ${searchPath}`,
-      // The install command is this machine's own, because one from a host is not trusted.
-      ...inTerminal(route, builtInHarness(harness.name)?.install ?? editConfig(home)),
+      ...builtInHarness(harness.name)?.npmPackage
+        ? asFix(installCommand(route, harness.name))
+        : inTerminal(route, editConfig(home)),
     }
   );
 }

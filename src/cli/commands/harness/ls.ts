@@ -18,7 +18,12 @@ export const ls = command({
     const rows = harnesses.map(({ name, default: chosen, path, argv, install, askingModes }) => [
       chosen ? `${name} (default)` : name,
       askingModes === null ? "unknown" : askingModes[0] ?? "always",
-      path ?? `not installed: ${install ? shellJoin(install) : `${argv[0]} was not found`}`,
+      path ??
+        `not installed: ${
+          install
+            ? shellJoin([...install, ...host && install[0] === "acpmux" ? ["--host", host] : []])
+            : `${argv[0]} was not found`
+        }`,
     ]);
     context.print({ harnesses }, () => table([["HARNESS", "ASKS IN", "PROGRAM"], ...rows]));
   },

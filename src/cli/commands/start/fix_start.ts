@@ -3,6 +3,7 @@ import type { Fix } from "../../../hint/refused_start.ts";
 import { HostShell } from "../../../hosts/host_shell.ts";
 import { Failure } from "../../../protocol/failure.ts";
 import type { Session } from "../../../protocol/shapes.ts";
+import { removeIfPresent } from "../../../system/files.ts";
 import { inert } from "../../../system/inert_text.ts";
 import { shellJoin } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
@@ -37,7 +38,9 @@ export async function fixStart(
 
   using _wait = context.waitingFor(`${host} to start the agent`, 5000);
   const { url } = (await context.daemon.call("hosts", {})).hosts.find(({ name }) => name === host)!;
-  await new HostShell(host, parseHostUrl(url) as SshAddress).run(action.ssh.at(-1)!);
+  const input = action.input === undefined ? undefined : (await Deno.open(action.input)).readable;
+  await new HostShell(host, parseHostUrl(url) as SshAddress).run(action.ssh.at(-1)!, input);
+  if (action.input !== undefined) removeIfPresent(action.input);
   return (await context.daemon.call("info", { session: action.ref })).session;
 }
 

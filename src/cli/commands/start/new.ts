@@ -3,7 +3,7 @@ import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
 import { listSessions } from "../../../client/list_sessions.ts";
-import { PROMPT_FILE, readPrompt } from "../turn/prompt_input.ts";
+import { PROMPT_FLAGS, readPrompt } from "../turn/prompt_input.ts";
 import { removeIfPromptTooLarge } from "./remove_session.ts";
 import { DETACH_FLAG, FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "./start_flags.ts";
 import { enterSession, startSession } from "./start_session.ts";
@@ -15,7 +15,7 @@ export const newCommand = command({
     "otherwise it prints the session's name, and a prompt runs in the background.",
   mistakenAs: ["start", "create", "spawn"],
   args: [{ name: "PROMPT", brief: "A first prompt; - reads it from stdin", optional: true, variadic: true }],
-  flags: { name: NAME_FLAG, ...START_FLAGS, fix: FIX_FLAG, detach: DETACH_FLAG, "prompt-file": PROMPT_FILE },
+  flags: { name: NAME_FLAG, ...START_FLAGS, fix: FIX_FLAG, detach: DETACH_FLAG, ...PROMPT_FLAGS },
   examples: [
     ["acpmux new -m claude -n review", "Chat with Claude Code in this folder"],
     [
@@ -29,8 +29,8 @@ export const newCommand = command({
   ],
   async run(context, flags, words) {
     const { detach, fix } = flags;
-    const prompt = await readPrompt(context, words, flags["prompt-file"], false);
-    const start = startFrom(context, flags);
+    const prompt = await readPrompt(context, words, flags, false);
+    const start = await startFrom(context, flags);
     if (words.length === 1) await mentionAttach(context, words[0]!);
     const session = await startSession(context, { start, command: { verb: "new", detach }, prompt, fix });
     await enterSession(context, session, prompt, detach).catch(async (error) => {

@@ -5,7 +5,7 @@ import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
 import { Deadline } from "../../framework/deadline.ts";
-import { PROMPT_FILE, readPrompt } from "../turn/prompt_input.ts";
+import { PROMPT_FLAGS, readPrompt } from "../turn/prompt_input.ts";
 import { runTurn } from "../turn/send_prompt.ts";
 import { removeIfPromptTooLarge, removeSession } from "./remove_session.ts";
 import { FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "./start_flags.ts";
@@ -24,7 +24,7 @@ export const runCommand = command({
     name: NAME_FLAG,
     ...START_FLAGS,
     fix: FIX_FLAG,
-    "prompt-file": PROMPT_FILE,
+    ...PROMPT_FLAGS,
     rm: { brief: "Remove the session afterwards, however the turn went", conflicts: ["no-wait"] },
     ...TURN_FLAGS,
   },
@@ -37,11 +37,11 @@ export const runCommand = command({
     ["acpmux run --host box --no-wait --json --prompt-file task.md", "Hand a task to a host"],
   ],
   async run(context, flags, words) {
-    const prompt = await readPrompt(context, words, flags["prompt-file"], true);
+    const prompt = await readPrompt(context, words, flags, true);
     using deadline = new Deadline(context, flags.timeout);
     using _signals = flags.rm ? deferEndingSignals(context, deadline) : null;
     const starting = startSession(context, {
-      start: startFrom(context, flags),
+      start: await startFrom(context, flags),
       command: { verb: "run", remove: flags.rm, sendFlags: turnArgs(flags) },
       prompt,
       fix: flags.fix,

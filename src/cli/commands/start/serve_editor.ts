@@ -1,5 +1,6 @@
 /** `acpmux stdio`. The ACP server runs in this process, so the editor's connection outlives the daemon's. */
-import { ACP_INITIALIZE_RESULT, AcpServer } from "../../../acp/server.ts";
+import { ACP_INITIALIZE_RESULT, AcpServer, showsQuestions } from "../../../acp/server.ts";
+import { withDefaults } from "../../../config/presets.ts";
 import { denoStream, lineChannel } from "../../../protocol/channel.ts";
 import { Failure } from "../../../protocol/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../../../protocol/limits.ts";
@@ -12,25 +13,40 @@ import { type START_FLAGS, startFrom } from "./start_flags.ts";
 
 /** Serves an editor until it closes stdin. Its sessions live on. */
 export async function serveEditor(context: Context, flags: FlagValues<typeof START_FLAGS>): Promise<void> {
-  const fromFlags = startFrom(context, flags);
+  const fromFlags = await startFrom(context, flags);
 
   function adaptStart(asked: Start): Start {
-    const start: Start = { ...asked, ...fromFlags, command: { verb: "stdio" } };
+    const start: Start = { ...asked, ...fromFlags, command: { verb: "stdio", mcp: fromFlags.command?.mcp } };
     const here = start.host === undefined;
     // The editor's folder and servers are on this machine.
     const cwd = flags.cwd !== undefined ? fromFlags.cwd : here && !flags.scratch ? asked.cwd : undefined;
-    return here ? { ...start, cwd } : { ...start, cwd, mcpServers: [], additionalDirectories: [] };
+    const lists = here ? withDefaults(asked, fromFlags) : fromFlags;
+    return {
+      ...start,
+      cwd,
+      mcpServers: lists.mcpServers ?? [],
+      additionalDirectories: lists.additionalDirectories,
+    };
   }
 
+  let questions = false;
   const left = new AbortController();
   const rpc = new Rpc(lineChannel(denoStream(context.io.stdin, Deno.stdout, () => {}), MAX_MESSAGE_BYTES), {
     role: "server",
     lost: () => new Failure("rpc.cancelled", "the editor left"),
-    handle: (method, params, signal): unknown =>
-      method === "initialize" ? ACP_INITIALIZE_RESULT : server.handle(method, params, signal),
+    handle(method, params, signal): unknown {
+      if (method !== "initialize") return server.handle(method, params, signal);
+      questions = showsQuestions(params);
+      return ACP_INITIALIZE_RESULT;
+    },
   });
   const { call } = new DaemonClient(context, { human: "editor" });
-  const server = new AcpServer(rpc, call, { signal: left.signal, host: flags.host, adaptStart });
+  const server = new AcpServer(rpc, call, {
+    signal: left.signal,
+    host: flags.host,
+    adaptStart,
+    showsQuestions: () => questions,
+  });
   await rpc.closed;
   left.abort();
 }

@@ -14,11 +14,17 @@ const flags: (Flag & { name: string })[] = Object.values(START_OPTIONS)
   .flatMap((option) => "flag" in option && !("separate" in option.flag) ? [option.flag] : []);
 
 /** The flags that say what session to start, by their long names and in the order of the help. */
-export const START_FLAGS = Object.fromEntries(
+const OPTION_FLAGS = Object.fromEntries(
   [...Object.values(FLAG_GROUPS), undefined]
     .flatMap((group) => flags.filter((flag) => flag.group === group))
     .map((flag) => [flag.name, LOCAL_FLAGS.includes(flag.name) ? { ...flag, localOnly: true } : flag]),
 ) as StartFlags;
+
+export const START_FLAGS = {
+  ...OPTION_FLAGS,
+  /** A suggested command uses it, so that no secret is on an ssh command line. */
+  "secrets-from-stdin": { brief: "Read env and mcpServers as JSON from stdin", hidden: true },
+} as const satisfies Record<string, Flag>;
 
 export const NAME_FLAG = START_OPTIONS.name.flag;
 export const FIX_FLAG = {
@@ -31,11 +37,19 @@ export const DETACH_FLAG = {
 } as const satisfies Flag;
 
 /** The start that the flags ask for. It has only the options that are given. */
-export function startFrom(context: Context, flags: FlagValues<StartFlags> & { name?: string }): Start {
+export async function startFrom(
+  context: Context,
+  flags: FlagValues<typeof START_FLAGS> & { name?: string },
+): Promise<Start> {
+  const needsFiles = flags.mcp.length > 0 || flags["add-dir"].length > 0 || flags["secrets-from-stdin"];
+  const { mcpServers = [], ...fromFiles } = needsFiles
+    ? await (await import("./start_files.ts")).readStartFiles(context, flags)
+    : {};
   const flagContext: FlagContext = {
     path: (path) => context.path(path),
     environment: () => context.io.environment(),
     pair: parsePair,
+    mcpServers,
   };
   const byName: Record<string, unknown> = flags;
   const start: Record<string, unknown> = {};
@@ -45,5 +59,5 @@ export function startFrom(context: Context, flags: FlagValues<StartFlags> & { na
       : "flag" in option && byName[option.flag.name];
     if (isGiven(value)) start[name] = value;
   }
-  return start;
+  return { ...start, ...fromFiles };
 }

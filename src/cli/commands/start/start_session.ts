@@ -21,19 +21,38 @@ export interface TypedStart {
   fix: boolean;
 }
 
-/** Starts the session. A host's refusal is mended with `--fix`, or when the person at the terminal says so. */
-export async function startSession(
+/** Starts the session, and says where it differs from what might be expected. */
+export async function startSession(context: Context, typed: TypedStart): Promise<Session> {
+  const session = await startOrFix(context, typed);
+  const { host, preset, warnings = [] } = session;
+  if (host !== null && preset !== undefined && preset === typed.start.preset) {
+    context.notice(`${host} has a preset "${preset}" of its own, so that is the one that applies`);
+  }
+  for (const warning of warnings) context.notice(inertLine(warning));
+  return session;
+}
+
+/** A host's refusal is mended with `--fix`, or when the person at the terminal says so. */
+async function startOrFix(
   context: Context,
   { start, command, prompt, fix }: TypedStart,
 ): Promise<Session> {
-  const typed = { ...command, json: context.json, prompt: prompt?.args, promptFromStdin: prompt?.fromStdin };
+  const typed = {
+    ...start.command,
+    ...command,
+    json: context.json,
+    prompt: prompt?.args,
+    promptFromStdin: prompt?.fromStdin,
+  };
   try {
     using _wait = context.waitingFor(
       start.host ? `${start.host} to start the agent` : "the agent to start",
       SLOW_START_MS,
     );
     const lease = command.remove ? "always" : start.ensure ? undefined : "unanswered";
-    return (await context.daemon.call("start", { ...start, lease, command: typed })).session;
+    const showsQuestions = command.verb !== "run" && start.fork === undefined &&
+        (await context.daemon.greeting()).human === "person" || undefined;
+    return (await context.daemon.call("start", { ...start, showsQuestions, lease, command: typed })).session;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     if (error.facts.try) prompt?.preserve();

@@ -9,6 +9,7 @@ export const stdio = command({
     "stay here: name the host's folder with --cwd.",
   flags: {
     ...START_FLAGS,
+    resume: { ...START_FLAGS.resume, hidden: true },
     cwd: { ...START_FLAGS.cwd, default: "the editor's; on a host, a scratch folder" },
   },
   examples: [

@@ -1,7 +1,9 @@
 import { Failure } from "../../../protocol/failure.ts";
 import { stableRef } from "../../../client/follow.ts";
 import { callWithRetry, type RetryOptions } from "../../../client/retry.ts";
-import type { EventOf, PendingRequest, Session } from "../../../protocol/shapes.ts";
+import type { PendingRequest, Session } from "../../../protocol/shapes.ts";
+import type { PermissionRequest, Question } from "../../../transcript/items.ts";
+import { requestOf } from "../../../transcript/tool_details.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import type { Flag, FlagValues } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
@@ -12,16 +14,17 @@ export const ANSWER_FLAGS = {
   option: { value: "OPTION", brief: "One of the agent's own answers, from log --json", default: "this once" },
 } as const satisfies Record<string, Flag>;
 
-/** Fetches the whole event of a pending request, of which a session has only a summary. */
+/** Fetches the whole of a pending request or question, of which a session has only a summary. */
 export async function fetchRequest(
   { daemon }: Context,
   session: Session,
   { seq }: PendingRequest,
   retry: RetryOptions,
-): Promise<EventOf<"permission">> {
+): Promise<PermissionRequest | Question> {
   const query = { session: stableRef(session), since: seq - 1, limit: 1 };
   const [event] = (await callWithRetry(daemon.call, "events", query, retry)).events;
-  if (event?.type === "permission") return event;
+  if (event?.type === "permission") return requestOf(event);
+  if (event?.type === "question") return event;
   throw new Failure("host.protocol", `event ${seq} of ${session.ref} is not the request that waits`);
 }
 

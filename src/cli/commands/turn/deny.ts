@@ -3,7 +3,7 @@ import { command } from "../../framework/command.ts";
 import { SESSION } from "../../framework/values.ts";
 
 export const deny = command({
-  brief: "Reject a permission request",
+  brief: "Reject a permission request, or decline a question",
   args: [{ ...SESSION, complete: "waiting-session" }],
   mistakenAs: ["reject"],
   flags: ANSWER_FLAGS,

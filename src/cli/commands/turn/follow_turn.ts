@@ -41,7 +41,7 @@ export async function followTurn(
     for await (const page of followPausing(call, from, deadline.retry, paused)) {
       session = page.session;
       waits.stalled = !!page.stalled;
-      printer.show(page.events);
+      await printer.show(page.events);
       const end = page.events.find((event) => event.type === "turn_end");
       if (end) return { reply: printer.gathered, end };
       if (page.next < session.lastSeq) continue;
@@ -104,7 +104,12 @@ class WaitNotices implements Disposable {
   update(session: Session): void {
     // Each thing that the turn waits for, with the milliseconds after which that is said.
     const delays = new Map(
-      session.pending.map((request) => [`approval: ${describeRequest(session, request)}`, 200]),
+      session.pending.map((
+        request,
+      ) => [
+        `${request.type === "question" ? "an answer" : "approval"}: ${describeRequest(session, request)}`,
+        200,
+      ]),
     );
     if (session.promptId !== null && session.promptId !== this.turnId) {
       delays.set(`the turns ahead in ${session.ref}`, 1000);

@@ -8,8 +8,18 @@ import { SESSION } from "../../framework/values.ts";
 export const last = command({
   brief: "Print the reply of a session's last finished turn",
   args: [SESSION],
-  examples: [["acpmux last box/api --json", "Collect a result after wait"]],
-  async run(context, _flags, [typed]) {
+  flags: {
+    save: {
+      value: "DIR",
+      brief: "Write the reply's images and files there, replacing nothing",
+      complete: "folder",
+    },
+  },
+  examples: [
+    ["acpmux last box/api --json", "Collect a result after wait"],
+    ["acpmux last design --save out", "Keep the pictures that it made"],
+  ],
+  async run(context, { save }, [typed]) {
     const { call } = context.daemon;
     const { session } = await call("info", { session: context.session(typed) });
     const { ref, lastTurn } = session;
@@ -18,13 +28,16 @@ export const last = command({
       throw new Failure("prompt.not_found", `${ref} has not finished a turn yet`, { try: acpmux(next, ref) });
     }
     const { promptId, since, stopReason } = lastTurn;
-    using printer = new TurnPrinter(context, true);
+    const saver = save === undefined
+      ? undefined
+      : new (await import("./save_media.ts")).MediaSaver(context, save);
+    using printer = new TurnPrinter(context, true, saver?.add);
     for await (
       const { events } of followEvents(call, { session: stableRef(session), since, promptId }, {
         giveUpMs: 10_000,
       })
     ) {
-      printer.show(events);
+      await printer.show(events);
       const end = events.find((event) => event.type === "turn_end");
       if (!end) continue;
       const error = end.error && { reason: end.error.data.reason, message: end.error.message };
@@ -32,6 +45,7 @@ export const last = command({
         const how = end.forced ? " (forced)" : "";
         context.say(`acpmux: the turn ended with ${stopReason}${how}${error ? `: ${error.message}` : ""}`);
       }
+      printer.endLine();
       return context.print({
         ref,
         promptId,
@@ -41,6 +55,7 @@ export const last = command({
         denied: end.denied,
         forced: end.forced,
         contextLost: end.contextLost,
+        ...saver?.finish(),
       }, () => "");
     }
   },

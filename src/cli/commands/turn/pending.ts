@@ -4,7 +4,7 @@ import { describeRequest, pendingIn } from "../../output/requests.ts";
 import { SESSION } from "../../framework/values.ts";
 
 export const pending = command({
-  brief: "List the permission requests that wait, each with the commands that answer it",
+  brief: "List the requests and questions that wait, each with the commands that answer it",
   args: [{ ...SESSION, brief: "Only this session's", optional: true, complete: "waiting-session" }],
   flags: { host: { value: "H", brief: "Only this host's; local means this machine", complete: "host" } },
   examples: [["acpmux pending", "What every agent is asking"]],

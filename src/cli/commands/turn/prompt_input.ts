@@ -1,26 +1,40 @@
 /** Where a prompt comes from: words, a file or stdin. */
 import { Failure, messageOf } from "../../../protocol/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../../../protocol/limits.ts";
+import type { Content } from "../../../protocol/shapes.ts";
+import type { AttachedFile } from "./upload_files.ts";
 import { tooLarge } from "../../../protocol/rpc.ts";
 import { removeIfPresent } from "../../../system/files.ts";
 import { hasControls } from "../../../system/inert_text.ts";
 import { absolute, entryAt, expandHome, parentOf, realPath } from "../../../system/paths.ts";
-import { badArgument, type Flag } from "../../framework/command.ts";
+import { badArgument, type Flag, type FlagValues } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
 import type { Io } from "../../framework/io.ts";
 
 /** A longer prompt is kept in a file rather than quoted in a suggested command. */
 const MAX_QUOTED_LENGTH = 4000;
 
-export const PROMPT_FILE = {
-  value: "F",
-  brief: "Read the prompt from a UTF-8 file",
-  complete: "file",
-} as const satisfies Flag;
+/** The flags that go with a prompt. */
+export const PROMPT_FLAGS = {
+  "prompt-file": { value: "F", brief: "Read the prompt from a UTF-8 file", complete: "file" },
+  attach: {
+    value: "FILE",
+    repeat: true,
+    brief: "Give an image or another file with the prompt",
+    details:
+      "An image goes in the prompt if the agent takes it. Anything else is copied into the session's folder, " +
+      "where git ignores it. Up to 100 MiB in all.",
+    complete: "file",
+  },
+} as const satisfies Record<string, Flag>;
+type PromptFlags = FlagValues<typeof PROMPT_FLAGS>;
 
 /** A prompt, and how to give it again. */
 export interface PromptInput {
   text: string;
+  files?: AttachedFile[];
+  /** For a prompt that is sent again: its blocks, which stand for `text`, and the turn that failed. */
+  retry?: { content: Content; of: string };
   /** It cannot be read a second time from where it came. */
   fromStdin: boolean;
   /** The arguments that give `send` this prompt. */
@@ -35,21 +49,29 @@ export interface PromptInput {
 export async function readPrompt(
   context: Context,
   words: string[],
-  file: string | undefined,
+  flags: PromptFlags,
   required: true,
 ): Promise<PromptInput>;
 export async function readPrompt(
   context: Context,
   words: string[],
-  file: string | undefined,
+  flags: PromptFlags,
   required: boolean,
 ): Promise<PromptInput | undefined>;
-export async function readPrompt(
+export async function readPrompt(context: Context, words: string[], flags: PromptFlags, required: boolean) {
+  if (flags.attach.length === 0) return await readWords(context, words, flags["prompt-file"], required);
+  const files = (await import("./upload_files.ts")).examineFiles(context, flags.attach);
+  const prompt = await readWords(context, words, flags["prompt-file"], required);
+  if (!prompt) throw new Failure("prompt.empty", "--attach goes with a prompt, and there is none");
+  return { ...prompt, files, args: [...files.flatMap(({ path }) => ["--attach", path]), ...prompt.args] };
+}
+
+async function readWords(
   context: Context,
   words: string[],
   file: string | undefined,
   required: boolean,
-) {
+): Promise<PromptInput | undefined> {
   const { io, home } = context;
   if (file !== undefined && words.length > 0) {
     throw badArgument("give the prompt as words or with --prompt-file, not both");
@@ -102,7 +124,8 @@ export function quotePrompt({ home }: Context, text: string, fromStdin: boolean)
   return { text, fromStdin, args: ["--prompt-file", file], preserve, discard() {} };
 }
 
-async function readText(source: Io["stdin"], name: string): Promise<string> {
+/** Reads a file or stdin to its end, as UTF-8 text with plain line ends. */
+export async function readText(source: Io["stdin"], name: string): Promise<string> {
   const unreadable = (why: string) => new Failure("prompt.unreadable", `cannot read ${name}: ${why}`);
   const decoder = new TextDecoder("utf-8", { fatal: true });
   const buffer = new Uint8Array(1 << 20);

@@ -1,6 +1,6 @@
 import { command } from "../../framework/command.ts";
 import { Deadline } from "../../framework/deadline.ts";
-import { PROMPT_FILE, readPrompt } from "./prompt_input.ts";
+import { PROMPT_FLAGS, readPrompt } from "./prompt_input.ts";
 import { runTurn } from "./send_prompt.ts";
 import { TURN_FLAGS } from "./turn_flags.ts";
 import { SESSION } from "../../framework/values.ts";
@@ -17,7 +17,7 @@ export const send = command({
     variadic: true,
   }],
   flags: {
-    "prompt-file": PROMPT_FILE,
+    ...PROMPT_FLAGS,
     steer: { brief: "Put it into the running turn if the agent can take it; otherwise queue it" },
     ...TURN_FLAGS,
   },
@@ -27,12 +27,13 @@ export const send = command({
       "acpmux send box/api -q --timeout 10m --prompt-file task.md",
       "Only the reply, from a session on a host",
     ],
+    ["acpmux send review --attach shot.png 'why is the button cut off?'", "Show it a screenshot"],
     ["acpmux send review --steer 'skip the docs'", "Change course in the middle of a turn"],
   ],
   async run(context, flags, [ref, ...words]) {
     const session = context.session(ref);
     using deadline = new Deadline(context, flags.timeout);
-    const prompt = await deadline.race(readPrompt(context, words, flags["prompt-file"], true));
+    const prompt = await deadline.race(readPrompt(context, words, flags, true));
     (await runTurn(context, session, prompt, flags, deadline))();
   },
 });

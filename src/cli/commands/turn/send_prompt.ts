@@ -1,7 +1,8 @@
 /** Sending a prompt and seeing its turn through, for `send`, `run` and a start with a prompt. */
 import { failedWith, Failure } from "../../../protocol/failure.ts";
 import { callWithRetry } from "../../../client/retry.ts";
-import type { Result } from "../../../protocol/methods.ts";
+import { hasFailed } from "../../../protocol/vocabulary.ts";
+import type { Params, Result } from "../../../protocol/methods.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
 import type { Deadline } from "../../framework/deadline.ts";
@@ -24,13 +25,27 @@ export async function submitPrompt(
   const params = {
     session,
     promptId,
-    prompt: [{ type: "text", text: prompt.text }],
+    prompt: prompt.retry?.content ?? [{ type: "text", text: prompt.text }],
+    retryOf: prompt.retry?.of,
     steer: flags.steer || undefined,
     onPermission: flags["on-permission"] === "deny" ? "deny" as const : undefined,
   };
   try {
     const retry = { ...deadline.retry, failIfUnsent: true, giveUpMs: RESEND_MS };
-    return await deadline.race(callWithRetry(context.daemon.call, "send", params, retry));
+    const send = (attachments?: Params<"send">["attachments"]) =>
+      callWithRetry(context.daemon.call, "send", { ...params, attachments }, retry);
+    const { files } = prompt;
+    if (!files) return await deadline.race(send());
+    const { uploadFiles, explainRefusedFiles } = await import("./upload_files.ts");
+    return await deadline.race(uploadFiles(context, session, files, retry).then(send)).catch(
+      async (error) => {
+        throw await explainRefusedFiles(context, error, session, files, [
+          ...turnArgs(flags),
+          "--",
+          prompt.text,
+        ]);
+      },
+    );
   } catch (error) {
     const unknown: boolean = failedWith(
       error,
@@ -41,7 +56,12 @@ export async function submitPrompt(
     );
     if (!(error instanceof Failure) || !unknown && error.facts.sent !== false) throw error;
     prompt.preserve();
-    const again = acpmux("send", session, ...turnArgs({ ...flags, "prompt-id": promptId }), ...prompt.args);
+    const again = acpmux(
+      prompt.retry ? "retry" : "send",
+      session,
+      ...turnArgs({ ...flags, "prompt-id": promptId }),
+      ...prompt.args,
+    );
     if (!unknown) throw error.withFacts({ ...error.facts, promptId, then: again });
     const message = `${error.message}. The prompt may have run; its id makes a retry safe`;
     throw error.withFacts({ ...error.facts, promptId, try: again, runOn: undefined }, message);
@@ -80,7 +100,11 @@ export async function runTurn(
       error: end.error,
     }));
     const failure = Failure.fromWire(error, "agent.error");
-    throw failure.withFacts({ try: acpmux("log", ref), ...failure.facts, ...result });
+    throw failure.withFacts({
+      try: acpmux(hasFailed(stopReason) ? "retry" : "log", ref),
+      ...failure.facts,
+      ...result,
+    });
   }
   if (end.denied) {
     throw new Failure("permission.denied", `everything that ${ref} asked for was denied`, result);
@@ -89,7 +113,7 @@ export async function runTurn(
     throw new Failure(
       "turn.cancelled",
       `the turn in ${ref} was cancelled${forced ? ", and its agent ended" : ""}`,
-      result,
+      { ...result, try: acpmux("retry", ref) },
     );
   }
   if (end.stopReason !== "end_turn") {

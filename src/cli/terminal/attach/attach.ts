@@ -6,14 +6,14 @@ import type { Session } from "../../../protocol/shapes.ts";
 import { clip, inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import { within } from "../../../system/waiting.ts";
-import type { PermissionRequest } from "../../../transcript/items.ts";
-import { requestOf } from "../../../transcript/tool_details.ts";
+import type { PermissionRequest, Question } from "../../../transcript/items.ts";
+import { Picker } from "../picker.ts";
 import { Transcript } from "../../../transcript/transcript.ts";
 import { fetchRequest } from "../../commands/turn/answer_request.ts";
 import type { Context } from "../../framework/context.ts";
 import { quotePrompt } from "../../commands/turn/prompt_input.ts";
 import { type Style, styleOf } from "../../output/style.ts";
-import { requestLines, toolTitle } from "../../output/tool_call.ts";
+import { toolTitle } from "../../output/tool_call.ts";
 import { TranscriptPrinter } from "../../output/transcript_printer.ts";
 import { wrapFailure } from "../../output/wrap_failure.ts";
 import { followPausing } from "../follow_pausing.ts";
@@ -44,9 +44,9 @@ class Attachment {
   /** Prompts that have been entered and are not yet known to be stored, by id. */
   readonly #unsent = new Map<string, string>();
   #sending: Promise<unknown> = Promise.resolve();
-  #question: AnswerKeys | null = null;
+  #question: AnswerKeys | Picker | null = null;
   /** The request that the transcript ends with. */
-  #lastShown?: PermissionRequest;
+  #lastShown?: PermissionRequest | Question;
   #lastKeyAt = performance.now();
   #outages = 0;
   #live = false;
@@ -128,7 +128,7 @@ class Attachment {
       const { additions } = this.#screen;
       this.#printer.print(change);
       if (this.#screen.additions > additions) {
-        this.#lastShown = change.type === "request" ? change : undefined;
+        this.#lastShown = change.type === "request" || change.type === "question" ? change : undefined;
       }
       if (change.type === "prompt" && !this.#live) this.#editor.remember(change.text);
     }
@@ -140,18 +140,26 @@ class Attachment {
     const request = pending.find(({ id }) => id === this.#lastShown?.id) ?? pending[0];
     if (!request || this.#question) return;
     if (request.id !== this.#lastShown?.id) {
-      this.#lastShown = requestOf(await fetchRequest(this.context, this.session, request, retry));
-      this.#screen.lines(requestLines(this.#lastShown, this.#style));
+      this.#lastShown = await fetchRequest(this.context, this.session, request, retry);
+      this.#printer.print(this.#lastShown);
     }
     this.#draw();
-    this.#question = new AnswerKeys(this.#lastShown, this.#lastKeyAt, {
-      armed: () => this.#draw(),
-      answered: (decision, choice) => {
-        const answer = this.context.daemon.call(decision, { session: stableRef(this.session), ...choice });
-        this.#sending = Promise.all([this.#sending, answer.catch((error) => this.#report(error))]);
-        this.#draw();
-      },
-    });
+    const [{ call }, shown] = [this.context.daemon, this.#lastShown];
+    const target = { session: stableRef(this.session), id: shown.id };
+    const armed = () => this.#draw();
+    const sent = (answer: Promise<unknown>) => {
+      this.#sending = Promise.all([this.#sending, answer.catch((error) => this.#report(error))]);
+      this.#draw();
+    };
+    this.#question = shown.type === "question"
+      ? new Picker(shown, this.#lastKeyAt, {
+        armed,
+        answered: (values) => sent(values ? call("answer", { ...target, values }) : call("deny", target)),
+      })
+      : new AnswerKeys(shown, this.#lastKeyAt, {
+        armed,
+        answered: (decision, choice) => sent(call(decision, { ...target, ...choice })),
+      });
   }
 
   #closeQuestion(): void {

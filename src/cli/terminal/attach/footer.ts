@@ -4,6 +4,7 @@ import { STATUS_PAINT } from "../../output/session_table.ts";
 import type { Style } from "../../output/style.ts";
 import { fit, widthOf } from "../../output/text_width.ts";
 import { requestSummary } from "../../output/tool_call.ts";
+import type { Picker } from "../picker.ts";
 import type { LineEditor } from "../line_editor.ts";
 import type { AnswerKeys } from "../answer_keys.ts";
 import type { Footer } from "./screen.ts";
@@ -19,7 +20,7 @@ export interface FooterState {
   /** Prompts that have been entered and are not stored yet. */
   unsent: number;
   editor: LineEditor;
-  question: AnswerKeys | null;
+  question: AnswerKeys | Picker | null;
 }
 
 /** The tool calls under way, the session's state, and then the draft or the keys that answer. */
@@ -27,7 +28,13 @@ export function footerOf(state: FooterState, width: number, height: number, styl
   const { session, running, reconnecting, unsent, editor, question } = state;
   const { ref, status, harness, policy, queued } = session;
   const busy = status === "running" || status === "waiting";
-  const facts = [ref, harness, policy, ...queued > 0 ? [`${queued} queued`] : []];
+  const facts = [
+    ref,
+    harness,
+    policy,
+    ...queued > 0 ? [`${queued} queued`] : [],
+    ...session.native ? ["open in its own terminal"] : [],
+  ];
   const keys = busy ? "Ctrl-C cancels, Ctrl-D leaves" : "Ctrl-D leaves";
   const label = reconnecting ? `reconnecting${unsent > 0 ? `, ${unsent} to send` : ""}` : status;
   const head = [
@@ -40,7 +47,11 @@ export function footerOf(state: FooterState, width: number, height: number, styl
         : "",
     ),
   ];
-  if (question?.armed) {
+  if (question?.armed && "layout" in question) {
+    const { rows, row, column } = question.layout(width, style);
+    return { rows: [...head, ...rows], row: head.length + row, column };
+  }
+  if (question?.armed && "keys" in question) {
     const keys = fit(`${question.keys} `, width);
     const rows = [...head, style.yellow(requestSummary(question.request, width)), style.bold(keys)];
     return { rows, row: rows.length - 1, column: widthOf(keys) };

@@ -1,0 +1,82 @@
+/** Listing, reading and forking an agent's own conversations. */
+import * as z from "zod";
+import { failedWith, Failure } from "../protocol/failure.ts";
+import type { Conversation } from "../protocol/machine_shapes.ts";
+import { conversationId } from "../protocol/shapes.ts";
+import { clip } from "../system/inert_text.ts";
+import { History } from "../transcript/history.ts";
+import { soundsLoggedOut } from "./agent_messages.ts";
+import type { Launch } from "./environment.ts";
+import { Probe } from "./probe.ts";
+
+/** A list ends after this many pages, so that an agent which pages for ever cannot hold its caller. */
+const MAX_PAGES = 200;
+
+const page = z.object({ sessions: z.array(z.unknown()), nextCursor: z.string().nullish() });
+const entry = z.object({
+  sessionId: conversationId,
+  cwd: z.string().max(4096),
+  title: z.string().nullable().catch(null),
+  updatedAt: z.string().max(40).nullable().catch(null),
+});
+
+/** The agent's conversations, and whether that is all of them; null when it cannot list. With `wanted` it stops there. */
+export async function listConversations(
+  launch: Launch,
+  wanted?: string,
+): Promise<{ conversations: Omit<Conversation, "ref">[]; complete: boolean } | null> {
+  await using probe = await Probe.start(launch);
+  if (!probe.abilities.capabilities.includes("list")) return null;
+  const found = new Map<string, Omit<Conversation, "ref">>();
+  let cursor: string | undefined;
+  for (let pages = 0; pages < MAX_PAGES && (pages === 0 || cursor && !found.has(wanted ?? "")); pages++) {
+    const answer = page.safeParse(await probe.call("session/list", { cursor })).data;
+    if (!answer) throw new Failure("agent.protocol", `${probe.harness} gave no list of its conversations`);
+    for (
+      const { sessionId: id, cwd, title, updatedAt } of answer.sessions.flatMap((it) =>
+        entry.safeParse(it).data ?? []
+      )
+    ) {
+      found.set(id, { id, harness: probe.harness, cwd, title: title && clip(title, 200), updatedAt });
+    }
+    cursor = answer.nextCursor ?? undefined;
+  }
+  return { conversations: [...found.values()], complete: !cursor };
+}
+
+/** A conversation as the agent replays it; null when it can only be resumed, which replays nothing. */
+export async function readHistory(launch: Launch, id: string): Promise<History | null> {
+  await using probe = await Probe.start(launch);
+  const { restoreMethods } = probe.abilities;
+  if (restoreMethods.length === 0) {
+    throw new Failure("agent.unsupported", `${probe.harness} cannot open an earlier conversation`);
+  }
+  if (!restoreMethods.includes("session/load")) return null;
+  const history = new History();
+  probe.onUpdate = (update, size) => history.add(update, size);
+  await probe.call("session/load", { sessionId: id, ...probe.setup }).catch((error) => {
+    if (!failedWith(error, "agent.error")) throw error;
+    if (soundsLoggedOut(error.message.slice(probe.harness.length).replace(/\S*\/\S*/g, ""))) {
+      throw new Failure("agent.auth_required", `${error.message}. It is not logged in`, error.facts);
+    }
+    throw new Failure(
+      "conversation.not_found",
+      `cannot open the conversation ${id}: ${error.message}`,
+      error.facts,
+    );
+  });
+  return history;
+}
+
+/** Has the agent copy a conversation, and returns the copy's id; null when it cannot fork. */
+export async function forkConversation(launch: Launch, id: string): Promise<string | null> {
+  await using probe = await Probe.start(launch);
+  const { capabilities, restoreMethods } = probe.abilities;
+  if (!capabilities.includes("fork") || restoreMethods.length === 0) return null;
+  const answer = await probe.call("session/fork", { sessionId: id, ...probe.setup });
+  const fork = z.object({ sessionId: conversationId }).safeParse(answer).data?.sessionId;
+  if (fork === undefined || fork === id) {
+    throw new Failure("agent.protocol", `${probe.harness} gave its fork no id of its own`);
+  }
+  return fork;
+}

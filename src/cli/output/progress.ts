@@ -1,0 +1,17 @@
+/** How far a session's conversation has got, in a few words. */
+import type { Session } from "../../protocol/shapes.ts";
+
+/** The share of the context that is in use, and the cost. It is empty when the agent has reported neither. */
+export function describeUsage({ usage }: Session): string {
+  if (!usage) return "";
+  const { used, size, cost } = usage;
+  const share = size > 0 ? `${Math.round(100 * used / size)}% of context` : `${used} tokens`;
+  return cost ? `${share}, ${cost.amount.toFixed(2)} ${cost.currency}` : share;
+}
+
+/** How many steps of the plan are done. It is empty without a plan. */
+export function describePlan({ plan }: Session): string {
+  return plan?.length
+    ? `${plan.filter(({ status }) => status === "completed").length}/${plan.length} done`
+    : "";
+}

@@ -1,0 +1,58 @@
+/** A question's picker on stderr, for the commands that have no screen of their own. */
+import { Failure } from "../../protocol/failure.ts";
+import type { FieldValues } from "../../protocol/shapes.ts";
+import { inert } from "../../system/inert_text.ts";
+import type { Question } from "../../transcript/items.ts";
+import type { Context } from "../framework/context.ts";
+import { questionLines } from "../output/question.ts";
+import { styleOf } from "../output/style.ts";
+import { Screen } from "./attach/screen.ts";
+import { Keyboard } from "./keyboard.ts";
+import { Picker } from "./picker.ts";
+
+const BLANK = { rows: [""], row: 0, column: 0 };
+
+/** Shows the question and its picker until disposed. */
+export function showPicker(
+  context: Context,
+  keyboard: Keyboard,
+  question: Question,
+  listener: { answered(values: FieldValues | null): void; interrupted(): void },
+): Disposable {
+  const { io } = context;
+  const [style, screen, held] = [
+    styleOf(io, "stderr"),
+    new Screen({ ...io, out: io.err }),
+    new DisposableStack(),
+  ];
+  const draw = () => held.disposed || screen.draw(picker.armed ? picker.layout(screen.width, style) : BLANK);
+  const picker: Picker = held.use(
+    new Picker(question, -Infinity, { armed: draw, answered: listener.answered }),
+  );
+  held.use(keyboard.hold({
+    end: listener.interrupted,
+    redraw: draw,
+    keys(keys) {
+      if (picker.press(keys).some(({ name }) => name === "ctrl-c" || name === "ctrl-d")) {
+        listener.interrupted();
+      }
+      draw();
+    },
+  }));
+  held.defer(() => screen.draw(BLANK));
+  held.defer(context.redirectMessages((text) => {
+    screen.lines(inert(text).trimEnd().split("\n"));
+    draw();
+  }));
+  screen.lines(questionLines(question, style));
+  draw();
+  return held;
+}
+
+/** Has the person answer one question. Null when they decline. */
+export async function pickOnce(context: Context, question: Question): Promise<FieldValues | null> {
+  const { promise, resolve, reject } = Promise.withResolvers<FieldValues | null>();
+  const interrupted = () => reject(new Failure("cli.interrupted", "interrupted; the question still waits"));
+  using _shown = showPicker(context, new Keyboard(context.io), question, { answered: resolve, interrupted });
+  return await promise;
+}

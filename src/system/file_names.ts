@@ -1,0 +1,29 @@
+/** Names for files whose wanted names come from somebody else. */
+import { hasControls } from "./inert_text.ts";
+
+/** Leaves room for a number within the 255 bytes that a name may have. */
+const MAX_NAME_BYTES = 200;
+
+/** The last part of a path, as a name that stays in its folder. It is empty when nothing is left. */
+export function safeFileName(wanted: string): string {
+  const characters = [...wanted.slice(-4096).toWellFormed().split(/[/\\]/).at(-1) ?? ""]
+    .map((character) => hasControls(character) || /[\t\n]/.test(character) ? "_" : character)
+    .slice(-MAX_NAME_BYTES);
+  // The end is kept, because it has the extension.
+  while (new TextEncoder().encode(characters.join("")).length > MAX_NAME_BYTES) characters.shift();
+  const name = characters.join("");
+  return /^\.*$/.test(name) ? "" : name;
+}
+
+/** Calls `create` with `name`, then `name-2` and so on, until it finds nothing there. Returns the name that it took. */
+export function createUnderFreeName(name: string, create: (name: string) => void): string {
+  for (let number = 1;; number++) {
+    const numbered = number === 1 ? name : name.replace(/(?<=.)(\.[^.]*)?$/, `-${number}$&`);
+    try {
+      create(numbered);
+      return numbered;
+    } catch (error) {
+      if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
+    }
+  }
+}
