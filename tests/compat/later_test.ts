@@ -42,8 +42,8 @@ const NEW_STATUS = ["src/protocol/vocabulary.ts", /"stopped",/, `"asleep",`];
 const STAND_INS = [
   [
     "src/protocol/fallbacks.ts",
-    /(?<=const NOTICES[^]*?=\s*\{)\}/,
-    "checkpoint: ({ commit }) => `saved ${commit}`",
+    /\/\/ A released reader expects/,
+    "checkpoint: ({ commit }) => ({ type: 'notice', kind: 'checkpoint', message: `saved ${commit}` }),",
   ],
   ["src/protocol/fallbacks.ts", /(?<=const NEAREST_STATUS[^=]*=\s*\{)\}/, `asleep: "stopped"`],
   [

@@ -85,6 +85,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
   await box.ok(["run", "-n", "open", "--share", "say unclassified"]);
 
   const about = {
+    upload: { uploadId: crypto.randomUUID(), offset: 0, data: btoa("GIF89a") },
     info: {},
     send: { prompt: [{ type: "text", text: "hi" }] },
     events: {},
@@ -93,11 +94,20 @@ test("who may call what, and what a remote caller can see", async (world) => {
     cancel: {},
     set: { model: "large", effort: "high", tags: { a: "b" } },
   };
-  const owner = { roots: {}, folders: { prefix: "/" }, health: { quick: true } };
+  const owner = {
+    roots: {},
+    folders: { prefix: "/" },
+    health: { quick: true },
+    presets: {},
+    conversations: { harness: "demo" },
+  };
   const localOnly = {
     hosts: {},
     lease: { host: "x", sessionId: "x" },
     harnesses: {},
+    login: {},
+    native: { session: "open" },
+    native_end: { session: "open" },
     status: {},
     token: { rotate: true },
     prune: { olderThanMs: 0 },
@@ -109,7 +119,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
     listen: { address: null },
     stop: {},
   };
-  const below = ["start", "list", "changes", "search", "allow", "deny", "kill", "rename"];
+  const below = ["start", "list", "changes", "search", "allow", "deny", "answer", "kill", "rename"];
   assert.deepEqual(
     [...Object.keys({ ...about, ...owner, ...localOnly }), ...below].sort(),
     Object.keys(METHODS).sort(),
@@ -150,7 +160,11 @@ test("who may call what, and what a remote caller can see", async (world) => {
 
   for (const [wire, session] of [[remote, "open"], [peer, "secret"]]) {
     await makeItAsk(box, session);
-    for (const [method, params] of [["deny"], ["rename", { name: "x" }], ["kill", { purge: true }]]) {
+    for (
+      const [method, params] of [["deny"], ["answer", { values: {} }], ["rename", { name: "x" }], ["kill", {
+        purge: true,
+      }]]
+    ) {
       const hidden = await remote.refused(`_acpmux/${method}`, { session: "secret", ...params });
       assert.equal(hidden.data.reason, "session.not_found");
     }

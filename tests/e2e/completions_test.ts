@@ -115,7 +115,7 @@ test("Tab knows the remote rules", async (world) => {
     ["wait review ", ["box/api"]],
     ["set box/api policy=", ["policy=deny-all", "policy=ask"]],
     ["ls --host ", ["box", "web"]],
-    ["help re", ["remote", "rename"]],
+    ["help re", ["remote", "retry", "rename"]],
     ["help daemon sto", ["stop"]],
     ["li", []],
     ["nosuch --x ", []],

@@ -12,7 +12,10 @@ import { test, until } from "../support/world.ts";
 const colour = { type: "string", title: "Colour", enum: ["red", "blue"] };
 const FORM = { colour, sizes: { type: "array", items: { enum: ["s", "m", "l"] } }, note: { type: "string" } };
 const waiting = (machine) => until(async () => (await machine.json(["pending"])).pending[0]);
-const resultOf = async (machine, ref) => (await machine.ok(["wait", ref]), JSON.parse((await machine.json(["last", ref])).reply));
+const resultOf = async (
+  machine,
+  ref,
+) => (await machine.ok(["wait", ref]), JSON.parse((await machine.json(["last", ref])).reply));
 
 hereAndOnHost("questions are offered only to those who expect them", async ({ laptop, owner, where }) => {
   const offered = () => "elicitation" in latestCall(owner.path("journal"), "initialize").clientCapabilities;
@@ -30,28 +33,41 @@ hereAndOnHost("questions are offered only to those who expect them", async ({ la
   assert.equal((await laptop.json(["run", ...where, question({ colour })])).reply, '"refused"');
 });
 
-hereAndOnHost("a question outlives its daemon, and stays until a value fits", async ({ laptop, owner, start }) => {
-  const ref = await start("s", "--questions", "--policy", "deny-all");
-  const needed = await laptop.refused(["send", ref, "--on-permission", "fail", question(FORM)]);
-  await owner.killDaemon();
-  await owner.ok(["daemon", "start"]);
-  const entry = await waiting(laptop);
-  const [answer, deny] = ["answer", "deny"].map((verb) => `acpmux ${verb} ${ref} --id ${entry.id}`);
-  assert.partialDeepStrictEqual(entry, { type: "question", title: "Which?", allow: null, answer, deny });
-  assert.deepEqual([needed.exit, needed.data.try, entry.fields.map(({ name }) => name)], [6, answer, Object.keys(FORM)]);
-  assert.deepEqual(await tab(laptop, `answer ${ref} colour=`), ["colour=red", "colour=blue"]);
+hereAndOnHost(
+  "a question outlives its daemon, and stays until a value fits",
+  async ({ laptop, owner, start }) => {
+    const ref = await start("s", "--questions", "--policy", "deny-all");
+    const needed = await laptop.refused(["send", ref, "--on-permission", "fail", question(FORM)]);
+    await owner.killDaemon();
+    await owner.ok(["daemon", "start"]);
+    const entry = await waiting(laptop);
+    const [answer, deny] = ["answer", "deny"].map((verb) => `acpmux ${verb} ${ref} --id ${entry.id}`);
+    assert.partialDeepStrictEqual(entry, { type: "question", title: "Which?", allow: null, answer, deny });
+    assert.deepEqual([needed.exit, needed.data.try, entry.fields.map(({ name }) => name)], [
+      6,
+      answer,
+      Object.keys(FORM),
+    ]);
+    assert.deepEqual(await tab(laptop, `answer ${ref} colour=`), ["colour=red", "colour=blue"]);
 
-  const wrong = await laptop.refused(["answer", ref, "colour=pink"]);
-  assert.deepEqual([wrong.data.reason, wrong.data.choices], ["question.invalid_answer", ["red", "blue"]]);
-  for (const words of [[], ["red"], ["color=red"], ["note=x"]]) {
-    assert.equal((await laptop.refused(["answer", ref, ...words])).data.reason, "question.invalid_answer");
-  }
-  assert.notEqual((await asPerson(laptop, ["allow", ref])).code, 0);
-  assert.equal((await laptop.shell(`${answer} colour=Red sizes=s sizes=l note=a=b`)).code, 0);
-  assert.deepEqual(await resultOf(laptop, ref), { action: "accept", content: { colour: "red", sizes: ["s", "l"], note: "a=b" } });
-  assert.match(await laptop.ok(["log", ref]), /\? Question \d+: Which\?[^]*answered by \w+: Which\? \(colour=red; sizes=s, l/);
-  assert.equal((await laptop.refused(["answer", ref, "red"])).data.reason, "permission.not_pending");
-});
+    const wrong = await laptop.refused(["answer", ref, "colour=pink"]);
+    assert.deepEqual([wrong.data.reason, wrong.data.choices], ["question.invalid_answer", ["red", "blue"]]);
+    for (const words of [[], ["red"], ["color=red"], ["note=x"]]) {
+      assert.equal((await laptop.refused(["answer", ref, ...words])).data.reason, "question.invalid_answer");
+    }
+    assert.notEqual((await asPerson(laptop, ["allow", ref])).code, 0);
+    assert.equal((await laptop.shell(`${answer} colour=Red sizes=s sizes=l note=a=b`)).code, 0);
+    assert.deepEqual(await resultOf(laptop, ref), {
+      action: "accept",
+      content: { colour: "red", sizes: ["s", "l"], note: "a=b" },
+    });
+    assert.match(
+      await laptop.ok(["log", ref]),
+      /\? Question \d+: Which\?[^]*answered by \w+: Which\? \(colour=red; sizes=s, l/,
+    );
+    assert.equal((await laptop.refused(["answer", ref, "red"])).data.reason, "permission.not_pending");
+  },
+);
 
 test("a question is declined, cancelled, or answered by a token-only caller", async (world) => {
   const [laptop, box] = [world.machine("laptop"), scriptedMachine(world, "box")];
@@ -61,7 +77,10 @@ test("a question is declined, cancelled, or answered by a token-only caller", as
   const TABLE = [
     [{ colour }, ["deny"], { action: "decline" }],
     [{ colour }, ["cancel"], { action: "cancel" }],
-    [{ colour, other: { type: "string" } }, ["answer", "blue"], { action: "accept", content: { colour: "blue" } }],
+    [{ colour, other: { type: "string" } }, ["answer", "blue"], {
+      action: "accept",
+      content: { colour: "blue" },
+    }],
     [{ secret }, ["answer", "two", "words"], { action: "accept", content: { secret: "two words" } }],
   ];
   for (const [fields, [verb, ...words], expected] of TABLE) {
@@ -70,8 +89,13 @@ test("a question is declined, cancelled, or answered by a token-only caller", as
     await laptop.ok([verb, "box/s", ...words]);
     assert.deepEqual(await resultOf(laptop, "box/s"), expected);
   }
-  assert.deepEqual((await eventsOf(box, "s")).findLast(({ type }) => type === "answer").values, { secret: "(secret)" });
-  assert.equal((await laptop.json(["send", "box/s", "--on-permission", "deny", question({ colour })])).reply, '{"action":"decline"}');
+  assert.deepEqual((await eventsOf(box, "s")).findLast(({ type }) => type === "answer").values, {
+    secret: "(secret)",
+  });
+  assert.equal(
+    (await laptop.json(["send", "box/s", "--on-permission", "deny", question({ colour })])).reply,
+    '{"action":"decline"}',
+  );
   const { stderr } = await laptop.run(["send", "box/s", question({ colour }, { mode: "url" })]);
   assert.match(stderr, /question cannot be shown/);
 });
@@ -79,10 +103,21 @@ test("a question is declined, cancelled, or answered by a token-only caller", as
 test("an approval that comes as a question takes a person", async (world) => {
   const laptop = scriptedMachine(world, "laptop");
   const persist = { type: "string", enum: ["always", "once"] };
-  await laptop.ok(["new", "-n", "s", "--questions", "--policy", "approve-edits", question({ persist }, { _meta: { codex_approval_kind: "mcp_tool_call" } })]);
+  await laptop.ok([
+    "new",
+    "-n",
+    "s",
+    "--questions",
+    "--policy",
+    "approve-edits",
+    question({ persist }, { _meta: { codex_approval_kind: "mcp_tool_call" } }),
+  ]);
   const { type, id } = await waiting(laptop);
   assert.equal(type, "permission");
-  assert.equal((await laptop.refused(["answer", "s", "--id", id, "persist=always"])).data.reason, "permission.not_pending");
+  assert.equal(
+    (await laptop.refused(["answer", "s", "--id", id, "persist=always"])).data.reason,
+    "permission.not_pending",
+  );
   assert.equal((await laptop.refused(["allow", "s"])).data.reason, "permission.person_required");
   await asPerson(laptop, ["allow", "s"]);
   assert.deepEqual(await resultOf(laptop, "s"), { action: "accept", content: { persist: "once" } });
@@ -102,7 +137,11 @@ for (const verb of ["answer", "send", "attach"]) {
     await terminal.waitFor("Enter skips");
     terminal.type(`why not${KEYS.enter}`);
     await until(async () => (await laptop.json(["info", "s"])).lastTurn);
-    assert.deepEqual((await resultOf(laptop, "s")).content, { colour: "blue", sizes: ["s", "l"], note: "why not" });
+    assert.deepEqual((await resultOf(laptop, "s")).content, {
+      colour: "blue",
+      sizes: ["s", "l"],
+      note: "why not",
+    });
     if (verb === "attach") terminal.type(KEYS.ctrlD);
     assert.equal((await terminal.done()).code, 0);
   });
@@ -110,15 +149,29 @@ for (const verb of ["answer", "send", "attach"]) {
 
 hereAndOnHost("an editor is relayed questions, and may send images", async ({ laptop, owner, where }) => {
   const editor = overStdio(laptop.spawn(["stdio", ...where]));
-  const greeting = await editor.call("initialize", { protocolVersion: 1, clientCapabilities: { elicitation: { form: {} } } });
+  const greeting = await editor.call("initialize", {
+    protocolVersion: 1,
+    clientCapabilities: { elicitation: { form: {} } },
+  });
   assert.equal(greeting.agentCapabilities.promptCapabilities.image, true);
   const { sessionId } = await editor.call("session/new", { cwd: laptop.work, mcpServers: [] });
   const image = { type: "image", mimeType: "image/png", data: png().toString("base64") };
-  const turn = editor.call("session/prompt", { sessionId, prompt: [{ type: "text", text: question({ colour }) }, image] });
+  const turn = editor.call("session/prompt", {
+    sessionId,
+    prompt: [{ type: "text", text: question({ colour }) }, image],
+  });
   const asked = await editor.next("elicitation/create");
-  assert.partialDeepStrictEqual(asked.params, { sessionId, mode: "form", requestedSchema: { properties: { colour } } });
+  assert.partialDeepStrictEqual(asked.params, {
+    sessionId,
+    mode: "form",
+    requestedSchema: { properties: { colour } },
+  });
   editor.respond(asked.id, { action: "accept", content: { colour: "red" } });
   await turn;
   assert.deepEqual((await resultOf(laptop, sessionId)).content, { colour: "red" });
-  assert.equal(latestCall(owner.path("journal"), "session/prompt").prompt[1].name, "image.png", "the agent takes no images");
+  assert.equal(
+    latestCall(owner.path("journal"), "session/prompt").prompt[1].name,
+    "image.png",
+    "the agent takes no images",
+  );
 });

@@ -23,7 +23,6 @@ hereAndOnHost("an error's suggestion runs", async ({ laptop, owner, where, start
     [["set", one, "effort=max"], 2, "agent.value_unknown"],
     [["deny", one], 2, "permission.not_pending"],
     [["queue", one, "--remove", "x"], 2, "prompt.not_found"],
-    [["send", one, "fail broke"], 1, "agent.error"],
     [["send", one], 2, "prompt.empty"],
     [["info", "nohost/x"], 2, "host.unknown"],
     [["root", "rm", "/opt"], 2, "root.unknown"],
@@ -81,14 +80,14 @@ hereAndOnHost(
     });
     assert.deepEqual([missing.exit, missing.data.reason], [1, "harness.not_installed"]);
     assert.match(missing.message, /codex-acp is not on the PATH .*\/usr\/bin/);
-    assert.match(missing.data.try, /^npm install -g .*codex-acp@/);
+    assert.match(missing.data.try, /^acpmux harness install codex$/);
 
     for (const auth of ["session/new", "session/prompt"]) {
       owner.updateConfig({ harnesses: { codex: scripted({ auth }) } });
       const { data, message } = await laptop.refused(["run", ...where, "-m", "codex", "hi"]);
       assert.deepEqual([data.reason, data.try, data.runOn], [
         "agent.auth_required",
-        "codex-acp cli login",
+        "acpmux login -m codex",
         where[1],
       ]);
       assert.equal(message.startsWith("on box: "), where.length > 0);

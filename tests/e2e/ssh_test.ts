@@ -61,6 +61,8 @@ for (const shell of Object.keys(NOISE)) {
   );
 }
 
+const NPM = '#!/bin/sh\nmkdir -p "$4/bin" && cp /bin/sh "$4/bin/claude-agent-acp"\n';
+
 test(
   "agents off ssh's PATH are found, with the login's variables and none from here",
   needs("sshd", "ssh"),
@@ -89,10 +91,10 @@ test(
     assert.ok(
       missing.message.includes(`PATH ${box.bin}:`) && missing.message.includes(box.path(".local/bin")),
     );
-    box.write("bin/npm", '#!/bin/sh\necho "npm ran $*"\n', { mode: 0o755 });
+    box.write("bin/npm", NPM, { mode: 0o755 });
     assert.match(
       (await pty(laptop, missing.data.try).done()).output,
-      /npm ran install -g @agentclientprotocol/,
+      /Installed claude as /,
     );
   },
 );
@@ -110,11 +112,16 @@ test(
     Deno.removeSync(box.path(".local/bin/acpmux"));
     assert.equal((await laptop.json(["host", "update", "box"])).hosts[0].copied, true);
 
-    box.write("bin/npm", '#!/bin/sh\necho "npm ran $*"\n', { mode: 0o755 });
+    box.write("bin/npm", NPM, { mode: 0o755 });
     const missing = await laptop.refused(["new", "--host", "box", "-m", "claude"]);
     const { checks } = await laptop.json(["host", "doctor", "box"]);
-    for (const line of [missing.data.try, checks.find((check) => check.try?.includes("npm")).try]) {
-      assert.match((await pty(laptop, line).done()).output, /npm ran install -g @agentclientprotocol/);
+    for (
+      const line of [
+        missing.data.try,
+        checks.find((check) => check.try?.includes("harness install")).try,
+      ]
+    ) {
+      assert.match((await pty(laptop, line).done()).output, /Installed claude as /);
     }
   },
 );

@@ -1,6 +1,7 @@
 /** Raw connections to one daemon, one of each class, and what is needed to paste a suggestion. */
-import assert from "node:assert/strict";
 import { overSocket, overStdio, overWebSocket } from "./wire.ts";
+
+export { paste } from "./paste.ts";
 
 /** `{ local, peer, bridged, remote }`. `bridged` is a peer by way of `acpmux link`, as ssh makes one. */
 export async function callersOf(machine) {
@@ -24,20 +25,6 @@ export async function startOver(wire, cwd, fields = {}, params = {}) {
     _meta: { ...params._meta, acpmux: fields },
   });
   return { session: result?._meta.acpmux.session, error };
-}
-
-/** Pastes an error's `try` where it says, then its `then` here. Returns what they printed. */
-export async function paste({ data }, near, far, shell = "sh") {
-  assert.ok(data.try, `${data.reason} suggests nothing`);
-  let printed = "";
-  for (
-    const [machine, line] of [[data.runOn ? far : near, data.try], ...data.then ? [[near, data.then]] : []]
-  ) {
-    const { code, stdout, stderr } = await machine.shell(line, shell);
-    assert.equal(code, 0, `${line}\n${stderr}`);
-    printed += stdout;
-  }
-  return printed;
 }
 
 /** Every path under a folder, sorted. Links are not followed. */

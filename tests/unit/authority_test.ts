@@ -14,13 +14,24 @@ const rolesThat = (holds) => Object.keys(ROLES).filter((role) => holds(principal
 // The action, who may take it, and the facts of the request.
 const TABLE = [
   ...["start", "read", "drive"].map((action) => [action, ANYONE]),
-  ...["worktree", "scratchFolder", "unshared", "projectSettings", "errorDetails", "inspect"].map((
+  ...[
+    "worktree",
+    "scratchFolder",
+    "unshared",
+    "projectSettings",
+    "errorDetails",
+    "inspect",
+    "presets",
+    "conversations",
+    "attachFiles",
+  ].map((
     action,
   ) => [action, OWNER]),
   ...["defaultPolicy", "localOptions", "anyFolder", "reopenAny", "lease"].map((action) => [action, LOCAL]),
   ...["passMeta", "changeSharing", "reachHosts", "administer"].map((action) => [action, LOCAL]),
   ["nameMode", HUMAN],
   ["lendSshAgent", HUMAN],
+  ["terminal", "person"],
   ["makeFolder", "peer"],
   ["relay", "peer"],
   ["alwaysShared", "remote"],
@@ -54,15 +65,17 @@ Deno.test("the methods and start options that are open to other machines", () =>
   const methods = (role) =>
     Object.keys(METHODS).filter((name) => may(principalFor(role), METHODS[name].access));
   const options = (role) => Object.keys(START_OPTIONS).filter((name) => mayGive(principalFor(role), name));
-  const open = "start info send events wait queue allow deny cancel kill rename set list changes search";
+  const open =
+    "start info send upload events wait queue allow deny answer cancel kill rename set list changes search";
   assert.equal(methods("remote").join(" "), open);
-  assert.equal(methods("peer").join(" "), `${open} roots folders health`);
-  const [first, last] = [
-    "host harness model effort name cwd scratch policy",
+  assert.equal(methods("peer").join(" "), `${open} roots folders health presets conversations`);
+  const [first, given, last] = [
+    "host harness model effort name",
+    "cwd scratch policy storeEnv systemPrompt questions showsQuestions",
     "ensure meta command relay startId lease",
   ];
-  assert.equal(options("remote").join(" "), `${first} share tags ${last}`);
-  assert.equal(options("peer").join(" "), `${first} tags worktree ${last}`);
+  assert.equal(options("remote").join(" "), `${first} ${given} share tags ${last}`);
+  assert.equal(options("peer").join(" "), `${first} preset resume fork ${given} tags worktree ${last}`);
 });
 
 Deno.test("a start from another machine is refused for what is not listed, unless it asks for nothing", () => {

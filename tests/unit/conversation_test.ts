@@ -20,20 +20,57 @@ Deno.test("a command's output and status are read as each agent gives them", () 
   const delta = (data) => ({ _meta: { terminal_output_delta: { data } } });
   const claude = { _meta: { claudeCode: {} } };
   const TABLE = [
-    ["claude", [{ ...claude, status: "failed", rawOutput: "Exit code 3\na", content: shown("```\nExit code 3\na\n```") }], "a", 3],
+    [
+      "claude",
+      [{
+        ...claude,
+        status: "failed",
+        rawOutput: "Exit code 3\na",
+        content: shown("```\nExit code 3\na\n```"),
+      }],
+      "a",
+      3,
+    ],
     ["claude", [{ ...claude, status: "completed", rawOutput: "a" }], "a", 0],
-    ["claude, in the background", [{ ...claude, status: "completed", rawOutput: "a", rawInput: { run_in_background: true } }], "a", undefined],
-    ["codex", [delta("a\n"), delta("b"), { status: "failed", _meta: { terminal_exit: { exit_code: 2 } } }], "a\nb", 2],
-    ["gemini", [{ status: "in_progress", content: shown("[current working directory /w]") }, { status: "completed" }], "", undefined],
+    [
+      "claude, in the background",
+      [{ ...claude, status: "completed", rawOutput: "a", rawInput: { run_in_background: true } }],
+      "a",
+      undefined,
+    ],
+    [
+      "codex",
+      [delta("a\n"), delta("b"), { status: "failed", _meta: { terminal_exit: { exit_code: 2 } } }],
+      "a\nb",
+      2,
+    ],
+    [
+      "gemini",
+      [{ status: "in_progress", content: shown("[current working directory /w]") }, { status: "completed" }],
+      "",
+      undefined,
+    ],
     ["gemini", [{ status: "completed", content: shown("a") }], "a", undefined],
-    ["opencode", [{ status: "completed", rawOutput: { output: "Exit code 9\n", metadata: { exit: 3 } } }], "Exit code 9\n", 3],
+    [
+      "opencode",
+      [{ status: "completed", rawOutput: { output: "Exit code 9\n", metadata: { exit: 3 } } }],
+      "Exit code 9\n",
+      3,
+    ],
     ["a description is no output", [{ content: shown("Lists files") }, { status: "failed" }], "", undefined],
     ["fenced", [{ status: "completed", content: shown("```console\na\n```\n") }], "a", undefined],
   ];
   for (const [what, updates, output, exitStatus] of TABLE) {
     const transcript = new Transcript();
-    const call = [{ sessionUpdate: "tool_call", title: "t", kind: "execute" }, ...updates].flatMap((update, seq) =>
-      transcript.add({ type: "update", seq, update: { sessionUpdate: "tool_call_update", toolCallId: "t", ...update } })
+    const call = [{ sessionUpdate: "tool_call", title: "t", kind: "execute" }, ...updates].flatMap((
+      update,
+      seq,
+    ) =>
+      transcript.add({
+        type: "update",
+        seq,
+        update: { sessionUpdate: "tool_call_update", toolCallId: "t", ...update },
+      })
     ).at(-1);
     assert.deepEqual([call.output, call.exitStatus], [output, exitStatus], what);
   }
@@ -41,11 +78,14 @@ Deno.test("a command's output and status are read as each agent gives them", () 
 
 Deno.test("the last line does not depend on how the reply is cut into chunks", () => {
   const chunk = fc.string({ unit: fc.constantFrom("a", "b", " ", "\n"), maxLength: 6 });
-  fc.assert(fc.property(fc.array(chunk), (chunks) => {
-    const digest = emptyDigest();
-    for (const words of chunks) addToDigest(digest, { type: "update", update: messageUpdate(words) });
-    assert.equal(digest.lastLine?.trimEnd() ?? "", chunks.join("").trim().split("\n").at(-1).trim());
-  }), SEEDED);
+  fc.assert(
+    fc.property(fc.array(chunk), (chunks) => {
+      const digest = emptyDigest();
+      for (const words of chunks) addToDigest(digest, { type: "update", update: messageUpdate(words) });
+      assert.equal(digest.lastLine?.trimEnd() ?? "", chunks.join("").trim().split("\n").at(-1).trim());
+    }),
+    SEEDED,
+  );
 });
 
 Deno.test("an answer is checked against its field, and given that field's type", () => {
@@ -71,7 +111,9 @@ Deno.test("an answer is checked against its field, and given that field's type",
     [{ pattern: "^(a+)+$" }, `${"a".repeat(60)}b`, `${"a".repeat(60)}b`],
   ];
   for (const [f, value, expected] of TABLE) {
-    const fields = fieldsOf(elicitation.parse({ message: "", requestedSchema: { properties: { f }, required: ["f"] } }));
+    const fields = fieldsOf(
+      elicitation.parse({ message: "", requestedSchema: { properties: { f }, required: ["f"] } }),
+    );
     const check = () => checkAnswer(fields, value === undefined ? {} : { f: value });
     if (expected instanceof RegExp) assert.throws(check, expected);
     else assert.deepEqual(check(), { f: expected });
@@ -94,7 +136,9 @@ Deno.test("a form is an approval if it is marked as one, or asks for nothing", (
 Deno.test("a later replay gives only what is new, even when a prompt is repeated", () => {
   const replay = (...prompts) => {
     const history = new History();
-    for (const words of prompts) for (const update of [promptUpdate(text(words)), messageUpdate("ok")]) history.add(update, 1);
+    for (const words of prompts) {
+      for (const update of [promptUpdate(text(words)), messageUpdate("ok")]) history.add(update, 1);
+    }
     return history;
   };
   const promptsOf = (events) => events.flatMap(({ prompt }) => prompt?.[0].text ?? []);
@@ -130,13 +174,26 @@ Deno.test("an agent's Markdown cannot reach past itself", () => {
 });
 
 Deno.test("a file's name stays in its folder", () => {
-  const TABLE = [["../../x.png", "x.png"], ["..", ""], ["a\\b\n\0c", "b__c"], ["é".repeat(300) + ".txt", "é".repeat(98) + ".txt"]];
+  const TABLE = [["../../x.png", "x.png"], ["..", ""], ["a\\b\n\0c", "b__c"], [
+    "é".repeat(300) + ".txt",
+    "é".repeat(98) + ".txt",
+  ]];
   for (const [given, expected] of TABLE) assert.equal(safeFileName(given), expected);
 });
 
 Deno.test("flags win over defaults, and add to their lists", () => {
-  const defaults = { harness: "a", model: "m", policy: "ask", env: { A: "1", B: "1" }, mcpServers: [{ name: "x" }, { name: "y" }] };
-  const merged = withDefaults(defaults, { policy: undefined, env: { B: "2" }, mcpServers: [{ name: "y", own: true }] });
+  const defaults = {
+    harness: "a",
+    model: "m",
+    policy: "ask",
+    env: { A: "1", B: "1" },
+    mcpServers: [{ name: "x" }, { name: "y" }],
+  };
+  const merged = withDefaults(defaults, {
+    policy: undefined,
+    env: { B: "2" },
+    mcpServers: [{ name: "y", own: true }],
+  });
   assert.partialDeepStrictEqual(merged, { model: "m", policy: "ask", env: { A: "1", B: "2" } });
   assert.deepEqual(merged.mcpServers, [{ name: "x" }, { name: "y", own: true }]);
   assert.equal(withDefaults(defaults, { harness: "b" }).model, undefined);

@@ -82,8 +82,8 @@ Deno.test("a failure names its host, and only a local caller is told of the host
 });
 
 Deno.test("a connection is sent what it says that it understands, and keeps its principal", async () => {
-  const services = fakeServices({ events: [eventLike(1, { type: "question" })] });
-  for (const [acpmux, type] of [[undefined, "notice"], [{}, "notice"], [{ understands: [] }, "question"]]) {
+  const services = fakeServices({ events: [eventLike(1, { type: "checkpoint" })] });
+  for (const [acpmux, type] of [[undefined, "notice"], [{}, "notice"], [{ understands: [] }, "checkpoint"]]) {
     const [near, far] = channelPair();
     const server = serveConnection(far, { principal: principalFor("peer") }, services);
     const client = new Rpc(near, { role: "client", lost: () => new Error("closed") });

@@ -15,7 +15,7 @@ const run = { verb: "run", prompt: ["do it"], sendFlags: ["-q"] };
 
 function explain(data, start, route = SSH, message = "no") {
   const failure = fromHost(Failure.fromWire({ code: -32602, message, data }, "host.error"));
-  return explainRefusedStart(failure, { host: "box", name: "s", ...start }, route);
+  return explainRefusedStart(failure, { asked: { host: "box", name: "s", ...start }, route });
 }
 
 const policy = { reason: "remote.policy_refused", fields: ["policy"], servedAs: "peer" };

@@ -20,13 +20,13 @@ const answer = (answer) => ({ type: "answer", id: "r", title: "Edit", answer, by
 Deno.test("a stored page is not parsed for a reader that can read it", () => {
   const usual = new Encoded(JSON.stringify(pageOf([chunk, answer("denied"), { type: "turn_end" }])));
   assert.equal(Reader.RELEASED.answer("events", usual), usual);
-  const newer = new Encoded(JSON.stringify(pageOf([{ type: "question" }])));
+  const newer = new Encoded(JSON.stringify(pageOf([{ type: "checkpoint" }])));
   assert.equal(Reader.CURRENT.answer("events", newer), newer);
 });
 
 Deno.test("a released reader gets a notice in the place of each event that it cannot parse", () => {
   for (
-    const event of [{ type: "question" }, { type: "prompts" }, { type: "constructor" }, answer("skipped")]
+    const event of [{ type: "checkpoint" }, { type: "prompts" }, { type: "constructor" }, answer("skipped")]
   ) {
     for (const arrange of [(entries) => entries, (entries) => entries.reverse()]) {
       const page = pageOf([chunk, { ...event, promptId: 'a "turn"' }, chunk]);
@@ -53,7 +53,7 @@ async function fromHostAnswering(method, result) {
 }
 
 Deno.test("a link keeps a page with event types, values and fields that it does not know", async () => {
-  const sent = pageOf([{ ...chunk, extra: 1 }, { type: "question\x1b[2J" }, answer("skipped")], {
+  const sent = pageOf([{ ...chunk, extra: 1 }, { type: "checkpoint\x1b[2J" }, answer("skipped")], {
     status: "thinking",
     promptId: "p",
     policy: "approve-tests",
@@ -88,7 +88,7 @@ Deno.test("a link addresses every session and search hit in an answer", async ()
 Deno.test("a link still refuses an answer that is wrong rather than newer", async () => {
   const wrong = [
     pageOf([{ type: 7 }]),
-    pageOf([{ type: "question", seq: "1" }]),
+    pageOf([{ type: "checkpoint", seq: "1" }]),
     pageOf([{ type: "turn_end" }]),
     pageOf([], { status: null }),
     { ...pageOf([]), events: "none" },
@@ -128,7 +128,11 @@ Deno.test("each session, ref, event and error in a result is where readers and l
 });
 
 Deno.test("a turn's error from a host keeps no command of that host's", () => {
-  const error = { code: 1, message: "m", data: { reason: "agent.error", try: "rm -rf ~", runOn: "x", harness: "h" } };
+  const error = {
+    code: 1,
+    message: "m",
+    data: { reason: "agent.error", try: "rm -rf ~", runOn: "x", harness: "h" },
+  };
   const { events } = readdress("box", "events", pageOf([{ type: "turn_end", stopReason: "error", error }]));
   assert.deepEqual(events[0].error.data, { reason: "agent.error", harness: "h" });
 });

@@ -130,7 +130,7 @@ Deno.test("the bundle keeps every using declaration", async () => {
   const count = (texts, pattern) => texts.join("\n").match(pattern).length;
   assert.equal(
     count([...(await bundle()).files.values()], /\busing [\w$]+=/g),
-    count([...SOURCE.values()].map(({ text }) => text), /(^ *using \w+ =.*\n)+/gm), // It joins neighbours.
+    count([...SOURCE.values()].map(({ text }) => text), /(^ *(await )?using \w+ =.*\n)+/gm), // It joins neighbours.
   );
 });
 

@@ -64,7 +64,7 @@ Deno.test("events become items, which later events update in place", () => {
     [[change("t", { status: "completed" }), say("a")], "2 message a"],
     [[change("t", { title: "T", status: "completed" })], "1 tool_call T completed"],
     // What is unknown is passed over, and does not even end a message.
-    [[say("a"), { type: "question" }, update("usage_update"), update({}), say("b")], "1 message ab"],
+    [[say("a"), { type: "checkpoint" }, update("usage_update"), update({}), say("b")], "1 message ab"],
   ];
   const brief = ({ seq, type, text, title, status }) =>
     [seq, type, text, title, status].filter(Boolean).join(" ");
@@ -86,6 +86,7 @@ Deno.test("a tool call has typed fields, and keeps its diff when its output repl
     ...{ type: "tool_call", seq: 1, id: "t", title: "T", kind: "edit", status: "completed" },
     ...{ command: "git 'a b'", commandFields: ["cmd", "args"], input, paths: ["/b"], diffs: [DIFF] },
     ...{ texts: ["ok"], awaitsInput: false, asked: true },
+    ...{ media: [], output: "ok", exitStatus: undefined, signal: undefined },
   });
   assert.partialDeepStrictEqual(request, { type: "request", seq: 3, call: { id: "t", title: "May I" } });
 });
@@ -160,7 +161,7 @@ const anyEvent = fc.oneof(
   fc.tuple(ids, titles, statuses).map(([id, title, status]) => start(id, title, { status })),
   fc.tuple(ids, fc.option(titles), statuses).map(([id, title, status]) => change(id, { title, status })),
   fc.tuple(ids, titles).map((args) => ask(...args)),
-  fc.constantFrom(think("x"), plan(), prompt("hi"), end(), end("dropped"), { type: "question" }),
+  fc.constantFrom(think("x"), plan(), prompt("hi"), end(), end("dropped"), { type: "checkpoint" }),
 );
 /** A session's events, cut into pages at random. */
 const anyPages = fc.array(fc.array(anyEvent, { maxLength: 6 })).map((pages) => {
@@ -169,15 +170,23 @@ const anyPages = fc.array(fc.array(anyEvent, { maxLength: 6 })).map((pages) => {
 });
 
 Deno.test("what is printed does not depend on page boundaries", async () => {
-  const printed = (pages) => {
+  const printed = async (pages) => {
     let screen = "";
-    const io = { out: (text) => screen += text, err: (text) => screen += text, isTerminal: () => true };
+    const io = {
+      out: (text) => screen += text,
+      err: (text) => screen += text,
+      isTerminal: () => true,
+      env() {},
+    };
     const printer = new TurnPrinter({ io }, false);
-    for (const page of pages) printer.show(page);
+    for (const page of pages) await printer.show(page);
     return screen;
   };
   await fc.assert(
-    fc.property(anyPages, (pages) => assert.equal(printed(pages), printed([pages.flat()]))),
+    fc.asyncProperty(
+      anyPages,
+      async (pages) => assert.equal(await printed(pages), await printed([pages.flat()])),
+    ),
     SEEDED,
   );
 });

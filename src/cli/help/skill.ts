@@ -21,6 +21,11 @@ acpmux kill tests --purge --json                           # uncommitted work is
 For one answer: \`acpmux run --rm -q --timeout 10m 'PROMPT'\`. Long prompts go in \`--prompt-file\` or on stdin.
 \`acpmux ls --json\`, \`acpmux host ls --json\` and \`acpmux harness ls --json\` say what there is.
 
+\`--attach FILE\` gives a file or an image with a prompt. \`acpmux retry S\` sends a failed turn's prompt again,
+\`acpmux fork S -n NAME\` branches a conversation, and \`acpmux export S\` prints it as Markdown. A session that you
+start with \`--questions\` may ask you some: \`pending --json\` has each one's \`fields\`, and
+\`acpmux answer S --id ID FIELD=VALUE\` answers it.
+
 ## Results and errors
 
 Always pass \`--json\` and a \`--timeout\`. An error leaves stdout empty, and the last line of stderr is
@@ -34,7 +39,7 @@ Always pass \`--json\` and a \`--timeout\`. An error leaves stdout empty, and th
 | 3 | Timed out; the turn goes on, so \`wait\` again |
 | 4 | No such session |
 | 5 | Everything that the turn asked for was denied |
-| 6 | A request waits for a person |
+| 6 | A request waits for a person, or a question for an answer |
 | 130 | Interrupted |
 
 ## Starting on a host

@@ -29,6 +29,12 @@ const remote: Block[] = [
         "ask, which is the default, or deny-all. A peer also gets those in the host's peerPolicies.",
       ],
       ["--mode", "Never. The session starts in the agent's asking mode."],
+      ["--env, --mcp, --add-dir", "Never. The command that works takes them to the host, over ssh on stdin."],
+      [
+        "-p",
+        "For a peer, the host's preset of that name. Otherwise this machine's, judged as if it were flags.",
+      ],
+      ["--resume, fork", "Only a peer, of a conversation whose folder is inside a root."],
       ["--worktree", "Only a peer, of a repository inside a root."],
       [
         "-m",
@@ -98,7 +104,11 @@ export const CONFIG_KEYS: Entry[] = [
   ["permissionPolicy", "The policy of a local start that names none (default: ask)"],
   [
     "harnesses",
-    'Agents by name: {"argv": [...], "env": {...}, "askingModes": [...]}. The first asking mode is the start mode; [] says that it has no modes and always asks. An entry named like a built-in one overrides only the fields that it gives.',
+    'Agents by name: {"argv": [...], "env": {...}, "askingModes": [...]}. The first asking mode is the start mode; [] says that it has no modes and always asks. "login" and "native" are the argv for those commands, with {id} for the conversation. An entry named like a built-in one overrides only the fields that it gives.',
+  ],
+  [
+    "presets",
+    "Start options by name, for -p: description, harness, model, effort, policy, tags, env, mcpServers, additionalDirectories, systemPrompt and questions",
   ],
   ["webRoots", "The folders in which other machines may start sessions; acpmux root edits it"],
   ["peerPolicies", 'The policies that a peer may start with (default: ["ask", "deny-all"])'],

@@ -201,7 +201,7 @@ export const FLEET_HANDLERS: Handlers<keyof typeof FLEET_METHODS> = {
     const { host } = splitRef(session);
     const attempt = {
       method: "explain",
-      harnesses: config.current.harnesses,
+      harnesses: error.data.reason === "agent.auth_required" ? config.current.harnesses : undefined,
       params: { session },
       route: host === null ? undefined : hosts.named(host).route,
     } as const;
