@@ -6,11 +6,16 @@ import { conversationId } from "../protocol/shapes.ts";
 import { clip } from "../system/inert_text.ts";
 import { History } from "../transcript/history.ts";
 import { soundsLoggedOut } from "./agent_messages.ts";
-import type { Launch } from "./environment.ts";
+import { agentEnvironment, type Launch } from "./environment.ts";
+import { commandOf, withProgram } from "./harnesses.ts";
+import { runProgram } from "../system/run_program.ts";
 import { Probe } from "./probe.ts";
 
 /** A list ends after this many pages, so that an agent which pages for ever cannot hold its caller. */
 const MAX_PAGES = 200;
+const LIST_TIMEOUT_MS = 30_000;
+
+type Listed = Omit<Conversation, "ref">;
 
 const page = z.object({ sessions: z.array(z.unknown()), nextCursor: z.string().nullish() });
 const entry = z.object({
@@ -24,24 +29,50 @@ const entry = z.object({
 export async function listConversations(
   launch: Launch,
   wanted?: string,
-): Promise<{ conversations: Omit<Conversation, "ref">[]; complete: boolean } | null> {
+): Promise<{ conversations: Listed[]; complete: boolean } | null> {
+  const { name, listCommand } = launch.harness;
+  const printed = listCommand && await printedList(launch, listCommand);
+  if (printed) return { conversations: conversationsIn(name, printed), complete: true };
   await using probe = await Probe.start(launch);
   if (!probe.abilities.capabilities.includes("list")) return null;
-  const found = new Map<string, Omit<Conversation, "ref">>();
+  const found = new Map<string, Listed>();
   let cursor: string | undefined;
   for (let pages = 0; pages < MAX_PAGES && (pages === 0 || cursor && !found.has(wanted ?? "")); pages++) {
     const answer = page.safeParse(await probe.call("session/list", { cursor })).data;
-    if (!answer) throw new Failure("agent.protocol", `${probe.harness} gave no list of its conversations`);
-    for (
-      const { sessionId: id, cwd, title, updatedAt } of answer.sessions.flatMap((it) =>
-        entry.safeParse(it).data ?? []
-      )
-    ) {
-      found.set(id, { id, harness: probe.harness, cwd, title: title && clip(title, 200), updatedAt });
+    if (!answer) throw new Failure("agent.protocol", `${name} gave no list of its conversations`);
+    for (const conversation of conversationsIn(name, answer.sessions)) {
+      found.set(conversation.id, conversation);
     }
     cursor = answer.nextCursor ?? undefined;
   }
-  return { conversations: [...found.values()], complete: !cursor };
+  return { conversations: [...found.values()], complete: !cursor && !listCommand };
+}
+
+/** What the harness's own list command prints; undefined when that fails, as it may in another version. */
+async function printedList(launch: Launch, command: string[]): Promise<unknown[] | undefined> {
+  const { harness, env, cwd } = launch;
+  const argv = commandOf({ ...harness, argv: withProgram(harness, command) }, env.PATH ?? "");
+  const { stdout } = await runProgram(argv, {
+    cwd,
+    env: agentEnvironment(launch, "probe"),
+    timeoutMs: LIST_TIMEOUT_MS,
+  });
+  try {
+    return z.array(z.unknown()).parse(JSON.parse(stdout));
+  } catch {
+    return undefined;
+  }
+}
+
+function conversationsIn(harness: string, infos: unknown[]): Listed[] {
+  return infos.flatMap((info) => entry.safeParse(info).data ?? [])
+    .map(({ sessionId: id, cwd, title, updatedAt }) => ({
+      id,
+      harness,
+      cwd,
+      title: title && clip(title, 200),
+      updatedAt,
+    }));
 }
 
 /** A conversation as the agent replays it; null when it can only be resumed, which replays nothing. */

@@ -23,6 +23,15 @@ export interface Harness {
   defaultEnv?: Record<string, string>;
   /** The arguments that give it more folders, since it does not take them over ACP. */
   folderArgs?(folders: string[]): string[];
+  /**
+   * It takes a `file://` link's path as it is written, passes over a file that it believes git ignores, and drops
+   * the images of a prompt that has such a link.
+   */
+  literalLinks?: boolean;
+  /** What keeps it from starting the MCP servers that it is given. */
+  mcpCaveat?: string;
+  /** Prints all its conversations as a JSON list of ACP's session infos, since `session/list` has one project's. */
+  listCommand?: string[];
   /** It looks for a conversation only among those of the folder that it is given. */
   findsByFolder?: boolean;
   /** Where it keeps a conversation. Only an agent that is part of acpmux says, so that a purge reaches it. */
@@ -82,6 +91,9 @@ const BUILT_IN: Harness[] = [
     askingModes: ["default", "plan"],
     folderArgs: (folders) => folders.map((folder) => `--include-directories=${folder}`),
     findsByFolder: true,
+    literalLinks: true,
+    mcpCaveat:
+      "gemini starts MCP servers only in a folder that its own terminal program has been told to trust",
     npmPackage: "@google/gemini-cli@0.72.0",
     login: [PROGRAM],
     native: [PROGRAM, "--resume", "{id}"],
@@ -94,6 +106,13 @@ const BUILT_IN: Harness[] = [
       OPENCODE_PERMISSION: JSON.stringify({ edit: "ask", bash: "ask" }),
       ...untrustedFolder && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" },
     }),
+    listCommand: [
+      PROGRAM,
+      "db",
+      "--format=json",
+      "select id as sessionId, directory as cwd, title, strftime('%Y-%m-%dT%H:%M:%fZ', time_updated / 1000.0, 'unixepoch') " +
+      "as updatedAt from session where parent_id is null",
+    ],
     npmPackage: "opencode-ai@1.19.5",
     login: [PROGRAM, "auth", "login"],
     native: [PROGRAM, "--session", "{id}"],

@@ -17,6 +17,9 @@ import { Uploads } from "./uploads.ts";
 /** The JSON of a prompt with its images. ACP's SDK, on which most agents are built, takes 32 MiB in a message. */
 const MAX_INLINE_BYTES = 31 << 20;
 
+/** git reads this as `*`. Gemini CLI, which will not read an ignored file, does not know its character class. */
+const EVERY_NAME_FOR_GIT_ALONE = "[![:cntrl:]]*";
+
 /** A prompt with its files. Dispose of it once the prompt has been stored or refused. */
 export interface Attached extends Disposable {
   content: Content;
@@ -45,6 +48,15 @@ export function receiveChunk(
   return uploadsOf(session, request).write(uploadId, offset, bytes);
 }
 
+/** A file of a prompt: an upload, or an image that came as a block. */
+interface PromptFile {
+  name: string;
+  size: number;
+  /** Set for an image. */
+  mimeType?: string;
+  read(): Promise<ReadableStream<Uint8Array>>;
+}
+
 /** The prompt followed by its attachments. Its own images become links too if the agent takes none. */
 export async function attach(
   session: LiveSession,
@@ -52,55 +64,88 @@ export async function attach(
   attachments: NonNullable<Params<"send">["attachments"]>,
   request: Request,
 ): Promise<Attached> {
-  if (attachments.reduce((sum, { size }) => sum + size, 0) > MAX_ATTACHED.bytes) {
-    throw new Failure(
-      "attachment.too_large",
-      `a prompt takes ${MAX_ATTACHED.bytes >> 20} MiB of files at most`,
-    );
-  }
-  const { harness } = session.spec;
-  const takesImages = session.takesImages ?? builtInHarness(harness)?.npmPackage !== undefined;
   const uploads = uploadsOf(session, request);
   const copies: string[] = [];
   const cleanUp = () => {
     copies.splice(0).forEach(removeIfPresent);
     for (const { uploadId } of attachments) uploads.remove(uploadId);
   };
-  const link = async (name: string, source: ReadableStream<Uint8Array>, size: number, mimeType?: string) => {
-    const path = await copyIntoFolder(session, name, source, copies);
-    const uri = `file://${path.split("/").map(encodeURIComponent).join("/")}`;
-    return { type: "resource_link", uri, name: path.slice(path.lastIndexOf("/") + 1), mimeType, size };
-  };
-  const content: Content = [];
-  let room = MAX_INLINE_BYTES - new TextEncoder().encode(JSON.stringify(prompt)).length;
   try {
-    for (const block of prompt) {
-      const unwanted = block.type === "image" && session.takesImages === false &&
-        may(request.principal, "attachFiles");
-      const bytes = unwanted && typeof block.data === "string" ? decode(block.data) : undefined;
-      const type = bytes && imageType(bytes);
-      content.push(
-        bytes && type
-          ? await link(type.replace("/", "."), new Blob([bytes]).stream(), bytes.length, type)
-          : block,
+    if (attachments.reduce((sum, { size }) => sum + size, 0) > MAX_ATTACHED.bytes) {
+      throw new Failure(
+        "attachment.too_large",
+        `a prompt takes ${MAX_ATTACHED.bytes >> 20} MiB of files at most`,
       );
     }
-    for (const { uploadId, name, size } of attachments) {
+    const files = attachments.map(({ uploadId, name, size }): PromptFile => {
       const path = uploads.finished(uploadId, size);
-      const mimeType = imageType(headOf(path));
-      const encoded = size * 4 / 3 + 200;
-      if (mimeType && takesImages && encoded < room) {
-        room -= encoded;
-        content.push({ type: "image", mimeType, data: (await Deno.readFile(path)).toBase64() });
-      } else if (may(request.principal, "attachFiles")) {
-        content.push(await link(name, (await Deno.open(path)).readable, size, mimeType));
-      } else throw onlyImages(request, `${harness} ${takesImages ? "cannot take this one" : "takes none"}`);
+      return {
+        name,
+        size,
+        mimeType: imageType(headOf(path)),
+        read: async () => (await Deno.open(path)).readable,
+      };
+    });
+    const inline = chooseInline(session, prompt, files);
+    const mayCopy = may(request.principal, "attachFiles");
+    if (inline.size < files.length && !mayCopy) {
+      throw onlyImages(request, `${session.spec.harness} cannot take these`);
     }
+
+    const content: Content = [];
+    for (const block of prompt) {
+      const image = mayCopy && session.takesImages === false ? imageIn(block) : undefined;
+      content.push(image ? await linkTo(session, image, copies) : block);
+    }
+    for (const file of files) {
+      const data = inline.has(file) ? (await new Response(await file.read()).bytes()).toBase64() : undefined;
+      content.push(
+        data ? { type: "image", mimeType: file.mimeType, data } : await linkTo(session, file, copies),
+      );
+    }
+    return { content, keep: () => copies.length = 0, [Symbol.dispose]: cleanUp };
   } catch (error) {
     cleanUp();
     throw error;
   }
-  return { content, keep: () => copies.length = 0, [Symbol.dispose]: cleanUp };
+}
+
+/** The images that go in the prompt itself: those that the agent takes, for as long as they fit. */
+function chooseInline(
+  { spec, takesImages }: LiveSession,
+  prompt: Content,
+  files: PromptFile[],
+): Set<PromptFile> {
+  const harness = builtInHarness(spec.harness);
+  // The first release did not ask its agents, but the four real ones all take images.
+  if (!(takesImages ?? harness?.npmPackage)) return new Set();
+  let room = MAX_INLINE_BYTES - new TextEncoder().encode(JSON.stringify(prompt)).length;
+  const inline = files.filter(({ mimeType, size }) => {
+    const encoded = size * 4 / 3 + 200;
+    return mimeType && encoded < room && (room -= encoded);
+  });
+  return new Set(harness?.literalLinks && inline.length < files.length ? [] : inline);
+}
+
+function imageIn({ type, data }: Content[number]): PromptFile | undefined {
+  const bytes = type === "image" && typeof data === "string" ? decode(data) : undefined;
+  const mimeType = bytes && imageType(bytes);
+  if (!bytes || !mimeType) return undefined;
+  const read = () => Promise.resolve(new Blob([bytes]).stream());
+  return { name: mimeType.replace("/", "."), size: bytes.length, mimeType, read };
+}
+
+async function linkTo(session: LiveSession, file: PromptFile, copies: string[]): Promise<Content[number]> {
+  const path = await copyIntoFolder(session, file.name, await file.read(), copies);
+  const literal = builtInHarness(session.spec.harness)?.literalLinks;
+  const uri = `file://${literal ? path : path.split("/").map(encodeURIComponent).join("/")}`;
+  return {
+    type: "resource_link",
+    uri,
+    name: path.slice(path.lastIndexOf("/") + 1),
+    mimeType: file.mimeType,
+    size: file.size,
+  };
 }
 
 /** Writes a new plain file in the session's attachments folder, through no link, and notes its path in `copies`. */
@@ -113,7 +158,7 @@ async function copyIntoFolder(
   const folder = attachmentsFolder(spec);
   try {
     using made = makeFolder(spec.cwd, folder);
-    ignoreItself(made.path);
+    ignoreItself(made.path, builtInHarness(spec.harness)?.literalLinks ? EVERY_NAME_FOR_GIT_ALONE : "*");
     const opened: Deno.FsFile[] = [];
     // A name that begins with a dot could be an agent's or git's own settings.
     const name = createUnderFreeName(safeFileName(wanted).replace(/^\./, "_.") || "file", (name) => {
@@ -136,9 +181,9 @@ async function copyIntoFolder(
   }
 }
 
-function ignoreItself(folder: string): void {
+function ignoreItself(folder: string, pattern: string): void {
   try {
-    Deno.writeTextFileSync(`${folder}/.gitignore`, "*\n", { createNew: true });
+    Deno.writeTextFileSync(`${folder}/.gitignore`, `${pattern}\n`, { createNew: true });
   } catch (error) {
     if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
   }

@@ -39,6 +39,7 @@ export function warningsFor(spec: SessionSpec, harness: Harness, { capabilities 
       }, or refuse`,
     );
   }
+  if (spec.mcpServers.length > 0 && harness.mcpCaveat) warnings.push(harness.mcpCaveat);
   for (const server of spec.mcpServers.filter(isObject)) {
     if ((server.type === "http" || server.type === "sse") && lacks(server.type)) {
       warnings.push(`${name} takes no ${server.type} MCP servers, so it may go without ${server.name}`);

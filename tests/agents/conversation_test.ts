@@ -1,7 +1,7 @@
 /** The whole conversation with each real agent, on a peer. */
 import assert from "node:assert/strict";
 import { paste } from "../support/paste.ts";
-import { repository } from "../support/git.ts";
+import { repository, sh } from "../support/git.ts";
 import { png } from "../support/png.ts";
 import { asPerson } from "../support/pty.ts";
 import { eventsOf } from "../support/store.ts";
@@ -56,7 +56,7 @@ for (const agent of AGENTS) {
   });
 
   test(`${agent}: an image, a file and a system prompt reach the model, after a restart too`, async (world) => {
-    const { laptop, box, start, reply, requestFor } = await twoMachines(world, agent);
+    const { laptop, box, cwd, start, reply, requestFor } = await twoMachines(world, agent);
     await laptop.ok([...start, "--system-prompt", "Answer like a zebra"], SLOW);
     Deno.writeFileSync(laptop.path("shot.png"), png());
     await reply(
@@ -74,19 +74,21 @@ for (const agent of AGENTS) {
       const [path] = /\/tmp\/[^"\s]*\.acpmux-files-\w+\/my(%20| )notes\.txt/.exec(requestFor("seen"));
       assert.match(await reply("box/s", `@@read ${decodeURI(path)}@@`), /zqnotes/);
     }
+    assert.equal(await sh(box, cwd, "git status --porcelain"), "");
     await box.ok(["cancel", "s", "--force"]);
     await reply("box/s", "@@say again@@");
     assert.match(requestFor("again"), /like a zebra/);
   });
 
   test(`${agent}: variables, an MCP server and another folder arrive by the refusal's command`, async (world) => {
-    const { laptop, box, start, reply } = await twoMachines(world, agent);
+    const { laptop, box, cwd, start, reply } = await twoMachines(world, agent);
     const server = {
       command: Deno.execPath(),
       args: ["run", "-A", "--no-config", `${ROOT}tests/agents/mcp_server.ts`],
       env: { MARK: box.path("mcp-ran") },
     };
     const mcp = laptop.write("mcp.json", JSON.stringify({ mcpServers: { probe: server } }));
+    if (agent === "gemini") skipOnboarding(box, agent, cwd);
     const other = box.write("other/file.txt", "zqother\n");
     await paste(
       await laptop.refused([
@@ -149,7 +151,7 @@ for (const agent of AGENTS) {
     await laptop.ok(start, SLOW);
     await reply("box/s", "@@say first@@");
     const { ready, leave } = skipOnboarding(box, agent, cwd);
-    const terminal = await tmux(box, "acpmux native s", { columns: 120, rows: 40 });
+    const terminal = await tmux(box, "trap : INT; acpmux native s; trap '' INT", { columns: 120, rows: 40 });
     const shows = (pattern) =>
       until(async () => assert.match(await terminal.text(), pattern) ?? true, 60_000);
     await shows(ready);
@@ -159,10 +161,10 @@ for (const agent of AGENTS) {
       async () => (await terminal.press("Enter"), /inside[^]*[^y] inside/.test(await terminal.text())),
       60_000,
     );
-    await until(
-      async () => (await terminal.press(...leave), /has the conversation back/.test(await terminal.text())),
-      60_000,
-    );
+    await until(async () => {
+      await terminal.press(...leave);
+      return assert.match(await terminal.text(), /has the conversation back/) ?? true;
+    }, 30_000);
     assert.deepEqual((await prompts("box/s")).map((text) => text.trim()), [
       "@@say first@@",
       "please @@say inside@@",

@@ -74,7 +74,10 @@ env_key = "MOCK_API_KEY"
           mock: {
             npm: "@ai-sdk/openai-compatible",
             options: { baseURL: `${url}/v1`, apiKey: "dummy" },
-            models: { m1: {}, m2: { reasoning: true } },
+            models: {
+              m1: { modalities: { input: ["text", "image"], output: ["text"] } },
+              m2: { reasoning: true },
+            },
           },
         },
       }),

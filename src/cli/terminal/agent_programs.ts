@@ -41,6 +41,8 @@ export async function openNative(context: Context, ref: string): Promise<void> {
     `opening ${session.ref} in ${session.harness}'s own program. The policy ${session.policy} does not hold there: ` +
       `its own settings decide.${without} Prompts wait until you exit`,
   );
+  // These programs are left by pressing Ctrl-C several times, and one press too many must not end this command.
+  using _ignored = context.io.onSignal("SIGINT", () => {});
   const status = await runInTerminal(context, forThisTerminal(context, program));
   using _closing = context.waitingFor("the session to take the conversation back", 3000);
   const back = await callWithRetry(call, "native_end", { session: stableRef(session) }, {
