@@ -90,11 +90,9 @@ export async function readHistory(launch: Launch, id: string): Promise<History |
     if (soundsLoggedOut(error.message.slice(probe.harness.length).replace(/\S*\/\S*/g, ""))) {
       throw new Failure("agent.auth_required", `${error.message}. It is not logged in`, error.facts);
     }
-    throw new Failure(
-      "conversation.not_found",
-      `cannot open the conversation ${id}: ${error.message}`,
-      error.facts,
-    );
+    // Codex refuses one that its own terminal program has open.
+    const reason = /active.writer/.test(error.message) ? "conversation.in_use" : "conversation.not_found";
+    throw new Failure(reason, `cannot open the conversation ${id}: ${error.message}`, error.facts);
   });
   return history;
 }

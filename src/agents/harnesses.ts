@@ -83,7 +83,8 @@ const BUILT_IN: Harness[] = [
     readsAnywhere: true,
     npmPackage: "@agentclientprotocol/codex-acp@2.13.0",
     login: [PROGRAM, "cli", "login"],
-    native: [PROGRAM, "cli", "resume", "{id}"],
+    // Otherwise a background server goes on holding the conversation after the program has exited.
+    native: [PROGRAM, "cli", "resume", "--no-daemon", "{id}"],
   },
   {
     name: "gemini",

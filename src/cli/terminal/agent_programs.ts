@@ -5,6 +5,7 @@ import { ownCommand } from "../../hint/agent_commands.ts";
 import { flag, onHost } from "../../hint/commands.ts";
 import { Failure } from "../../protocol/failure.ts";
 import type { Program } from "../../protocol/machine_shapes.ts";
+import { EXIT_STATUS } from "../../protocol/reasons.ts";
 import { splitRef } from "../../protocol/vocabulary.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import type { Context } from "../framework/context.ts";
@@ -49,7 +50,7 @@ export async function openNative(context: Context, ref: string): Promise<void> {
     giveUpMs: TAKE_BACK_MS,
   });
   const next = acpmux("attach", session.ref);
-  if (status !== 0) {
+  if (status !== 0 && status !== EXIT_STATUS.interrupted) {
     throw new Failure(
       "program.failed",
       `${session.harness} exited with status ${status}; ${session.ref} has the conversation back`,
