@@ -20,6 +20,9 @@ export interface Bundle {
 const MAIN = join(ROOT, "main.ts");
 /** The chunk that every command loads. */
 const COMMON = "common";
+/** The chunk with the whole command tree and all that it imports. */
+const COMMANDS = "commands";
+const TREE = join(ROOT, "src/cli/tree.ts");
 /** What `ws` requires inside a `try`, to use if it happens to be installed. */
 const OPTIONAL_ADDONS = ["bufferutil", "utf-8-validate"];
 
@@ -29,7 +32,7 @@ const minifier: Plugin = {
   renderChunk(source, { name, fileName }) {
     const { code, errors: [error] } = minifySync(fileName, source, {
       module: true,
-      mangle: { keepNames: name !== COMMON },
+      mangle: { keepNames: name !== COMMON && name !== COMMANDS },
     });
     if (error) throw new ScriptError(`Cannot minify ${fileName}: ${error.message}`);
     return code;
@@ -72,7 +75,13 @@ async function runBundler(packages: Plugin, id: string): Promise<Bundle["files"]
       chunkFileNames: "[name]-[hash].mjs",
       // All that every command loads goes into one chunk. The entry stays apart, because it awaits the command,
       // and a lazy chunk that imported it would wait for that.
-      codeSplitting: { groups: [{ name: COMMON, tags: ["$initial"], test: (file) => file !== MAIN }] },
+      codeSplitting: {
+        groups: [
+          { name: COMMON, priority: 1, tags: ["$initial"], test: (file) => file !== MAIN },
+          // Each file costs a command about a millisecond, so the other commands, the help and Tab share one.
+          { name: COMMANDS, test: (file) => file === TREE },
+        ],
+      },
       minify: false,
       minifyInternalExports: true,
       paths: (name) => builtinModules.includes(name) ? name.replace(/^(node:)?/, "node:") : name,

@@ -43,7 +43,7 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
   const tree = Object.hasOwn(FREQUENT.commands, words[0] ?? "") ? FREQUENT : (await import("./tree.ts")).TREE;
   const { path, target, rest } = route(tree, words);
   if (help || "commands" in target) {
-    const { renderHelp } = await import("./help/render_help.ts");
+    const { renderHelp } = await import("./tree.ts");
     return context.io.out(renderHelp(path, target, help ?? "short", context.io));
   }
   try {

@@ -40,6 +40,8 @@ import { stdio } from "./commands/start/stdio.ts";
 import { token } from "./commands/token.ts";
 import { wait } from "./commands/turn/wait.ts";
 
+export { renderHelp } from "./help/render_help.ts";
+
 const sections: Tree["sections"] = {
   "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio },
   "Carry on": { conversations, fork, native },

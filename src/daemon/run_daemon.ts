@@ -13,7 +13,7 @@ import { Sessions, type SessionWatcher } from "../sessions/sessions.ts";
 import { type Log, openLog } from "../system/daemon_log.ts";
 import { recordDaemon } from "../system/daemon_process.ts";
 import { connectToDaemon, type Home, lockFile, makeHome } from "../system/home.ts";
-import { setCloseOnExec } from "../system/libc.ts";
+import { releaseFreeMemory, setCloseOnExec } from "../system/libc.ts";
 import { entryAt } from "../system/paths.ts";
 import { statIfPresent } from "../system/strict_paths.ts";
 import { ChangeSignal, delay } from "../system/waiting.ts";
@@ -30,6 +30,8 @@ import { listenOnSocket } from "./unix_listener.ts";
 const LOCK_WAIT_MS = 15_000;
 /** How often the config, the socket and the home itself are looked at. */
 const UPKEEP_MS = 1000;
+/** How often freed memory is given back to the system. */
+const TRIM_MS = 15_000;
 
 /** Runs the daemon until it is stopped, calling `onReady` once it serves. The caller must exit at once afterwards. */
 export async function runDaemon(home: Home, onReady: () => void): Promise<void> {
@@ -73,12 +75,11 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
 
   const expire = () =>
     Promise.try(removeExpired, home).catch((error) => log(`cannot remove expired files: ${error}`));
-  const expiry = setInterval(expire, EXPIRY_CHECK_MS);
+  const timers = [upkeep, setInterval(expire, EXPIRY_CHECK_MS), setInterval(releaseFreeMemory, TRIM_MS)];
   expire();
 
   await stopped.promise;
-  clearInterval(upkeep);
-  clearInterval(expiry);
+  timers.forEach(clearInterval);
   closeSocket();
   for (const rpc of connections) rpc.notify("_acpmux/stopping", {});
   await Promise.all([...[...connections].map((rpc) => rpc.close()), listener.close(), hosts.close()]);

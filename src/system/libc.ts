@@ -41,6 +41,7 @@ const { symbols: c } = Deno.dlopen(MAC ? "/usr/lib/libSystem.B.dylib" : "libc.so
   inotify_init1: { parameters: ["i32"], result: "i32", optional: true },
   inotify_add_watch: { parameters: ["i32", "buffer", "u32"], result: "i32", optional: true },
   inotify_rm_watch: { parameters: ["i32", "i32"], result: "i32", optional: true },
+  malloc_trim: { parameters: ["usize"], result: "i32", optional: true },
   fallocate: { parameters: ["i32", "i32", "i64", "i64"], result: "i32", optional: true },
 });
 
@@ -163,4 +164,9 @@ export function setCloseOnExec(): void {
   for (const { name } of [...Deno.readDirSync("/dev/fd")]) {
     if (Number(name) > 2) c.ioctl(Number(name), FIOCLEX);
   }
+}
+
+/** Gives the system back the memory that glibc keeps after a burst of work. Elsewhere it does nothing. */
+export function releaseFreeMemory(): void {
+  c.malloc_trim?.(0n);
 }

@@ -23,6 +23,8 @@ export async function memory(world) {
   const laptop = await benchMachine(world);
   const running = (pattern) => world.processes().filter((pid) => pattern.test(proc(pid, "cmdline")));
   const { pid } = await laptop.json(["daemon", "start"]);
+  // V8 gives back the heap of a burst of work only after half a minute of quiet.
+  await new Promise((resolve) => setTimeout(resolve, 2 * IDLE_MS));
   report("the idle daemon, CPU", await idleCpu(pid), "%");
   report("the idle daemon, RSS", mib(pid, "Rss"), "MiB", { most: 70 });
 

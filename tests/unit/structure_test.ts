@@ -98,12 +98,7 @@ Deno.test("only the access table tells one kind of caller from another", () => {
 });
 
 Deno.test("the client's path loads one small package, no Node module and none of the daemon", () => {
-  const loaded = loadedBy([
-    "main.ts",
-    "cli/help/render_help.ts",
-    "cli/completion/answer_tab.ts",
-    "cli/completion/live_values.ts",
-  ]);
+  const loaded = loadedBy(["main.ts", "cli/tree.ts"]);
   assert.deepEqual(
     [...loaded].filter((file) => /^(npm:|node:|daemon\/|sessions\/|store\/|system\/libc)/.test(file)).map((
       file,
@@ -140,4 +135,15 @@ Deno.test("only store/ holds SQL", () => {
   const holders = filesMatching(sql);
   assert.ok(holders.includes("store/event_log.ts"));
   assert.deepEqual(holders.filter((file) => !file.startsWith("store/")), []);
+});
+
+Deno.test("ls loads no other command but send, and the idle daemon none of its seldom used parts", () => {
+  const declaring = filesMatching(
+    /= command\(\{/,
+    [...loadedBy(["main.ts"])].filter((file) => SOURCE.has(file)),
+  );
+  assert.deepEqual(declaring.sort(), ["cli/commands/ls.ts", "cli/commands/turn/send.ts"]);
+  const daemon = loadedBy(["daemon/run_daemon.ts"]);
+  const seldom = ["agents/probe.ts", "daemon/attachments.ts", "sessions/native.ts", "transcript/summary.ts"];
+  assert.deepEqual(seldom.filter((file) => daemon.has(file) || !SOURCE.has(file)), []);
 });

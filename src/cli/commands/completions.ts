@@ -1,3 +1,4 @@
+import { answerTab } from "../completion/answer_tab.ts";
 import { command } from "../framework/command.ts";
 
 const SHELL = { name: "SHELL", brief: "Your shell", choices: ["bash", "zsh", "fish"] } as const;
@@ -29,7 +30,7 @@ export const complete = command({
   ],
   examples: [],
   async run(context, _flags, [shell, line, part], tree) {
-    await (await import("../completion/answer_tab.ts")).answerTab(context, tree, {
+    await answerTab(context, tree, {
       shell,
       line,
       part: part?.slice(1),

@@ -2,6 +2,7 @@ import { clip, hasControls, inertLine } from "../../system/inert_text.ts";
 import { type Command, GLOBAL_FLAGS, type Group, listed } from "../framework/command.ts";
 import type { Context } from "../framework/context.ts";
 import type { Candidate } from "./candidate.ts";
+import { liveValues } from "./live_values.ts";
 import { readLine, splitWords, type TypedLine, type Words } from "./typed_line.ts";
 
 /** One press of Tab. `part` is the end of the last word, which is all that bash replaces. */
@@ -48,7 +49,6 @@ async function candidatesFor(
   }
   if (!slot) return line.lead ? [] : flagCandidates(target.flags, line);
   if (!slot.complete) return slot.choices?.map((value) => ({ value })) ?? [];
-  const { liveValues } = await import("./live_values.ts");
   return await liveValues(context, slot.complete, { ...line, tree, shellExpands: raw.startsWith("~") });
 }
 
