@@ -57,7 +57,7 @@ Deno.test("a link keeps a page with event types, values and fields that it does 
     status: "thinking",
     promptId: "p",
     policy: "approve-tests",
-    title: "new",
+    colour: "new",
   });
   const { session, events, next } = await fromHostAnswering("events", { ...sent, extra: 1 });
   assert.deepEqual(events.map(({ seq, type }) => `${seq} ${type}`), ["1 update", "2 notice", "3 notice"]);

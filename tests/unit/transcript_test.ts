@@ -223,7 +223,7 @@ Deno.test("updates are classified, those that acpmux makes included", () => {
   const TABLE = [
     [make.messageUpdate("a"), "message", true],
     [make.thoughtUpdate(""), "thought", true],
-    [make.promptUpdate({}), "unknown", false],
+    [make.promptUpdate({}), "prompt", false],
     [make.modeUpdate("plan"), "mode", false],
     [make.configUpdate([]), "config", false],
     [{ sessionUpdate: "available_commands_update" }, "commands", false],
