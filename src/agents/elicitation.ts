@@ -69,11 +69,17 @@ export function fieldsOf({ requestedSchema: { properties, required } }: Elicitat
   });
 }
 
+/** The fields by which Codex asks to run an MCP tool, or to install a server, when it words that as a question. */
+const APPROVAL_FIELD = /^(mcp_tool_call_approval|skill_mcp_dependency_install)/;
+const LASTING = /session|always|again|remember/i;
+
 /**
- * If the form is an approval, the values that grant it once. Codex marks its approvals, and a form that asks for
- * nothing, or only for how long a grant is to last, can mean nothing else.
+ * If the form is an approval, the values that grant it once. Codex marks or names its approvals, and a form that asks
+ * for nothing, or only for how long a grant is to last, can mean nothing else.
  */
 export function approvalValues({ _meta }: Elicitation, fields: QuestionField[]): FieldValues | undefined {
+  const named = fields.find(({ name }) => APPROVAL_FIELD.test(name));
+  if (named) return { [named.name]: named.choices?.find(({ value }) => !LASTING.test(value))?.value ?? "" };
   const marked = isObject(_meta) && _meta.codex_approval_kind !== undefined;
   if (!marked && fields.some(({ name }) => name !== "persist")) return undefined;
   return fields.some(({ name }) => name === "persist") ? { persist: "once" } : {};

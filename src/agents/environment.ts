@@ -105,6 +105,8 @@ export interface Launch {
   /** `$ACPMUX_HOME`. */
   home: string;
   untrustedFolder: boolean;
+  /** Ends a probe early. */
+  signal?: AbortSignal;
 }
 
 /** An agent's whole environment. `id` marks all that runs inside it. */

@@ -49,6 +49,7 @@ export class Probe implements AgentCalls, AsyncDisposable {
       { chunks: this.#child.stdout, write: (bytes) => input.write(bytes), close },
       MAX_MESSAGE_BYTES,
     );
+    launch.signal?.addEventListener("abort", close, { once: true });
     this.#ended = this.#read();
     this.#ended.catch(() => {}); // The calls report it.
   }

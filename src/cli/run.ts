@@ -26,6 +26,13 @@ export async function run(argv: readonly string[], io: Io): Promise<number> {
 }
 
 async function describeFailure(failure: Failure, io: Io, json: boolean): Promise<string> {
+  // Whoever reads the error of `ssh HOST acpmux …` is on another machine than its suggestion is for.
+  if (
+    !json && io.env("SSH_CONNECTION") && !io.env("SSH_TTY") && !io.env("ACPMUX_SESSION") &&
+    !failure.facts.runOn
+  ) {
+    failure = failure.withFacts({ ...failure.facts, runOn: failure.facts.try && Deno.hostname() });
+  }
   if (json || !io.isTerminal("stderr")) return renderFailure(failure, json);
   try {
     return (await import("./output/wrap_failure.ts")).wrapFailure(failure, io.size().columns);

@@ -9,6 +9,7 @@ import type { Content } from "../protocol/shapes.ts";
 import type { LiveSession } from "../sessions/live_session.ts";
 import { createUnderFreeName, safeFileName } from "../system/file_names.ts";
 import { removeIfPresent, syncToDisk } from "../system/files.ts";
+import { entryAt } from "../system/paths.ts";
 import { imageType } from "../system/image_type.ts";
 import { attachmentsFolder } from "../workspace/attachments_folder.ts";
 import type { Request } from "./services.ts";
@@ -182,6 +183,8 @@ async function copyIntoFolder(
 }
 
 function ignoreItself(folder: string, pattern: string): void {
+  // A full disk may have left it empty.
+  if (entryAt(`${folder}/.gitignore`)?.size === 0) Deno.removeSync(`${folder}/.gitignore`);
   try {
     Deno.writeTextFileSync(`${folder}/.gitignore`, `${pattern}\n`, { createNew: true });
   } catch (error) {

@@ -11,7 +11,7 @@ export interface UploadLimits {
 
 /** The uploads of one owner, such as a session. Each is named by an id that its sender chose. */
 export class Uploads {
-  /** A new upload pushes out the oldest ones beyond four times `limits`, which senders have given up. */
+  /** An upload pushes out the oldest ones beyond four times `limits`, which senders have given up. */
   constructor(private readonly folder: string, private readonly limits: UploadLimits) {}
 
   /**
@@ -27,7 +27,7 @@ export class Uploads {
     if (offset > (size ?? 0)) return size ?? 0;
     try {
       Deno.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-      if (size === undefined) this.#makeRoom();
+      this.#makeRoom(id);
       Deno.writeFileSync(path, bytes.subarray((size ?? 0) - offset), { append: true, mode: 0o600 });
     } catch (cause) {
       this.remove(id);
@@ -54,8 +54,11 @@ export class Uploads {
     return `${this.folder}/${id}`;
   }
 
-  #makeRoom(): void {
-    const files = entriesIn(this.folder).map(({ name }) => ({ name, ...Deno.statSync(this.#pathOf(name)) }))
+  #makeRoom(growing: string): void {
+    const files = entriesIn(this.folder).filter(({ name }) => name !== growing).map(({ name }) => ({
+      name,
+      ...Deno.statSync(this.#pathOf(name)),
+    }))
       .sort((a, b) => Number(b.mtime) - Number(a.mtime));
     let bytes = 0;
     for (const [index, { name, size }] of files.entries()) {

@@ -68,7 +68,7 @@ interface Plan {
   /** It runs in another folder than the one asked for. */
   moved: boolean;
   notes: string[];
-  /** The file that has the start's variables and MCP servers, which then are not in `start`. */
+  /** The file that has the start's variables, MCP servers and system prompt, which then are not in `start`. */
   secretsFile?: string;
 }
 
@@ -136,10 +136,11 @@ function planFor(refusal: Refusal, { asked, sent = asked, route, saveSecrets }: 
   const plan = fromHere
     ? planFromHere(refusal, { ...asked, ...changed }, route)
     : planOnHost(refusal, { ...sent, ...changed }, route);
-  const { env, mcpServers, storeEnv } = plan.start;
-  if (!fromHere && route.ssh && saveSecrets && storeEnv && [env, mcpServers].some(isGiven)) {
-    plan.secretsFile = saveSecrets({ env, mcpServers });
-    plan.start = { ...plan.start, env: undefined, mcpServers: undefined };
+  const { env, mcpServers, storeEnv, systemPrompt } = plan.start;
+  const secrets = { ...storeEnv && { env, mcpServers }, systemPrompt };
+  if (!fromHere && route.ssh && saveSecrets && Object.values(secrets).some(isGiven)) {
+    plan.secretsFile = saveSecrets(secrets);
+    plan.start = { ...plan.start, env: undefined, mcpServers: undefined, systemPrompt: undefined };
   }
   if (!noWorktree) return plan;
   return {

@@ -143,7 +143,9 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
   "preset.unknown": (s) => {
     const preset = closest(s.start?.preset ?? "", choicesIn(s.failure));
     // Another preset may have another policy, so the prompt is a separate step.
-    return s.start && preset ? startAgain({ ...s.start, preset }, true) : run("preset", "ls");
+    return s.start && preset
+      ? startAgain({ ...s.start, preset }, true)
+      : run("preset", "ls", ...s.route?.servedAs === "peer" ? ["--host", s.route.name] : []);
   },
   "prompt.not_found": ({ ref }) => run("queue", ref),
   "question.invalid_answer": ({ ref }) => run("pending", ref),
@@ -190,7 +192,10 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
     remedy?.script?.steps.some(({ argv }) => argv.at(-1) === start?.command?.prompt?.at(-1));
   const retyped = start?.command?.promptFromStdin && !carried ? here(typedArgs(start)) : undefined;
   const suggested = remedy?.script !== undefined || !!failure.facts.try;
-  const [script, then] = suggested ? [remedy?.script, remedy?.then ?? retyped] : [retyped];
+  const startsAgain = (script?: Script) =>
+    script?.steps.some(({ argv }) => /^(new|ensure)$/.test(argv[1] ?? ""));
+  const [script, then] = (suggested ? [remedy?.script, remedy?.then ?? retyped] : [retyped])
+    .map((script) => start?.command?.secretsFromStdin && startsAgain(script) ? undefined : script);
   const reworded = !attempt.relayed || failure.reason === "permission.person_required";
   const message = reworded && remedy?.message || failure.message;
   const withHost = route && failure.facts.host === undefined && !remedy?.namesHost
@@ -238,7 +243,9 @@ function localStart({ start, failure, route }: FailedAttempt): Remedy | undefine
 function nameTaken({ start, params, failure, route, ref }: FailedAttempt): Remedy {
   if (!start) return run("rename", ref, generateName(String(params.name)));
   // To a link served as remote, the session with that name may not exist.
-  if (failure.facts.hidden) return { script: here(typedArgs({ ...start, name: generateName(start.name) })) };
+  if (failure.facts.hidden || start.fork) {
+    return { script: here(typedArgs({ ...start, name: generateName(start.name) })) };
+  }
   const existing = refOf(route?.name, start.name ?? "");
   const ensure = here(startOnlyArgs({ ...start, ensure: true }));
   return {

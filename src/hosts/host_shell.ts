@@ -1,4 +1,5 @@
-import type { SshAddress } from "../config/addresses.ts";
+import { parseHostUrl, type SshAddress } from "../config/addresses.ts";
+import type { HostSummary } from "../protocol/methods.ts";
 import { type ProgramResult, runProgram } from "../system/run_program.ts";
 import { userEnvironment } from "../system/self.ts";
 import { sshOptions, UNATTENDED } from "./ssh_command.ts";
@@ -37,10 +38,15 @@ export class HostShell {
   failure({ code, stderr, timedOut }: ProgramResult): Failure {
     const { name, address } = this;
     const reported = reportedFailure(stderr);
-    return reported?.withFacts(
-      { host: name, try: acpmux("host", "doctor", name) },
-      `on ${name}: ${reported.message}`,
-    ) ??
+    const { harness } = reported?.facts ?? {};
+    const isAboutAgent = /^(harness|agent|cli)\./.test(reported?.reason ?? "");
+    const facts = { host: name, harness, try: isAboutAgent ? undefined : acpmux("host", "doctor", name) };
+    return reported?.withFacts(facts, `on ${name}: ${reported.message}`) ??
       sshFailure({ name, address, status: timedOut ? null : code, stderr });
   }
+}
+
+/** The shell of a host that a client has heard of, and that is reached by ssh. */
+export function shellOf({ name, url }: HostSummary): HostShell {
+  return new HostShell(name, parseHostUrl(url) as SshAddress);
 }

@@ -73,5 +73,7 @@ export function reportedFailure(stderr: string): Failure | undefined {
   }
   if (!isObject(last) || !isObject(last.error)) return undefined;
   const reported = Failure.fromWire(last.error, "host.error");
-  return reported.withFacts({}, clip(inertLine(reported.message), 2000));
+  const { harness } = reported.facts;
+  const facts = typeof harness === "string" ? { harness: clip(harness, 80) } : {};
+  return reported.withFacts(facts, clip(inertLine(reported.message), 2000));
 }

@@ -54,8 +54,9 @@ export function parseAnswer(fields: QuestionField[], given: FieldValues): FieldV
 /** One value in its field's type. Its `pattern` is not checked here. @throws {Failure} When it does not fit. */
 export function parseValue(field: QuestionField, value: Value): Value {
   if (field.type === "array") {
-    const words = [value].flat().map(String).flatMap((text) => findChoice(field, text) ?? text.split(","));
-    const chosen = [...new Set(words.filter((word) => word !== "").map((word) => choose(field, word)))];
+    const given = [...new Set([value].flat().map(String))];
+    const words = new Set(given.flatMap((text) => findChoice(field, text) ?? text.split(",")));
+    const chosen = [...new Set([...words].filter((word) => word !== "").map((word) => choose(field, word)))];
     return bounded(field, chosen.length, " choices", chosen);
   }
   if (Array.isArray(value)) throw invalidAnswer(field, "takes one value");
@@ -84,7 +85,8 @@ export function parseValue(field: QuestionField, value: Value): Value {
 function findChoice({ choices = [] }: QuestionField, text: string): string | undefined {
   if (choices.some(({ value }) => value === text)) return text;
   const fold = (words = "") => words.normalize().trim().toLowerCase();
-  const near = choices.filter(({ value, title = value }) => [value, title].map(fold).includes(fold(text)));
+  const folded = fold(text);
+  const near = choices.filter(({ value, title = value }) => fold(value) === folded || fold(title) === folded);
   return near.length === 1 ? near[0]?.value : undefined;
 }
 

@@ -12,7 +12,7 @@ export const MAX_REPLY_DEPTH = MAX_AGENT_DEPTH + 16;
 export const MAX_QUEUED_PROMPTS = 1000;
 /** Permission requests waiting in one session. */
 export const MAX_PENDING_REQUESTS = 100;
-/** The JSON of one question's form. */
+/** The JSON of one question's form, and of its answer. */
 export const MAX_QUESTION_BYTES = 64 << 10;
 /** The files that are attached to one prompt. */
 export const MAX_ATTACHED = { bytes: 100 << 20, files: 100 };

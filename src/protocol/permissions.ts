@@ -12,6 +12,7 @@ export type Permission =
   | "nameMode"
   | "share"
   | "worktree"
+  | "systemPrompt"
   | "presets"
   | "conversations"
   | "localOptions";

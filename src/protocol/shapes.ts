@@ -12,7 +12,7 @@ export const ref = z.string();
 export const flag = z.boolean();
 export const count = z.number().int().nonnegative();
 /** A short value that can stand in a command line and on a terminal. */
-export const word = z.string().min(1).max(256).refine(
+export const word = z.string().min(1, "it is empty").max(256).refine(
   (text) => !hasControls(text),
   "it has control characters",
 );
@@ -28,7 +28,10 @@ export const tagValue = z.union([z.literal(""), word]);
 export const jsonObject = z.record(z.string(), z.unknown());
 export const environment = z.record(z.string().regex(/^[^=\0]+$/), z.string().regex(/^[^\0]*$/));
 
-export const systemPrompt = z.string().min(1).max(32_000).regex(/^[^\0]*$/);
+export const systemPrompt = z.string().min(1, "it is empty").max(
+  32_000,
+  "it is longer than 32,000 characters",
+).regex(/^[^\0]*$/);
 /** An agent's own id for a conversation. It can stand as an argument of the agent's program. */
 export const conversationId = word.regex(/^[^-]/, "an id does not begin with -");
 
@@ -48,6 +51,8 @@ export const typedCommand = z.object({
   sendFlags: z.array(z.string()).optional(),
   /** The values of `--mcp`, so that a suggestion names the files and not what they hold. */
   mcp: z.array(z.string()).optional(),
+  /** Its secrets came on stdin, so no suggestion may spell them. */
+  secretsFromStdin: flag.optional(),
 });
 export type TypedCommand = z.infer<typeof typedCommand>;
 

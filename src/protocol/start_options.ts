@@ -270,7 +270,8 @@ export const START_OPTIONS = {
       host === undefined ? folders.map(context.path) : folders,
   },
   systemPrompt: {
-    ...ADDED,
+    access: "systemPrompt",
+    older: "refuse",
     schema: (s) => s.systemPrompt,
     flag: { name: "system-prompt", value: "TEXT", brief: "Add to the agent's system prompt", group: given },
   },

@@ -94,9 +94,9 @@ export class Change {
     this.#send({ method, params });
   }
 
-  /** Answers one of the agent's requests. */
-  respond(id: CallId, answer: { result: unknown } | { error: unknown }): void {
-    this.#send({ id, ...answer });
+  /** Answers one of the agent's requests. A `secret` answer is sent without being stored. */
+  respond(id: CallId, answer: { result: unknown } | { error: unknown }, secret = false): void {
+    this.#send({ id, ...answer }, !secret);
   }
 
   /** Runs `effect` once the change has been stored. */

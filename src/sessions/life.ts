@@ -63,6 +63,8 @@ export interface Turn {
   denied: number;
   cancelled: boolean;
   contextLost: boolean;
+  /** Its prompt carries a summary, or a system prompt that the agent takes in no other way. */
+  hasPreamble?: boolean;
   /** A person picked an option of a request to switch mode, so the next mode is theirs. */
   maySwitchMode: boolean;
 }

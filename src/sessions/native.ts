@@ -53,14 +53,19 @@ export async function lend(
   try {
     const seen = (await readHistory(launch, conversation))?.keys() ?? null;
     session.commit("synced", (change) => {
-      if (!change.state.native) throw new Failure("turn.cancelled", `${name} was taken back meanwhile`);
-      change.state.native.seen = seen;
+      const { native } = change.state;
+      if (native?.holder.pid !== holder.pid) {
+        throw new Failure("turn.cancelled", `${name} was taken back meanwhile`);
+      }
+      native.seen = seen;
       const message =
         `the conversation is open in ${launch.harness.name}'s own terminal program, where the policy does not hold; prompts wait`;
       change.append({ type: "notice", kind: "native_opened", message });
     });
   } catch (error) {
-    session.commit("synced", (change) => change.state.native = undefined);
+    if (session.state.native?.holder.pid === holder.pid) {
+      session.commit("synced", (change) => change.state.native = undefined);
+    }
     throw error;
   }
   // What keeps the agent asking acpmux has no place where a person answers it directly.

@@ -64,10 +64,7 @@ export function answerRequest(
 ): Waiting {
   const request = pick(change, choice.id, decision === "allow" ? "permission" : undefined);
   if (request.type === "question") {
-    if (decision === "allow") {
-      const message = `${request.id} is a question, which is answered or declined, not allowed`;
-      throw new Failure("permission.option_unknown", message, { choices: [], question: request.id });
-    }
+    if (decision === "allow") throw notAllowable(request.id);
     settle(change, request, denial(request), by);
     return request;
   }
@@ -107,4 +104,10 @@ function policyAnswer({ spec, state }: Change, request: WaitingPermission): Answ
   // Never `allow_always`: it takes later decisions away from the policy.
   const optionId = decision === "allow" ? optionOf(request, "allow_once") : undefined;
   return optionId === undefined ? undefined : { answer: "allowed", optionId };
+}
+
+/** The failure of an `allow` that names a question. */
+export function notAllowable(id: string): Failure {
+  const message = `${id} is a question, which is answered or declined, not allowed`;
+  return new Failure("permission.option_unknown", message, { choices: [], question: id });
 }

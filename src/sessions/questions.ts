@@ -34,8 +34,9 @@ export function receiveForm(change: Change, call: CallId, params: unknown): void
   const fields = fieldsOf(form);
   const approval = approvalValues(form, fields);
   if (approval) {
+    const title = fields.find(({ name }) => name !== "persist" && name in approval)?.title ?? message;
     // Its own kind, so that the call which it names cannot make a policy take it for a read or an edit.
-    const toolCall = { toolCallId: toolCallId ?? `approval-${call}`, title: message, kind: "other" };
+    const toolCall = { toolCallId: toolCallId ?? `approval-${call}`, title, kind: "other" };
     return receiveRequest(change, call, { toolCall, options: APPROVAL_OPTIONS }, approval);
   }
   const { state, run, turn } = change;

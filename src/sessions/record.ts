@@ -31,6 +31,8 @@ export interface SessionSpec {
   /** The names of the variables that are among its secrets. */
   envNames?: string[];
   systemPrompt?: string;
+  /** For a fork, the session whose scratch folder or worktree it shares. That one removes it, unless it goes first. */
+  folderOwner?: string;
   /** Its conversation was begun elsewhere. */
   resumed?: boolean;
   /** Its agent is offered questions. */

@@ -107,15 +107,18 @@ export class Sessions {
   /** The open session that holds one of an agent's conversations, even one that is still starting or being opened again. */
   holderOf(harness: string, conversationId: string): LiveSession | undefined {
     return this.#loaded.values().find((session) =>
-      session.conversationId === conversationId && session.spec.harness === harness &&
+      // Two harnesses may run the same agent, but a short id may just be a count.
+      session.conversationId === conversationId &&
+      (session.spec.harness === harness || conversationId.length >= 16) &&
       (!session.closed || session.supervisor.active)
     );
   }
 
   /** @throws {Failure} When an open session holds the conversation, which must never have two writers. */
-  checkUnheld(harness: string, conversationId: string | null = null, except?: LiveSession): void {
+  checkUnheld(harness: string, conversationId: string | null = null, reopened?: LiveSession): void {
     const holder = conversationId === null ? undefined : this.holderOf(harness, conversationId);
-    if (!holder || holder === except) return;
+    // Sessions that each began their own conversation share none, even if their agent gave both the same id.
+    if (!holder || holder === reopened || reopened && !reopened.spec.resumed && !holder.spec.resumed) return;
     const { name } = holder.spec;
     throw new Failure("conversation.in_use", `the session ${name} holds the conversation ${conversationId}`, {
       name,
@@ -318,6 +321,7 @@ export class Sessions {
   }
 
   #removeFolder({ spec, supervisor }: LiveSession): Promise<KeptFolder | null> {
+    if (spec.folderOwner !== undefined && this.#byId(spec.folderOwner)) return Promise.resolve(null);
     return removeOwnFolder(spec, {
       openSessions: () => [...this.#loaded.values()].filter(({ closed }) => !closed).map(({ spec }) => spec),
       environment: () => supervisor.runner.environment(),

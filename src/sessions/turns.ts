@@ -74,7 +74,9 @@ export function settlePrompt(change: Change, turn: Turn, result: unknown, error:
 /** Ends the running turn, if there is one. */
 export function finishTurn(change: Change, outcome: Outcome): void {
   if (!change.turn) return;
-  const { promptId, since, asked, denied, cancelled, contextLost } = change.turn;
+  const { promptId, since, asked, denied, cancelled, contextLost, hasPreamble } = change.turn;
+  // An agent may not have kept a prompt that it failed on.
+  if (hasPreamble && !outcome.error) change.state.owesSystemPrompt = change.state.handover = undefined;
   change.transition({ type: "turn ended" });
   change.state.lastTurn = { promptId, stopReason: outcome.stopReason, since };
   if (hasFailed(outcome.stopReason)) change.state.failedTurn = change.state.lastTurn;
@@ -93,31 +95,38 @@ export function dropPrompt(change: Change, promptId: string, why: Failure): void
   const since = change.state.lastSeq;
   const { content } = dequeue(change, promptId);
   const outcome = outcomeOf(why);
+  const { stopReason } = outcome;
   if (outcome.error && why.reason !== "prompt.dropped") {
-    change.state.failedTurn = change.state.lastTurn = { promptId, stopReason: "error", since };
+    change.state.lastTurn = { promptId, stopReason: "error", since };
   }
+  if (hasFailed(stopReason)) change.state.failedTurn = { promptId, stopReason, since };
   change.append({ type: "prompt", prompt: content }, promptId);
   change.append({ type: "turn_end", ...outcome }, promptId);
 }
 
 function begin(change: Change, { conversationId }: ReadyAgent, prompt: Prompt): void {
   const { state } = change;
-  const content = [...takePreamble(change, prompt), ...prompt.content];
+  const preamble = preambleFor(change, prompt);
+  const content = [...preamble, ...prompt.content];
   const call = change.request("session/prompt", { sessionId: conversationId, prompt: content });
   const notices = state.notices.splice(0);
   const contextLost = notices.some(({ kind }) => kind === "context_lost");
+  const turn = {
+    ...newTurn(prompt, call, state.lastSeq),
+    contextLost,
+    ...preamble.length > 0 && { hasPreamble: true },
+  };
   state.conversationId = conversationId;
-  change.transition({ type: "turn began", turn: { ...newTurn(prompt, call, state.lastSeq), contextLost } });
+  change.transition({ type: "turn began", turn });
   for (const notice of notices) change.append({ type: "notice", ...notice });
   change.append({ type: "prompt", prompt: prompt.content });
 }
 
 /** What the agent has to be told before its first prompt. It is held back from a slash command, which must come first. */
-function takePreamble({ spec, state }: Change, { content }: Prompt): Content {
+function preambleFor({ spec, state }: Change, { content }: Prompt): Content {
   if (!state.owesSystemPrompt && !state.handover || /^\/[\w:-]+(\s|$)/.test(blockText(content[0]))) return [];
   const standing = `These instructions hold for the whole conversation:\n\n${spec.systemPrompt}`;
   const texts = [state.owesSystemPrompt && standing, state.handover].filter(Boolean);
-  state.owesSystemPrompt = state.handover = undefined;
   return texts.map((text) => ({ type: "text", text: `${text}\n\n` }));
 }
 

@@ -81,7 +81,7 @@ export function settle(change: Change, waiting: Waiting, given: Answer, by: stri
   const secrets = (waiting.fields ?? []).filter(({ name, secret }) => secret && values?.[name] !== undefined);
   const shown = values && { ...values, ...Object.fromEntries(secrets.map(({ name }) => [name, "(secret)"])) };
   change.append({ type: "answer", id, title, answer, by, ...shown && { values: shown } }, promptId);
-  change.respond(waiting.call, { result: resultFor(waiting, given) });
+  change.respond(waiting.call, { result: resultFor(waiting, given) }, secrets.length > 0);
 }
 
 function resultFor(waiting: Waiting, { answer, optionId, values }: Answer): unknown {

@@ -21,7 +21,16 @@ export class Summary {
   #message = "";
 
   add(events: SessionEvent[]): void {
-    for (const change of events.flatMap((event) => this.#transcript.add(event))) {
+    for (const event of events) {
+      // A session that began from a summary hands that on. Its first paragraph only introduces it.
+      if (event.type === "notice" && event.kind === "summary") {
+        for (const entry of event.message.split("\n\n").slice(1)) this.#push(entry);
+      } else this.#addChanges(this.#transcript.add(event));
+    }
+  }
+
+  #addChanges(changes: TranscriptChange[]): void {
+    for (const change of changes) {
       if (change.type === "text" && change.of === "message") {
         // A long message's end has its conclusion.
         this.#message += change.text;

@@ -6,7 +6,7 @@ import { callersOf, paste, treeOf } from "../support/callers.ts";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { repository, sh } from "../support/git.ts";
 import { png } from "../support/png.ts";
-import { latestCall, promptsIn, scripted } from "../support/scripted.ts";
+import { latestCall, promptsIn, scripted, scriptedAfter } from "../support/scripted.ts";
 import { filesWith } from "../support/store.ts";
 import { needs, test, until } from "../support/world.ts";
 
@@ -171,6 +171,18 @@ test("a token-only caller attaches images, and nothing reaches the host's folder
   assert.deepEqual([refusal.data.reason, treeOf(box.work)], ["remote.field_refused", []]);
   box.write("work/notes.txt", "text");
   assert.equal(await paste(refusal, laptop, box), "there\n");
+  const removed = await laptop.refused([
+    "run",
+    "--host",
+    "box",
+    "--cwd",
+    box.work,
+    "--rm",
+    "--attach",
+    notes,
+    "say once",
+  ]);
+  assert.equal(await paste(removed, laptop, box), "once\n");
 });
 
 hereAndOnHost(
@@ -203,3 +215,17 @@ hereAndOnHost(
     }
   },
 );
+
+test("retry takes a prompt that was cancelled before it began, and refuses one whose copy is gone", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.refused(["run", "-n", "s", "--attach", laptop.write("notes.txt", "text"), "crash"]);
+  Deno.removeSync(`${laptop.work}/${treeOf(laptop.work)[0]}`, { recursive: true });
+  assert.equal((await laptop.refused(["retry", "s"])).data.reason, "attachment.unreadable");
+
+  laptop.updateConfig({ harnesses: { scripted: scriptedAfter("until [ -e ~/gate ]; do sleep 0.05; done") } });
+  const turn = laptop.refused(["send", "s", "say new"]);
+  await until(async () => (await laptop.json(["info", "s"])).queued === 1);
+  await laptop.ok(["cancel", "s"]);
+  laptop.write("gate", "");
+  assert.equal(await paste(await turn, laptop), "new\n");
+});

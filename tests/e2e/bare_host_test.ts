@@ -75,3 +75,24 @@ test("an install that fails says what npm said", async (world) => {
     "acpmux harness install gemini",
   );
 });
+
+test(
+  "a start through ssh that finds no agent says how to install it, and repeats no secret",
+  needs("sshd", "ssh"),
+  async (world) => {
+    const { laptop } = await threeWays(world);
+    const start = ["new", "--host", "box", "-m", "codex", "--env", "KEY=zqsecret"];
+    assert.equal(
+      JSON.parse((await laptop.run([...start, "--fix", "--json"])).stderr.trim().split("\n").at(-1)).error
+        .data.try,
+      "acpmux harness install codex --host box",
+    );
+    const { stderr } = await laptop.shell((await laptop.refused(start)).data.try);
+    assert.match(stderr, /harness install codex/);
+    assert.doesNotMatch(stderr, /zqsecret/);
+    assert.equal(
+      (await laptop.refused(["login", "-m", "codex", "--host", "box"])).data.reason,
+      "harness.not_installed",
+    );
+  },
+);

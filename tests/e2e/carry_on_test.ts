@@ -1,5 +1,7 @@
 /** `conversations`, `--resume`, `fork` and `native`. */
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { repository } from "../support/git.ts";
 import { paste } from "../support/callers.ts";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { asPerson, KEYS, pty } from "../support/pty.ts";
@@ -187,6 +189,7 @@ for (const ref of ["s", "box/s"]) {
       assert.match((await asPerson(laptop, ["native", ref])).output, /own terminal program already/);
       terminal.type(KEYS.ctrlD);
       assert.equal((await terminal.done()).code, 0, terminal.output);
+      assert.ok(terminal.output.includes(`acpmux attach ${ref} goes on`));
       assert.deepEqual(await remembered(laptop, ref), ["again", "again", "queued"]);
       assert.deepEqual(await promptsOf(laptop, ref), ["again", "again", "queued", "recall"]);
     },
@@ -219,4 +222,35 @@ test("when native is killed, the daemon takes over only once the program has end
   assert.match((await asPerson(laptop, ["--json", "native", "s"])).output, /"session.busy"/);
   await laptop.ok(["run", "-m", "plain", "-n", "p", "hi"]);
   assert.match((await asPerson(laptop, ["native", "p"])).output, /harnesses\.plain\.native/);
+});
+
+test("a summary outlasts a failed first turn, and is handed on by a further fork", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  const journal = laptop.path("journal");
+  laptop.updateConfig({
+    harnesses: { once: scripted({ journal, refuse: ["session/prompt"], refuseTimes: 1 }) },
+  });
+  await laptop.ok(["run", "-m", "demo", "-n", "s", "zqfirst"]);
+  await laptop.ok(["fork", "s", "-m", "once", "-n", "f"]);
+  await paste(await laptop.refused(["fork", "f", "-n", "s"]), laptop);
+  assert.match(await laptop.ok(["log", (await laptop.json(["fork", "f"])).ref]), /User: zqfirst/);
+  await paste(await laptop.refused(["send", "f", "go"]), laptop);
+  await laptop.ok(["send", "f", "on"]);
+  assert.deepEqual(promptsIn(journal).map((text) => text.includes("zqfirst")), [true, true, false]);
+});
+
+test("the last of a session and its fork removes their own folder", needs("git"), async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  const repo = await repository(laptop, "work/repo");
+  for (const flags of [["--scratch"], ["--worktree", "--cwd", repo]]) {
+    for (const [first, last] of [["s", "f"], ["f", "s"]]) {
+      const { cwd } = await laptop.json(["new", "-n", "s", ...flags]);
+      await laptop.ok(["fork", "s", "-n", "f"]);
+      await laptop.ok(["kill", "s"]);
+      await laptop.ok(["kill", first, "--purge"]);
+      assert.ok(existsSync(cwd));
+      await laptop.ok(["kill", last, "--purge"]);
+      assert.ok(!existsSync(cwd));
+    }
+  }
 });

@@ -5,7 +5,7 @@ import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { png } from "../support/png.ts";
 import { asPerson, KEYS, pty } from "../support/pty.ts";
 import { latestCall, question } from "../support/scripted.ts";
-import { eventsOf } from "../support/store.ts";
+import { eventsOf, filesWith } from "../support/store.ts";
 import { overStdio } from "../support/wire.ts";
 import { test, until } from "../support/world.ts";
 
@@ -92,6 +92,8 @@ test("a question is declined, cancelled, or answered by a token-only caller", as
   assert.deepEqual((await eventsOf(box, "s")).findLast(({ type }) => type === "answer").values, {
     secret: "(secret)",
   });
+  const asSent = await filesWith(box, '"secret":"two words"');
+  assert.deepEqual(asSent.filter((file) => file.startsWith("acpmux.db")), []);
   assert.equal(
     (await laptop.json(["send", "box/s", "--on-permission", "deny", question({ colour })])).reply,
     '{"action":"decline"}',
@@ -174,4 +176,19 @@ hereAndOnHost("an editor is relayed questions, and may send images", async ({ la
     "image.png",
     "the agent takes no images",
   );
+});
+
+test("a sentence typed at a picker chooses nothing, and the picker goes when another answers", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.ok(["new", "-n", "s", "--questions", question({ colour })]);
+  await waiting(laptop);
+  const [attached, answering] = ["attach", "answer"].map((verb) => pty(laptop, ["acpmux", verb, "s"]));
+  await Promise.all([attached, answering].map((terminal) => terminal.waitFor("> 1. red")));
+  attached.type("none of these 2");
+  await attached.waitFor("  1. red");
+  attached.type(KEYS.enter);
+  await attached.waitFor("Queued: none of these 2");
+  assert.equal((await laptop.json(["info", "s"])).status, "waiting");
+  await laptop.ok(["deny", "s"]);
+  assert.match((await answering.done()).output, /answered or cancelled elsewhere/);
 });

@@ -69,6 +69,7 @@ export function channelPair() {
 export function fakeServices({ events = [], hostAnswers = () => ({}) } = {}) {
   const [forwarded, leased] = [[], []];
   const job = {
+    spec: { mcpServers: [], additionalDirectories: [] },
     summary: sessionLike({ lastSeq: events.length }),
     readEvents: () => ({ json: JSON.stringify(events), next: events.length }),
   };

@@ -24,6 +24,7 @@ const TABLE = [
     "presets",
     "conversations",
     "attachFiles",
+    "systemPrompt",
   ].map((
     action,
   ) => [action, OWNER]),
@@ -74,7 +75,10 @@ Deno.test("the methods and start options that are open to other machines", () =>
     "cwd scratch policy storeEnv systemPrompt questions showsQuestions",
     "ensure meta command relay startId lease",
   ];
-  assert.equal(options("remote").join(" "), `${first} ${given} share tags ${last}`);
+  assert.equal(
+    options("remote").join(" "),
+    `${first} ${given.replace(" systemPrompt", "")} share tags ${last}`,
+  );
   assert.equal(options("peer").join(" "), `${first} preset resume fork ${given} tags worktree ${last}`);
 });
 

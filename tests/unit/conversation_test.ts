@@ -99,6 +99,7 @@ Deno.test("an answer is checked against its field, and given that field's type",
     [colours, ["r"], /one value/],
     [{ type: "array", items: { anyOf: colours.oneOf } }, ["b, c", "Red"], ["b, c", "r"]],
     [{ type: "array", items: { enum: ["x", "y"] }, maxItems: 1 }, "x,y", /at most 1/],
+    [{ type: "array", items: { enum: ["x"] } }, "X,".repeat(1e6), /64 KiB at most/],
     [{ type: "integer", minimum: 2 }, "3", 3],
     [{ type: "integer", minimum: 2 }, "1", /at least 2/],
     [{ type: "integer" }, "1.5", /whole number/],
@@ -126,6 +127,9 @@ Deno.test("a form is an approval if it is marked as one, or asks for nothing", (
     [{ persist: {} }, undefined, { persist: "once" }],
     [{ note: {} }, { codex_approval_kind: "mcp_tool_call" }, {}],
     [{ note: {} }, { codex: {} }, undefined],
+    [{ mcp_tool_call_approval_1: { enum: ["Allow for this session", "Allow"] } }, undefined, {
+      mcp_tool_call_approval_1: "Allow",
+    }],
   ];
   for (const [properties, _meta, expected] of TABLE) {
     const form = elicitation.parse({ message: "", requestedSchema: { properties }, _meta });
@@ -167,6 +171,9 @@ Deno.test("an agent's Markdown cannot reach past itself", () => {
     ["````\n```\n````\n<!-- x", "````\n```\n````\n&lt;!-- x"],
     ["a < b, `<T>` and </details>", "a < b, `<T>` and &lt;/details>"],
     ["![x](http://example.invalid/x)", "&#33;[x](http://example.invalid/x)"],
+    ["- a\n  ```\n  x\n<img src=x>\n  ```\n<b>", "- a\n```\nx\n<img src=x>\n```\n&lt;b>"],
+    ["> ```\n> x\n> ```\n<b>", "```\nx\n```\n&lt;b>"],
+    ["`a\n`<b> `", "\\`a\n`<b> `"],
     ["\x1b[2J", "\\x1b[2J"],
   ];
   for (const [given, expected] of TABLE) assert.equal(contained(given), expected);

@@ -1,8 +1,11 @@
-import { clip, inertLine } from "../../system/inert_text.ts";
+import { inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import { command } from "../framework/command.ts";
 import { ago } from "../output/session_table.ts";
+import type { Conversation } from "../../protocol/machine_shapes.ts";
+import type { Io } from "../framework/io.ts";
 import { table } from "../output/table.ts";
+import { fit, fitEnd } from "../output/text_width.ts";
 
 export const conversations = command({
   brief: "List the agents' own conversations, for --resume",
@@ -27,19 +30,35 @@ export const conversations = command({
     const shellEnv = host === undefined ? context.io.environment() : undefined;
     using _wait = context.waitingFor("the agents to list them", 5000);
     const found = await context.daemon.call("conversations", { harness, host, shellEnv });
-    const rows = found.conversations.map((
-      { id, harness, updatedAt, ref, cwd, title },
-    ) => [id, harness, updatedAt ? ago(updatedAt) : "-", ref ?? "-", cwd, clip(title ?? "", 60)]);
-    context.print(
-      found,
-      () => rows.length > 0 ? table([["ID", "AGENT", "ACTIVE", "SESSION", "FOLDER", "TITLE"], ...rows]) : "",
-    );
+    context.print(found, () => conversationTable(found.conversations, context.io));
     for (const { message } of found.unlisted) context.say(`acpmux: ${inertLine(message)}`);
     const where = host === undefined ? [] : ["--host", host];
-    if (rows.length === 0) {
+    if (found.conversations.length === 0) {
       context.say(host === undefined ? "No conversations." : `No conversations in ${host}'s roots.`);
     } else if (context.io.isTerminal("stderr")) {
       context.say(`To carry one on: ${acpmux("new", ...where, "--resume", "ID")}`);
     }
   },
 });
+
+/** An id leaves little of a terminal's line, so there the title and the folder have a second one. */
+function conversationTable(list: Conversation[], io: Io): string {
+  if (list.length === 0) return "";
+  const rows = [
+    ["ID", "AGENT", "ACTIVE", "SESSION", "FOLDER", "TITLE"],
+    ...list.map((
+      { id, harness, updatedAt, ref, cwd, title },
+    ) => [id, harness, updatedAt ? ago(updatedAt) : "-", ref ?? "-", cwd, title ?? ""]),
+  ];
+  if (!io.isTerminal("stdout")) return table(rows);
+  const { columns } = io.size();
+  return table(rows.map((row) => row.slice(0, 4))).split("\n").map((line, index) => {
+    const { title, cwd } = list[index - 1] ?? {};
+    if (cwd === undefined) return line;
+    const [named, folder] = [
+      inertLine(title || "(no title)"),
+      fitEnd(inertLine(cwd), Math.floor(columns * 0.4)),
+    ];
+    return `${line}\n  ${fit(named, Math.ceil(columns * 0.6) - 6)} in ${folder}`;
+  }).join("\n");
+}

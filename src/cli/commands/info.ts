@@ -10,7 +10,7 @@ export const info = command({
   args: [SESSION],
   examples: [["acpmux info box/api", "Where it runs, and how"]],
   async run(context, _flags, [ref]) {
-    const { session, choices } = await context.daemon.call("info", { session: context.session(ref) });
+    const { session, choices, given } = await context.daemon.call("info", { session: context.session(ref) });
     const setting = (name: keyof typeof choices) =>
       choices[name].length > 0
         ? `${session[name] ?? "default"} (of ${choices[name].join(", ")})`
@@ -28,6 +28,11 @@ export const info = command({
       preset: session.preset,
       cwd: session.cwd,
       branch: session.branch,
+      "more folders": given?.additionalDirectories.join(", "),
+      variables: given?.env.join(", "),
+      "MCP servers": given?.mcpServers.join(", "),
+      "system prompt": given?.systemPrompt && "added to",
+      questions: given?.questions && "offered",
       shared: session.shared ? "with every holder of the token" : null,
       tags: Object.entries(session.tags).map((tag) => tag.join("=")).join(" "),
       usage: session.usage &&
@@ -47,7 +52,7 @@ export const info = command({
     );
     const parts = [plan, session.warnings ?? []].map((lines) => lines.map(inertLine).join("\n"));
     context.print(
-      { ...session, choices },
+      { ...session, choices, given },
       () => [table(rows), ...parts, ...requests].filter(Boolean).join("\n\n"),
     );
   },

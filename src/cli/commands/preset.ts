@@ -1,5 +1,5 @@
 import { command, type Group } from "../framework/command.ts";
-import { table } from "../output/table.ts";
+import { fittedTable } from "../output/table.ts";
 
 const ls = command({
   brief: "List the presets that -p can name",
@@ -22,7 +22,10 @@ const ls = command({
     ]);
     context.print(
       { presets },
-      () => rows.length > 0 ? table([["PRESET", "AGENT", "POLICY", "ENV", "MCP", "ABOUT"], ...rows]) : "",
+      () =>
+        rows.length > 0
+          ? fittedTable([["PRESET", "AGENT", "POLICY", "ENV", "MCP", "ABOUT"], ...rows], context.io)
+          : "",
     );
     if (rows.length === 0) {
       context.say('No presets. Add them to config.json as "presets": {"NAME": {"harness": "claude"}}.');

@@ -11,7 +11,7 @@ import type { Context } from "../framework/context.ts";
 import { describeValues, questionLines } from "./question.ts";
 import { NO_STYLE } from "./style.ts";
 import { toolDiffs, toolTitle } from "./tool_call.ts";
-import { hasFailed, outcomeOf, outputOf } from "./tool_result.ts";
+import { callFailed, outcomeOf, outputOf } from "./tool_result.ts";
 
 const OUTAGE_MS = 10_000;
 
@@ -57,11 +57,14 @@ class Document {
       case "message_end":
         return this.#endMessage();
       case "prompt":
-        return this.#block(contained(change.text).replace(/^/gm, "> ").replace(/^> $/gm, ">"), "Prompt");
+        return this.#block(
+          contained(this.#relative(change.text)).replace(/^/gm, "> ").replace(/^> $/gm, ">"),
+          "Prompt",
+        );
       case "media":
         return this.#block(`*${plain(describeMedia(change))}*`);
       case "tool_call":
-        return hasEnded(change) ? this.#block(foldedCall(change)) : undefined;
+        return hasEnded(change) ? this.#block(this.#relative(foldedCall(change))) : undefined;
       case "plan":
         return void (this.#plan = change);
       case "question":
@@ -81,7 +84,7 @@ class Document {
   /** Writes what has been held back, and the calls that are still under way. */
   end(openCalls: ToolCall[]): void {
     this.#endMessage();
-    for (const call of openCalls) this.#block(foldedCall(call));
+    for (const call of openCalls) this.#block(this.#relative(foldedCall(call)));
     const steps = this.#plan?.entries.map(({ status, text }) =>
       `- [${status === "completed" ? "x" : " "}] ${plain(text)}`
     );
@@ -94,6 +97,12 @@ class Document {
     const text = this.#text;
     this.#text = "";
     return text;
+  }
+
+  /** Paths as the repository has them, without where it is on this machine. */
+  #relative(text: string): string {
+    const { cwd } = this.session;
+    return cwd === "/" ? text : text.replaceAll(`file://${cwd}/`, "").replaceAll(`${cwd}/`, "");
   }
 
   #endMessage(): void {
@@ -112,7 +121,7 @@ class Document {
 
 function foldedCall(call: ToolCall): string {
   const [title, outcome] = [clip(toolTitle(call), 200), outcomeOf(call)];
-  const mark = hasFailed(call) ? "✗" : call.status === "completed" ? "✓" : "–";
+  const mark = callFailed(call) ? "✗" : call.status === "completed" ? "✓" : "–";
   const summary = `${mark} <code>${html(title)}</code>${outcome && ` (${html(outcome)})`}`;
   const { lines, omitted } = outputOf(call, false);
   const command = call.command !== "" && (lines.length > 0 || call.command !== title)

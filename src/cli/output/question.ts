@@ -28,7 +28,11 @@ export function fieldLines(fields: QuestionField[]): string[] {
       : type === "string"
       ? "text"
       : type;
-    const heading = `${name} (${required ? "" : "optional, "}${kind}) ${fieldLabel(field)}`;
+    const limits = Object.entries({ "at least": field.min, "at most": field.max, default: field.default })
+      .flatMap(([what, value]) => value === undefined ? [] : [`${what} ${value}`]);
+    const heading = `${name} (${[...required ? [] : ["optional"], kind, ...limits].join(", ")}) ${
+      fieldLabel(field)
+    }`;
     return [inertLine(heading).trimEnd(), ...choices.map((choice) => `  - ${choiceLabel(choice)}`)];
   });
 }

@@ -77,7 +77,7 @@ export function approvalNeeded(sessions: Session[], facts: Facts): Failure {
     return inertLine(`${request.ref} asks: ${request.title}${detail && ` (${detail})`}`);
   });
   const message = [
-    asks.join("; "),
+    asks.join("; ").replace(/[.?]$/, ""),
     ...cutNotes(first.ref, first),
     ...first.allowOption === undefined ? [] : [ONLY_ALWAYS],
     first.allow === null

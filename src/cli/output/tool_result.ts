@@ -10,7 +10,7 @@ const SHOWN_LINES = { succeeded: 5, failed: 20 };
 const MAX_LINE_LENGTH = 500;
 
 /** Whether the call failed. Some agents report a command as completed whatever its exit status. */
-export function hasFailed({ status, exitStatus, signal }: ToolCall): boolean {
+export function callFailed({ status, exitStatus, signal }: ToolCall): boolean {
   return status === "failed" || !!exitStatus || signal !== undefined;
 }
 
@@ -23,7 +23,7 @@ export function outcomeOf({ status, kind, exitStatus, signal }: ToolCall): strin
 
 /** A call's output as lines, and how many earlier ones are left out. With `whole`, none is. */
 export function outputOf(call: ToolCall, whole: boolean): { lines: string[]; omitted: number } {
-  const failed = hasFailed(call);
+  const failed = callFailed(call);
   const text = call.output.trimEnd();
   if (text === "" || !whole && !failed && call.kind !== "execute") return { lines: [], omitted: 0 };
   const all = text.split("\n");

@@ -5,7 +5,7 @@ import { hasEnded } from "../../transcript/open_calls.ts";
 import { describeValues, questionLines } from "./question.ts";
 import type { Paint, Style } from "./style.ts";
 import { requestLines, toolTitle } from "./tool_call.ts";
-import { hasFailed, outcomeOf, resultLines } from "./tool_result.ts";
+import { callFailed, outcomeOf, resultLines } from "./tool_result.ts";
 
 /** Where a transcript is printed. The caller has already made all text inert. */
 export interface TextSink {
@@ -91,7 +91,7 @@ export class TranscriptPrinter {
     const [title, outcome] = [toolTitle(call), outcomeOf(call)];
     const heading = call.status === "unfinished"
       ? dim(`- ${title} (${outcome})`)
-      : hasFailed(call)
+      : callFailed(call)
       ? `${red("✗")} ${title} ${red(`(${outcome})`)}`
       : `${green("✓")} ${title}${outcome && dim(` (${outcome})`)}`;
     const whole = this.detail === "everything";

@@ -1,33 +1,36 @@
 /** `native` and `login`: an agent's own programs, run in this terminal, here or on a host. */
 import { stableRef } from "../../client/follow.ts";
 import { callWithRetry } from "../../client/retry.ts";
-import { ownCommand } from "../../hint/agent_commands.ts";
+import { installCommand, ownCommand } from "../../hint/agent_commands.ts";
 import { flag, onHost } from "../../hint/commands.ts";
+import { type HostRoute, routeTo } from "../../hosts/route.ts";
 import { Failure } from "../../protocol/failure.ts";
 import type { Program } from "../../protocol/machine_shapes.ts";
 import { EXIT_STATUS } from "../../protocol/reasons.ts";
-import { splitRef } from "../../protocol/vocabulary.ts";
+import { refOf, splitRef } from "../../protocol/vocabulary.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import type { Context } from "../framework/context.ts";
-import { requirePerson, routeOf, runInTerminal, runOverSsh, tooOld } from "./run_in_terminal.ts";
+import { dialledHost, requirePerson, runInTerminal, runOverSsh, tooOld } from "./run_in_terminal.ts";
 
 /** The variables that describe this terminal. The rest of the program's environment is the session's. */
 const OF_TERMINAL =
-  /^(TERM|COLORTERM|TMUX|STY|SSH_|DISPLAY|WAYLAND_DISPLAY|LANG|LC_|NO_COLOR|KITTY_|WEZTERM_|ITERM_)/;
+  /^(TERM(_PROGRAM.*|INFO.*)?|COLORTERM|TMUX(_PANE)?|STY|(WAYLAND_)?DISPLAY|LANG|NO_COLOR|SSH_(TTY|CONNECTION|CLIENT|AUTH_SOCK)|(LC|KITTY|WEZTERM|ITERM)_.*)$/;
 const TAKE_BACK_MS = 30_000;
 
 /** Runs the agent's own program on a session's conversation, and then gives that back to the session. */
-export async function openNative(context: Context, ref: string): Promise<void> {
+export async function openNative(context: Context, ref: string, knownAs?: string): Promise<void> {
   const { call } = context.daemon;
   const { host } = splitRef(ref);
   if (host !== null) {
-    const route = await routeOf(context, host);
+    const route = routeTo(await dialledHost(context, host));
     if (route.firstRelease) throw tooOld(route, "native");
     const { session } = await call("info", { session: ref });
     await runOverSsh(
       context,
       route,
-      onHost(route, [["acpmux", "native", session.name]], { terminal: true }),
+      onHost(route, [["acpmux", "native", session.name, ...route.ssh ? ["--known-as", route.name] : []]], {
+        terminal: true,
+      }),
       ["native", ref],
     );
     return context.print((await call("info", { session: stableRef(session) })).session, () => "");
@@ -49,7 +52,7 @@ export async function openNative(context: Context, ref: string): Promise<void> {
   const back = await callWithRetry(call, "native_end", { session: stableRef(session) }, {
     giveUpMs: TAKE_BACK_MS,
   });
-  const next = acpmux("attach", session.ref);
+  const next = acpmux("attach", refOf(knownAs, session.name));
   if (status !== 0 && status !== EXIT_STATUS.interrupted) {
     throw new Failure(
       "program.failed",
@@ -69,11 +72,12 @@ export async function logIn(
 ): Promise<void> {
   const args = ["login", ...flag("-m", name)];
   if (host !== undefined) {
-    const route = await routeOf(context, host);
+    const route = routeTo(await dialledHost(context, host));
     const script = route.firstRelease
       ? ownCommand(route, name ?? "", "login")
       : onHost(route, [["acpmux", ...args]], { terminal: true });
     if (!script) throw tooOld(route, "login");
+    if (route.ssh && route.servedAs === "peer") await checkInstalled(context, route, name);
     await runOverSsh(context, route, script, [...args, "--host", host]);
     return context.print({ harness: name ?? null, host }, () => "");
   }
@@ -89,6 +93,21 @@ export async function logIn(
     });
   }
   context.print({ harness, host: null }, () => "");
+}
+
+/** The host's own error for a missing agent would suggest a command for that machine, not for this one. */
+async function checkInstalled(
+  { daemon }: Context,
+  route: HostRoute,
+  name: string | undefined,
+): Promise<void> {
+  const { harnesses } = await daemon.call("health", { host: route.name });
+  const missing = harnesses.find((it) =>
+    it.path === null && it.install && (name ? it.name === name : it.default)
+  );
+  if (!missing) return;
+  const facts = { host: route.name, harness: missing.name, try: installCommand(route, missing.name).line };
+  throw new Failure("harness.not_installed", `${missing.name} is not installed on ${route.name}`, facts);
 }
 
 function forThisTerminal({ io }: Context, program: Program): Program {

@@ -13,6 +13,7 @@ import type { Key } from "./keys.ts";
 import { LineEditor } from "./line_editor.ts";
 
 const MAX_ROWS = 10;
+const NO_ROW = -1;
 const YES_AND_NO = [{ value: "yes" }, { value: "no" }];
 
 /** The callbacks of a `Picker`. */
@@ -35,6 +36,7 @@ export class Picker implements Disposable {
   #row = 0;
   #ticked = new Set<number>();
   #problem = "";
+  #digits = "";
 
   /** Create this at the moment when the question appears. `lastKeyAt` is from `performance.now()`. */
   constructor(readonly request: Question, lastKeyAt: number, private readonly listener: PickerListener) {
@@ -45,8 +47,10 @@ export class Picker implements Disposable {
   /** Takes the keys of one read, and returns those that are not for the picker. */
   press(keys: Key[]): Key[] {
     return keys.filter((key) => {
-      if (!this.armed) this.#armAfter(performance.now());
+      if (this.#isTyping(key)) this.#row = NO_ROW;
+      if (!this.armed || this.#isTyping(key)) this.#armAfter(performance.now());
       if (!this.armed || key.name === "ctrl-c" || key.name === "ctrl-d") return true;
+      if (key.name === "enter" && this.#row === NO_ROW) return true;
       this.#press(key);
       return false;
     });
@@ -56,22 +60,28 @@ export class Picker implements Disposable {
   layout(width: number, style: Style): Footer {
     const [field, { fields }] = [this.#field, this.request];
     const count = fields.length > 1 ? `${this.#index + 1}/${fields.length} ` : "";
-    const heading = style.bold(fit(inertLine(count + (fieldLabel(field) || this.request.message)), width));
+    const heading = style.bold(
+      fit(
+        inertLine(count + (fieldLabel(field) || (fields.length > 1 ? field.name : this.request.message))),
+        width,
+      ),
+    );
     const labels = this.#labels();
     const first = Math.max(0, Math.min(this.#row - MAX_ROWS / 2, labels.length - MAX_ROWS));
     const rows = labels.slice(first, first + MAX_ROWS).map((label, at) =>
       first + at === this.#row ? style.cyan(fit(`> ${label}`, width)) : fit(`  ${label}`, width)
     );
+    const more = labels.length > rows.length ? ` (${labels.length - rows.length} more)` : "";
     const keys = field.type === "array"
       ? "Space ticks, Enter goes on"
-      : this.#typed && !field.required
+      : this.#typed && !field.required && this.#editor.text === ""
       ? "Enter skips"
       : "Enter chooses";
     const help = this.#problem
       ? style.red(fit(inertLine(this.#problem), width))
-      : style.dim(fit(`↑↓ move, ${keys}`, width));
+      : style.dim(fit(`↑↓ move${more}, ${keys}`, width));
     if (!this.#typed || this.#row > 0) {
-      return { rows: [heading, ...rows, help], row: 1 + this.#row - first, column: 0 };
+      return { rows: [heading, ...rows, help], row: Math.max(0, 1 + this.#row - first), column: 0 };
     }
     const { rows: [line = ""], column } = this.#editor.layout(width - 2, 1);
     const shown = field.secret ? "*".repeat(column) : line;
@@ -95,6 +105,11 @@ export class Picker implements Disposable {
     return this.#choices.length === 0;
   }
 
+  /** Whether a key is part of a sentence and not of a choice. After one, Enter chooses nothing until a row is picked. */
+  #isTyping({ name, text = "" }: Key): boolean {
+    return !this.#typed && (name === "paste" || name === "text" && !/^[\d ]$/.test(text));
+  }
+
   #labels(): string[] {
     const { type, required, secret } = this.#field;
     const tick = (at: number) => type !== "array" ? "" : this.#ticked.has(at) ? "[x] " : "[ ] ";
@@ -106,16 +121,21 @@ export class Picker implements Disposable {
   #press(key: Key): void {
     const [rows, choices] = [this.#labels().length, this.#choices.length];
     this.#problem = "";
+    if (key.name !== "text") this.#digits = "";
     if (key.name === "up" || key.name === "down") {
-      this.#row = (this.#row + (key.name === "up" ? rows - 1 : 1)) % rows;
+      this.#row = key.name === "up" ? (Math.max(0, this.#row) + rows - 1) % rows : (this.#row + 1) % rows;
     } else if (key.name === "enter") this.#row === rows - 1 ? this.#finish(null) : this.#accept();
     else if (this.#typed) {
       this.#row = 0;
       this.#editor.press(key);
     } else if (key.name === "text") {
-      const numbered = /^[1-9]$/.test(key.text) && Number(key.text) <= choices;
-      if (numbered) this.#row = Number(key.text) - 1;
-      const ticks = (numbered || key.text === " ") && this.#row < choices;
+      // A digit continues the number before it, if that gives a row.
+      const number = [this.#digits + key.text, key.text].map(Number).find((n) =>
+        key.text !== " " && n >= 1 && n <= choices
+      );
+      if (number) this.#row = number - 1;
+      this.#digits = `${number ?? ""}`;
+      const ticks = (number && choices < 10 || key.text === " ") && this.#row >= 0 && this.#row < choices;
       if (ticks && !this.#ticked.delete(this.#row)) this.#ticked.add(this.#row);
     }
   }

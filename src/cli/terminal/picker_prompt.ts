@@ -1,6 +1,7 @@
 /** A question's picker on stderr, for the commands that have no screen of their own. */
+import { followEvents, stableRef } from "../../client/follow.ts";
 import { Failure } from "../../protocol/failure.ts";
-import type { FieldValues } from "../../protocol/shapes.ts";
+import type { FieldValues, Session } from "../../protocol/shapes.ts";
 import { inert } from "../../system/inert_text.ts";
 import type { Question } from "../../transcript/items.ts";
 import type { Context } from "../framework/context.ts";
@@ -50,9 +51,32 @@ export function showPicker(
 }
 
 /** Has the person answer one question. Null when they decline. */
-export async function pickOnce(context: Context, question: Question): Promise<FieldValues | null> {
+export async function pickOnce(
+  context: Context,
+  session: Session,
+  question: Question,
+): Promise<FieldValues | null> {
   const { promise, resolve, reject } = Promise.withResolvers<FieldValues | null>();
   const interrupted = () => reject(new Failure("cli.interrupted", "interrupted; the question still waits"));
   using _shown = showPicker(context, new Keyboard(context.io), question, { answered: resolve, interrupted });
-  return await promise;
+  const stop = new AbortController();
+  untilSettled(context, session, question.id, stop.signal).catch(reject);
+  return await promise.finally(() => stop.abort());
+}
+
+/** Fails once the question no longer waits. */
+async function untilSettled(
+  { daemon }: Context,
+  session: Session,
+  id: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const from = { session: stableRef(session), since: session.lastSeq, wait: true };
+  for await (const { session: { ref, pending } } of followEvents(daemon.call, from, { signal })) {
+    if (pending.some((waiting) => waiting.id === id)) continue;
+    throw new Failure(
+      "permission.not_pending",
+      `the question in ${ref} has been answered or cancelled elsewhere`,
+    );
+  }
 }

@@ -1,8 +1,8 @@
 /** Handing this terminal to another program, here or through the user's own ssh. */
 import type { Script } from "../../hint/commands.ts";
-import { type HostRoute, routeTo } from "../../hosts/route.ts";
+import type { HostRoute } from "../../hosts/route.ts";
 import { Failure, messageOf } from "../../protocol/failure.ts";
-import type { Program } from "../../protocol/machine_shapes.ts";
+import type { HostSummary, Program } from "../../protocol/machine_shapes.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import type { Context } from "../framework/context.ts";
 
@@ -31,10 +31,10 @@ export async function requirePerson(context: Context, typed: string[]): Promise<
   throw new Failure("permission.person_required", message, { try: acpmux(...typed) });
 }
 
-/** The route to a host, after dialling it, so that what it runs is known. */
-export async function routeOf({ daemon }: Context, name: string): Promise<HostRoute> {
+/** A host, after dialling it, so that what it runs is known. */
+export async function dialledHost({ daemon }: Context, name: string): Promise<HostSummary> {
   const host = (await daemon.call("hosts", { dial: name })).hosts.find((host) => host.name === name);
-  if (host) return routeTo(host);
+  if (host) return host;
   throw new Failure("host.unknown", `there is no host "${name}"`, { try: acpmux("host", "ls") });
 }
 

@@ -11,8 +11,8 @@ import { realPath, resolveForWrite } from "../../system/paths.ts";
 import type { Request } from "../services.ts";
 
 /** How an agent is run to ask it for its list. No session is opened, so its folder's settings are never loaded. */
-export function listingLaunch(harness: Harness, env: Environment, { home }: Request): Launch {
-  return { harness, env, cwd: realPath(home.user) ?? "/", home: home.path, untrustedFolder: true };
+export function listingLaunch(harness: Harness, env: Environment, { home, signal }: Request): Launch {
+  return { harness, env, cwd: realPath(home.user) ?? "/", home: home.path, untrustedFolder: true, signal };
 }
 
 /** The harnesses whose programs are found. */

@@ -59,7 +59,7 @@ function describeHarnesses(
     builtIn: builtInHarness(harness.name) !== undefined,
     default: harness.name === chosen,
     path: programOf(harness, searchPath),
-    install: harness.npmPackage ? ["acpmux", "harness", "install", harness.name] : null,
+    install: harness.npmPackage ? ["npm", "install", "-g", harness.npmPackage] : null,
     askingModes: harness.askingModes ?? null,
     choices: choicesOf(sessions.latestOffers(harness.name)),
   }));

@@ -6,9 +6,12 @@ import { MAX_TAGS, POLL_MS } from "../../protocol/limits.ts";
 import type { SESSION_METHODS } from "../../protocol/methods/session.ts";
 import { may } from "../../guard/authority.ts";
 import type { Params } from "../../protocol/methods.ts";
-import { isGiven } from "../../protocol/vocabulary.ts";
+import { isGiven, isObject } from "../../protocol/vocabulary.ts";
+import type { SessionSpec } from "../../sessions/record.ts";
 import { loadPart } from "../../sessions/daemon_context.ts";
+import { checkCopiesExist } from "../../workspace/attachments_folder.ts";
 import { identify } from "../../system/processes.ts";
+import { notAllowable } from "../../sessions/permissions.ts";
 import { Encoded, exceeds } from "../../protocol/rpc.ts";
 import type { Content } from "../../protocol/shapes.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
@@ -63,6 +66,7 @@ async function submit(
 ): Promise<boolean> {
   const { attachments = [], steer = false, retryOf } = params;
   const prompt = promptFrom(request.principal, params.prompt);
+  if (retryOf !== undefined && !session.hasPrompt(id)) checkCopiesExist(session.spec, prompt);
   const hasFiles = attachments.length > 0 ||
     session.takesImages === false && prompt.some(({ type }) => type === "image");
   using attached = hasFiles
@@ -82,6 +86,18 @@ async function submit(
   return repeated;
 }
 
+/** What a session was given at its start, without its secrets. */
+function givenTo({ envNames = [], mcpServers, additionalDirectories, systemPrompt, questions }: SessionSpec) {
+  const servers = mcpServers.filter(isObject).map(({ name }) => String(name));
+  return {
+    env: envNames,
+    mcpServers: servers,
+    additionalDirectories,
+    systemPrompt: !!systemPrompt,
+    questions: !!questions,
+  };
+}
+
 function answer(
   session: LiveSession,
   decision: "allow" | "deny",
@@ -94,8 +110,9 @@ function answer(
 
 export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
   info(params, request) {
-    const { summary, choices } = find(params, request);
-    return { session: summary, choices };
+    const { summary, choices, spec } = find(params, request);
+    const given = may(request.principal, "inspect") ? givenTo(spec) : undefined;
+    return { session: summary, choices, given };
   },
 
   async send(params, request) {
@@ -157,6 +174,10 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
 
   allow(params, request) {
     const session = find(params, request);
+    const { pending } = session.summary;
+    const meant = pending.filter(({ id }) => id === (params.id ?? id));
+    const [question] = meant.every(({ type }) => type === "question") ? meant : [];
+    if (question) throw notAllowable(question.id);
     const by = checkAllow(request.principal, params.relay, {
       ...session.spec,
       askingModes: session.askingModes,

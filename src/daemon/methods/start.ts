@@ -93,7 +93,6 @@ function callerEnvironment(
 /** Completes a start, and finds the environment for it. That holds nothing which will be refused, since programs run with it. */
 async function complete(asked: Start, request: Request): Promise<{ plan: StartPlan; env: Environment }> {
   const { principal } = request;
-  const sources = () => loadPart(() => import("./start_sources.ts"));
   const [fork, resume] = (["fork", "resume"] as const).map((name) =>
     mayGive(principal, name) ? asked[name] : undefined
   );
@@ -101,7 +100,7 @@ async function complete(asked: Start, request: Request): Promise<{ plan: StartPl
     throw new Failure("rpc.invalid_params", "fork takes neither resume nor preset");
   }
   let plan = planStart(asked, request);
-  if (fork !== undefined) plan = (await sources()).planFork(plan, fork, request);
+  if (fork !== undefined) plan = (await loadPart(() => import("./fork.ts"))).planFork(plan, fork, request);
   const { options, preset, source } = plan;
   const caller = await callerEnvironment(options, request, options.harness);
   // The source's agent and its conversation are where its own environment says.
@@ -110,7 +109,9 @@ async function complete(asked: Start, request: Request): Promise<{ plan: StartPl
     ? { ...withStorageVariables(caller, inherited), PATH: inherited.PATH ?? "" }
     : caller;
   const env = { ...base, ...(mayGive(principal, "env") || preset?.gave.includes("env")) && options.env };
-  if (resume !== undefined) plan = await (await sources()).planResume(plan, resume, env, request);
+  if (resume !== undefined) {
+    plan = await (await loadPart(() => import("./resume.ts"))).planResume(plan, resume, env, request);
+  }
   return { plan, env };
 }
 
@@ -160,6 +161,7 @@ async function startNew(asked: Start, request: Request): Promise<Result<"start">
       cwd: worktree && !isFolder(cwd) ? worktree.path : cwd,
       scratch: !folder,
       worktree,
+      ...!worktree && plan.sharedFolder,
       shared: may(principal, "alwaysShared") || !!params.share,
       tags: params.tags ?? {},
       startedBy: principal.servedAs,
@@ -209,7 +211,7 @@ async function create(
       "store.write_failed",
       "store.damaged",
     );
-    if (spec.worktree && (!origin || unstored)) {
+    if (spec.worktree && !spec.folderOwner && (!origin || unstored)) {
       await removeOwnFolder(spec, {
         openSessions: () =>
           sessions.list().filter(({ status }) => status !== "closed")
@@ -233,7 +235,7 @@ async function judge(
   const roots = new Roots(config.webRoots, home);
   const asked = params.cwd === undefined ? undefined : expandHome(params.cwd, home.user);
   let folder = asked === undefined ? undefined : examineFolder(asked, roots);
-  if (folder && plan.sharesScratch && may(principal, "scratchFolder") && folder.path === asked) {
+  if (folder && plan.sharedFolder?.scratch && may(principal, "scratchFolder") && folder.path === asked) {
     folder.inside = true;
   }
 

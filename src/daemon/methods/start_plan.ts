@@ -23,8 +23,8 @@ export interface StartPlan {
   /** The session that it forks, and the asking mode that it has from there. */
   source?: LiveSession;
   mode?: string;
-  /** Its folder is the source's scratch folder, which is judged as a scratch folder. */
-  sharesScratch?: boolean;
+  /** The scratch folder or worktree that it shares with the source. */
+  sharedFolder?: Pick<SessionSpec, "scratch" | "worktree" | "folderOwner">;
   /** Fetches the conversation that it carries on. It runs the agent in the folder, so it comes after the judging. */
   begin?(launch: Launch): Promise<Origin>;
 }
@@ -33,12 +33,19 @@ export interface StartPlan {
 export function planStart(asked: Start, { principal, config }: Request): StartPlan {
   const storedEnv = asked.storeEnv ? asked.env ?? {} : {};
   if (asked.preset === undefined || !mayGive(principal, "preset")) return { options: asked, storedEnv };
-  const preset = presetNamed(asked.preset, config.current);
+  const preset = ownPreset(asked.preset, config);
   return {
     options: withDefaults(preset, asked),
     storedEnv: { ...preset.env, ...storedEnv },
     preset: { name: asked.preset, gave: OWN_WORD.filter((name) => !isGiven(asked[name])) },
   };
+}
+
+/** A preset may be missing only because the config that has it is not in force. */
+function ownPreset(name: string, config: Request["config"], elsewhere?: string[]): Start {
+  const { current, problem } = config;
+  if (problem && !Object.hasOwn(current.presets, name)) throw problem;
+  return presetNamed(name, current, elsewhere);
 }
 
 /** The options that are judged as the caller's. */
@@ -55,7 +62,7 @@ export async function startForHost(asked: Start, host: Host, { config, signal }:
   });
   const names = presets.map(({ name }) => name);
   if (names.includes(asked.preset)) return asked;
-  const preset = presetNamed(asked.preset, config.current, names);
+  const preset = ownPreset(asked.preset, config, names);
   const start = withDefaults(preset, asked);
   const { env, mcpServers, additionalDirectories } = start;
   const storeEnv = [env, mcpServers, additionalDirectories].some(isGiven) || undefined;

@@ -7,6 +7,7 @@ import * as s from "../shapes.ts";
 
 const flag = s.flag.optional();
 const { session } = s;
+const names = z.array(z.string());
 const choice = { id: s.word.optional(), optionId: z.string().optional() };
 const answered = z.object({ session, id: z.string(), title: z.string() });
 
@@ -17,7 +18,18 @@ export const SESSION_METHODS = {
     route: "session",
     retry: "safe",
     params: {},
-    result: z.object({ session, choices: s.choices }),
+    result: z.object({
+      session,
+      choices: s.choices,
+      /** What it was given at its start. Variables and servers are only named. */
+      given: z.object({
+        env: names,
+        mcpServers: names,
+        additionalDirectories: names,
+        systemPrompt: s.flag,
+        questions: s.flag,
+      }).optional(),
+    }),
   }),
 
   send: method({

@@ -1,10 +1,10 @@
 /** `harness install`: npm, here or on a host. */
 import { environmentFor } from "../../../agents/environment.ts";
 import { allHarnesses, builtInHarness, installPrefix } from "../../../agents/harnesses.ts";
-import { parseHostUrl, type SshAddress } from "../../../config/addresses.ts";
 import { ownCommand } from "../../../hint/agent_commands.ts";
 import { onHost } from "../../../hint/commands.ts";
-import { HostShell } from "../../../hosts/host_shell.ts";
+import { shellOf } from "../../../hosts/host_shell.ts";
+import { routeTo } from "../../../hosts/route.ts";
 import { Failure } from "../../../protocol/failure.ts";
 import { closest } from "../../../system/closest.ts";
 import { inertLine, inertQuote } from "../../../system/inert_text.ts";
@@ -12,7 +12,7 @@ import { findProgram } from "../../../system/paths.ts";
 import { collectText } from "../../../system/run_program.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
-import { routeOf, typeItThere } from "../../terminal/run_in_terminal.ts";
+import { dialledHost, typeItThere } from "../../terminal/run_in_terminal.ts";
 
 const PROGRESS_MS = 5000;
 
@@ -85,15 +85,15 @@ async function installHere(context: Context, name: string, npmPackage: string, p
 /** Returns what runs the same command on a host. It needs no terminal there. */
 async function installOnHost(context: Context, name: string, host: string) {
   const { call } = context.daemon;
-  const route = await routeOf(context, host);
+  const summary = await dialledHost(context, host);
+  const route = routeTo(summary);
   const command = ["acpmux", "harness", "install", name, ...route.ssh ? ["--json"] : []];
   const script = (route.firstRelease ? ownCommand(route, name, "install") : undefined) ??
     onHost(route, [command]);
   const line = route.ssh ? script.steps[0]?.argv.at(-1) : undefined;
   if (line === undefined) throw typeItThere(route, script);
-  const { url = "" } = (await call("hosts", {})).hosts.find((it) => it.name === host) ?? {};
   return async () => {
-    await new HostShell(host, parseHostUrl(url) as SshAddress).run(line);
+    await shellOf(summary).run(line);
     return (await call("health", { host })).harnesses.find((it) => it.name === name)?.path ?? null;
   };
 }

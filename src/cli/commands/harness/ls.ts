@@ -1,4 +1,4 @@
-import { shellJoin } from "../../../system/shell_words.ts";
+import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../framework/command.ts";
 import { table } from "../../output/table.ts";
 
@@ -21,7 +21,7 @@ export const ls = command({
       path ??
         `not installed: ${
           install
-            ? shellJoin([...install, ...host && install[0] === "acpmux" ? ["--host", host] : []])
+            ? acpmux("harness", "install", name, ...host ? ["--host", host] : [])
             : `${argv[0]} was not found`
         }`,
     ]);

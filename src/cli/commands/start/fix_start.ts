@@ -1,7 +1,9 @@
-import { parseHostUrl, type SshAddress } from "../../../config/addresses.ts";
 import type { Fix } from "../../../hint/refused_start.ts";
-import { HostShell } from "../../../hosts/host_shell.ts";
-import { Failure } from "../../../protocol/failure.ts";
+import { builtInHarness } from "../../../agents/harnesses.ts";
+import { installCommand, loginCommand } from "../../../hint/agent_commands.ts";
+import { shellOf } from "../../../hosts/host_shell.ts";
+import { routeTo } from "../../../hosts/route.ts";
+import { failedWith, Failure } from "../../../protocol/failure.ts";
 import type { Session } from "../../../protocol/shapes.ts";
 import { removeIfPresent } from "../../../system/files.ts";
 import { inert } from "../../../system/inert_text.ts";
@@ -37,9 +39,15 @@ export async function fixStart(
   if ("start" in action) return (await context.daemon.call("start", action.start)).session;
 
   using _wait = context.waitingFor(`${host} to start the agent`, 5000);
-  const { url } = (await context.daemon.call("hosts", {})).hosts.find(({ name }) => name === host)!;
+  const summary = (await context.daemon.call("hosts", {})).hosts.find(({ name }) => name === host)!;
   const input = action.input === undefined ? undefined : (await Deno.open(action.input)).readable;
-  await new HostShell(host, parseHostUrl(url) as SshAddress).run(action.ssh.at(-1)!, input);
+  await shellOf(summary).run(action.ssh.at(-1)!, input).catch((error) => {
+    const harness = failedWith(error, "harness.not_installed", "agent.auth_required") &&
+      builtInHarness(error.facts.harness);
+    if (!harness || !harness.npmPackage) throw error;
+    const cure = error.reason === "harness.not_installed" ? installCommand : loginCommand;
+    throw error.withFacts({ ...error.facts, try: cure(routeTo(summary), harness.name).line });
+  });
   if (action.input !== undefined) removeIfPresent(action.input);
   return (await context.daemon.call("info", { session: action.ref })).session;
 }

@@ -81,7 +81,12 @@ function deferEndingSignals({ io }: Context, deadline: Deadline): Disposable {
 }
 
 /** A failure that no longer points at the session. */
-function afterRemoval(failure: Failure, { ref }: Session): Failure {
+function afterRemoval(failure: Failure, { ref, harness, cwd, policy }: Session): Failure {
+  const { promptArgs } = failure.facts;
+  if (Array.isArray(promptArgs)) {
+    const again = acpmux("run", "--rm", "-m", harness, "--cwd", cwd, "--policy", policy, ...promptArgs);
+    return failure.withFacts({ ...failure.facts, try: again });
+  }
   if (failure.reason === "agent.auth_required") return failure;
   const facts = { ...failure.facts, try: undefined, runOn: undefined };
   const cause = {

@@ -9,6 +9,7 @@ import { describeIssue, environment, jsonObject } from "../../../protocol/shapes
 import { isObject } from "../../../protocol/vocabulary.ts";
 import { entryAt, expandHome, isFolder } from "../../../system/paths.ts";
 import { acpmux } from "../../../system/shell_words.ts";
+import { statIfPresent } from "../../../system/strict_paths.ts";
 import { badArgument } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
 import { readText } from "../turn/prompt_input.ts";
@@ -17,7 +18,11 @@ type Servers = Record<string, unknown>[];
 
 /** `${NAME}` or `${NAME:-default}`, as Claude Code reads them in the same file. */
 const VARIABLE = /\$\{(\w+)(?::-([^{}]*))?\}/g;
-const secrets = z.object({ env: environment.optional(), mcpServers: jsonObject.array().optional() });
+const secrets = z.object({
+  env: environment.optional(),
+  mcpServers: jsonObject.array().optional(),
+  systemPrompt: z.string().optional(),
+});
 
 /** The part of a start that comes from files. The folders of a local start are checked on the way. */
 export async function readStartFiles(
@@ -30,17 +35,31 @@ export async function readStartFiles(
   if (flags["secrets-from-stdin"]) {
     const given = secrets.safeParse(parse(await readText(context.io.stdin, "stdin"))).data;
     if (!given) throw badArgument("--secrets-from-stdin takes the file that a suggested command names");
-    return { ...given, storeEnv: true };
+    return { ...given, storeEnv: true, command: { verb: "new", secretsFromStdin: true } };
   }
   const mcp = flags.mcp.map((value) => value.startsWith("{") ? value : located(value));
-  const byName = new Map(
-    mcp.flatMap((value) => serversIn(context, value)).map((server) => [server.name, server]),
-  );
-  return { mcpServers: [...byName.values()], command: { verb: "new", mcp } };
+  const byName = new Map<unknown, Servers[number]>();
+  for (const source of mcp) {
+    for (const server of await serversIn(context, source)) byName.set(server.name, server);
+  }
+  // A pipe cannot be read again by a suggested command.
+  return {
+    mcpServers: [...byName.values()],
+    command: { verb: "new", mcp: mcp.some(isPipe) ? undefined : mcp },
+  };
+}
+
+function isPipe(source: string): boolean {
+  return !source.startsWith("{") && !!statIfPresent(source)?.isFifo;
+}
+
+async function readPipe(path: string): Promise<string> {
+  using pipe = await Deno.open(path);
+  return await readText(pipe, path);
 }
 
 /** The servers in a file, or in JSON that stands for one. */
-function serversIn(context: Context, source: string): Servers {
+async function serversIn(context: Context, source: string): Promise<Servers> {
   const inline = source.startsWith("{");
   const where = inline ? "the JSON of --mcp" : source;
   // No message quotes the text, which has secrets.
@@ -49,7 +68,7 @@ function serversIn(context: Context, source: string): Servers {
   const errors: ParseError[] = [];
   let text: string, listed: unknown;
   try {
-    text = inline ? source : readConfigText(source);
+    text = inline ? source : isPipe(source) ? await readPipe(source) : readConfigText(source);
     listed = parse(text, errors, { allowTrailingComma: true })?.mcpServers;
     if (!inline) listed = expand(listed, (name) => context.io.env(name));
   } catch (error) {

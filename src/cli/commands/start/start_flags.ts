@@ -23,7 +23,7 @@ const OPTION_FLAGS = Object.fromEntries(
 export const START_FLAGS = {
   ...OPTION_FLAGS,
   /** A suggested command uses it, so that no secret is on an ssh command line. */
-  "secrets-from-stdin": { brief: "Read env and mcpServers as JSON from stdin", hidden: true },
+  "secrets-from-stdin": { brief: "Read env, mcpServers and systemPrompt as JSON from stdin", hidden: true },
 } as const satisfies Record<string, Flag>;
 
 export const NAME_FLAG = START_OPTIONS.name.flag;

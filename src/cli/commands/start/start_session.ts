@@ -4,6 +4,7 @@ import { Failure } from "../../../protocol/failure.ts";
 import { stableRef } from "../../../client/follow.ts";
 import type { Start, TypedCommand } from "../../../protocol/methods.ts";
 import type { Session } from "../../../protocol/shapes.ts";
+import { isGiven } from "../../../protocol/vocabulary.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
@@ -52,7 +53,21 @@ async function startOrFix(
     const lease = command.remove ? "always" : start.ensure ? undefined : "unanswered";
     const showsQuestions = command.verb !== "run" && start.fork === undefined &&
         (await context.daemon.greeting()).human === "person" || undefined;
-    return (await context.daemon.call("start", { ...start, showsQuestions, lease, command: typed })).session;
+    const { session, created } = await context.daemon.call("start", {
+      ...start,
+      showsQuestions,
+      lease,
+      command: typed,
+    });
+    if (
+      !created &&
+      [start.resume, start.preset, start.storeEnv, start.systemPrompt, start.questions].some(isGiven)
+    ) {
+      context.notice(
+        `${session.ref} exists, so it keeps its own conversation and settings, whatever the flags say`,
+      );
+    }
+    return session;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     if (error.facts.try) prompt?.preserve();

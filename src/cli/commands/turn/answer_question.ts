@@ -5,7 +5,6 @@ import type { FieldValues, PendingRequest, QuestionField, Session } from "../../
 import { inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
-import { fieldLines } from "../../output/question.ts";
 import { fetchRequest } from "./answer_request.ts";
 
 /** Answers the question `id`, or the only one, and prints which it was. */
@@ -40,7 +39,7 @@ async function valuesFor(
   const invalid = (why: string) =>
     new Failure(
       "question.invalid_answer",
-      `${why}. Its fields: ${fieldLines(fields).map((line) => line.trim()).join(" ")}`,
+      `${why}. ${inertLine(describeFields(fields))}`,
       {
         fields: fields.map(({ name }) => name),
         choices: mainField(fields)?.choices?.map(({ value }) => value),
@@ -50,11 +49,18 @@ async function valuesFor(
   if (words.length > 0) return readWords(fields, words, invalid);
   const whole = context.interactive && await fetchRequest(context, session, question, {});
   if (!whole || whole.type !== "question") throw invalid("the question needs a value");
-  return await (await import("../../terminal/picker_prompt.ts")).pickOnce(context, whole);
+  return await (await import("../../terminal/picker_prompt.ts")).pickOnce(context, session, whole);
+}
+
+function describeFields(fields: QuestionField[]): string {
+  const choices = mainField(fields)?.choices?.map(({ value }) => value);
+  return choices
+    ? `The choices are ${choices.join(", ")}`
+    : `Its fields are ${fields.map(({ name }) => name).join(", ")}`;
 }
 
 /** The values that some arguments give. A field of several choices may be repeated. */
-export function readWords(
+function readWords(
   fields: QuestionField[],
   words: string[],
   invalid: (why: string) => Error,

@@ -35,7 +35,9 @@ export const retry = command({
       const event = events.find((event) => event.type === "prompt");
       if (!event || !failed) continue;
       const text = describePrompt(event.prompt);
-      if (!flags.quiet) context.say(`acpmux: sending again: ${inertLine(clip(text, 100))}`);
+      if (!flags.quiet && session.status !== "closed") {
+        context.say(`acpmux: sending again: ${inertLine(clip(text, 100))}`);
+      }
       const prompt = {
         text,
         retry: { content: event.prompt, of: failed.promptId },

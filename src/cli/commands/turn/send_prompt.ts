@@ -30,10 +30,13 @@ export async function submitPrompt(
     steer: flags.steer || undefined,
     onPermission: flags["on-permission"] === "deny" ? "deny" as const : undefined,
   };
+  let offered = false;
   try {
     const retry = { ...deadline.retry, failIfUnsent: true, giveUpMs: RESEND_MS };
-    const send = (attachments?: Params<"send">["attachments"]) =>
-      callWithRetry(context.daemon.call, "send", { ...params, attachments }, retry);
+    const send = (attachments?: Params<"send">["attachments"]) => {
+      offered = true;
+      return callWithRetry(context.daemon.call, "send", { ...params, attachments }, retry);
+    };
     const { files } = prompt;
     if (!files) return await deadline.race(send());
     const { uploadFiles, explainRefusedFiles } = await import("./upload_files.ts");
@@ -63,7 +66,8 @@ export async function submitPrompt(
       ...prompt.args,
     );
     if (!unknown) throw error.withFacts({ ...error.facts, promptId, then: again });
-    const message = `${error.message}. The prompt may have run; its id makes a retry safe`;
+    const fate = offered ? "may have run; its id makes a retry safe" : "was not sent";
+    const message = `${error.message}. The prompt ${fate}`;
     throw error.withFacts({ ...error.facts, promptId, try: again, runOn: undefined }, message);
   }
 }

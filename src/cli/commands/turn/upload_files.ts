@@ -5,11 +5,12 @@ import { failedWith, Failure, messageOf } from "../../../protocol/failure.ts";
 import { MAX_ATTACHED, UPLOAD_CHUNK_BYTES } from "../../../protocol/limits.ts";
 import type { Params } from "../../../protocol/methods.ts";
 import { splitRef } from "../../../protocol/vocabulary.ts";
+import { inertLine } from "../../../system/inert_text.ts";
 import { expandHome } from "../../../system/paths.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
 
-const SLOW_UPLOAD_MS = 2000;
+const PROGRESS_MS = 2000;
 
 /** A file to attach, as it was when the command began. */
 export interface AttachedFile {
@@ -54,9 +55,13 @@ export async function uploadFiles(
 ): Promise<Params<"send">["attachments"]> {
   const attachments = [];
   for (const { path, name, size } of files) {
-    using _wait = context.waitingFor(`${name} to upload`, SLOW_UPLOAD_MS);
+    let toldAt = performance.now();
     using file = await Deno.open(path).catch((cause) => Promise.reject(unreadable(path, cause)));
     const read = async (offset: number) => {
+      if (performance.now() - toldAt > PROGRESS_MS) {
+        toldAt = performance.now();
+        context.say(`acpmux: uploading ${inertLine(name)}: ${Math.floor(100 * offset / size)}%`);
+      }
       await file.seek(offset, Deno.SeekMode.Start);
       const buffer = new Uint8Array(Math.min(UPLOAD_CHUNK_BYTES, size - offset));
       const length = await file.read(buffer) ?? 0;
@@ -85,7 +90,12 @@ export async function explainRefusedFiles(
   const { name } = (await context.daemon.call("info", { session })).session;
   const attach = files.map((file) => `--attach=${file.name}`);
   return error.withFacts(
-    { ...error.facts, try: acpmux("send", name, ...attach, ...rest), runOn: host },
+    {
+      ...error.facts,
+      try: acpmux("send", name, ...attach, ...rest),
+      runOn: host,
+      promptArgs: [...attach, ...rest],
+    },
     `${error.message}. The prompt was not sent. Copy ${
       files.map((file) => file.name).join(", ")
     } to ${host}, and type the command in that folder`,
