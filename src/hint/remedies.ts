@@ -92,7 +92,9 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
     if (known && s.start.preset && s.start[known] === undefined) {
       return run("preset", "ls", ...flag("--host", s.route?.name));
     }
-    const meant = known && closest(s.start[known] ?? "", choicesIn(s.failure));
+    // A fork would get its source's value again if it named none.
+    const meant = known &&
+      (closest(s.start[known] ?? "", choicesIn(s.failure)) ?? (s.start.fork && choicesIn(s.failure)[0]));
     // The mode may have been meant to restrain the agent, so with another mode the prompt is a separate step.
     return known && startAgain({ ...s.start, [known]: meant }, known === "mode");
   },

@@ -1,6 +1,6 @@
 /** From a machine with no agent to one that is installed and logged in, by the commands that the errors print. */
 import assert from "node:assert/strict";
-import { paste } from "../support/callers.ts";
+import { paste, tab } from "../support/callers.ts";
 import { pty } from "../support/pty.ts";
 import { scripted } from "../support/scripted.ts";
 import { threeWays } from "../support/three_ways.ts";
@@ -67,6 +67,7 @@ for (const host of [undefined, "box", "peer"]) {
 
 test("an install that fails says what npm said", async (world) => {
   const laptop = world.machine();
+  assert.deepEqual(await tab(laptop, "harness install "), ["claude", "codex", "gemini", "opencode"]);
   laptop.write("bin/npm", "#!/bin/sh\necho no space >&2; exit 9\n", { mode: 0o755 });
   const { data, message } = await laptop.refused(["harness", "install", "gemini"]);
   assert.deepEqual([data.reason, /status 9[^]*no space/.test(message)], ["harness.install_failed", true]);

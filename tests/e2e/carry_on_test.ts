@@ -5,7 +5,7 @@ import { repository } from "../support/git.ts";
 import { paste } from "../support/callers.ts";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { asPerson, KEYS, pty } from "../support/pty.ts";
-import { promptsIn, scripted } from "../support/scripted.ts";
+import { promptsIn, scripted, update } from "../support/scripted.ts";
 import { eventsOf } from "../support/store.ts";
 import { threeWays } from "../support/three_ways.ts";
 import { isRunning, needs, signal, test, until } from "../support/world.ts";
@@ -253,4 +253,12 @@ test("the last of a session and its fork removes their own folder", needs("git")
       assert.ok(!existsSync(cwd));
     }
   }
+});
+
+test("a fork of a session whose model is no longer offered suggests one that is", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  const configOptions = [{ id: "model", category: "model", currentValue: "retired", options: [] }];
+  await laptop.ok(["run", "-n", "s", update("config_option_update", { configOptions })]);
+  await paste(await laptop.refused(["fork", "s", "-n", "f"]), laptop);
+  assert.equal((await laptop.json(["info", "f"])).model, "small");
 });

@@ -52,6 +52,12 @@ test("no frame from another machine harms the daemon or passes the access table"
     text: pick("classified", '"', "a OR b*"),
     relay: pick("editor"),
     optionId: pick("is-allowed", "is-always"),
+    fork: pick("secret", "open", "nosuch"),
+    preset: pick("nosuch", "constructor"),
+    uploadId: fc.uuid({ version: 4 }),
+    data: pick(btoa("GIF89a"), btoa("text"), "not base64!"),
+    values: pick({}, { a: "b" }),
+    attachments: pick([{ uploadId: crypto.randomUUID(), name: "../x", size: 0 }]),
     url: pick("ws://127.0.0.1:1"),
     tags: pick({ a: "b" }, JSON.parse('{"__proto__":"x"}')),
     ...Object.fromEntries(
@@ -156,7 +162,11 @@ test("no line from an agent harms the daemon or its readers", async (world) => {
       }),
     );
   const block = loose({
-    type: pick("text", "diff", "content"),
+    type: pick("text", "diff", "content", "image", "resource", "resource_link"),
+    data: fc.base64String(),
+    uri: fc.string(),
+    mimeType: fc.string(),
+    resource: loose({ uri: fc.string(), text: fc.string(), blob: fc.string() }),
     text: fc.string(),
     path: fc.string(),
     oldText: fc.string(),
@@ -165,7 +175,12 @@ test("no line from an agent harms the daemon or its readers", async (world) => {
   const toolCall = {
     toolCallId: pick("a", "b"),
     title: fc.string(),
-    kind: pick("edit", "read"),
+    kind: pick("edit", "read", "execute"),
+    rawOutput: loose({ output: fc.string(), exit_code: fc.integer() }),
+    _meta: loose({
+      terminal_output_delta: loose({ data: fc.string() }),
+      terminal_exit: loose({ signal: fc.string() }),
+    }),
     status: pick("completed", "pending", "failed"),
     content: fc.oneof(block, fc.array(block)),
     locations: fc.array(block),
@@ -179,6 +194,8 @@ test("no line from an agent harms the daemon or its readers", async (world) => {
     "tool_call_update",
     "current_mode_update",
     "config_option_update",
+    "usage_update",
+    "session_info_update",
   );
   const option = loose({
     id: pick("mode", "model"),
@@ -192,9 +209,27 @@ test("no line from an agent harms the daemon or its readers", async (world) => {
     entries: fc.array(loose({ content: fc.string(), status: fc.string() })),
     configOptions: fc.array(option),
     currentModeId: fc.string(),
+    used: fc.nat(),
+    size: fc.nat(),
+    cost: loose({ amount: fc.double(), currency: fc.string() }),
   });
   const options = fc.array(fc.record({ optionId: fc.string(), kind: pick("allow_once", "reject_once") }));
+  const field = loose({
+    type: pick("string", "array", "integer"),
+    enum: fc.array(fc.string()),
+    items: anything,
+    default: anything,
+  });
+  const requestedSchema = loose({
+    properties: fc.dictionary(fc.string(), field, { maxKeys: 3 }),
+    required: fc.array(fc.string()),
+  });
   const lines = fc.oneof(
+    fc.record({
+      id: fc.string(),
+      method: pick("elicitation/create"),
+      params: mostly(fc.record({ message: fc.string(), requestedSchema })),
+    }),
     fc.record({ method: pick("session/update"), params: fc.record({ update }) }),
     fc.record({
       id: fc.string(),
@@ -213,7 +248,7 @@ test("no line from an agent harms the daemon or its readers", async (world) => {
     "lines",
     `${(await sample(lines, 3)).map((line) => JSON.stringify(line)).join("\n")}\n`,
   );
-  const { sessionId } = await laptop.json(["new", "-n", "s", "--policy", "approve-edits"]);
+  const { sessionId } = await laptop.json(["new", "-n", "s", "--policy", "approve-edits", "--questions"]);
   const turn = await laptop.run([
     "send",
     "s",
@@ -223,10 +258,20 @@ test("no line from an agent harms the daemon or its readers", async (world) => {
   ]);
   assert.ok([0, 5].includes(turn.code), turn.stderr.slice(-500));
   for (
-    const args of [["log", "s"], ["info", "s"], ["ls"], ["last", "s"], ["pending"], ["search", "a"], [
-      "harness",
-      "ls",
-    ]]
+    const args of [
+      ["log", "s", "-v"],
+      ["export", "s"],
+      ["fork", "s", "-m", "demo"],
+      ["info", "s"],
+      ["ls"],
+      ["last", "s", "--save", "out"],
+      ["pending"],
+      ["search", "a"],
+      [
+        "harness",
+        "ls",
+      ],
+    ]
   ) await laptop.ok(args);
   assert.ok((await laptop.json(["info", "s"])).lastSeq > 1000);
   await assertUnharmed(laptop, pid);

@@ -1,5 +1,6 @@
 /** The demo agent's stored conversations. A file has a line with the folder, and then a line for each update. */
 import { readIfPresent } from "../../system/files.ts";
+import { entryAt } from "../../system/paths.ts";
 import { entriesIn } from "../../system/strict_paths.ts";
 import { blockText } from "../../transcript/content.ts";
 import type { Update } from "../../transcript/updates.ts";
@@ -9,6 +10,7 @@ const env = Deno.env.toObject();
 
 /** A stored conversation; null when there is none. */
 export function recall(id: string): { cwd: string; updates: Update[] } | null {
+  if (!entryAt(demoFile(env, id))) return null;
   const [head, ...updates] = (readIfPresent(demoFile(env, id)) ?? "").split("\n").slice(0, -1).map((line) =>
     JSON.parse(line)
   );
@@ -31,7 +33,7 @@ export function remember(id: string, cwd: string, updates: Update[]): void {
 
 /** The conversations, as `session/list` gives them. */
 export function listAll(): Record<string, unknown>[] {
-  return entriesIn(demoFolder(env)).flatMap(({ name }) => {
+  return (entryAt(demoFolder(env)) ? entriesIn(demoFolder(env)) : []).flatMap(({ name }) => {
     const sessionId = decodeURIComponent(name.replace(/\.jsonl$/, ""));
     const stored = recall(sessionId);
     if (!stored) return [];

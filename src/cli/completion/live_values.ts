@@ -134,6 +134,13 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Can
     return [...harnesses.map(({ name }) => ({ value: name, about: "agent" })), ...models];
   },
 
+  async installable() {
+    const { allHarnesses } = await import("../../agents/harnesses.ts");
+    return allHarnesses({ harnesses: {} }).flatMap(({ name, npmPackage }) =>
+      npmPackage ? { value: name, about: npmPackage } : []
+    );
+  },
+
   async policy(s) {
     const listed = s.host ? (await s.health())?.peerPolicies ?? [] : POLICIES;
     const refused = POLICIES.filter((policy) => approves(policy) && !listed.includes(policy));

@@ -10,6 +10,7 @@ export type ValueKind =
   | "queued-prompt"
   | "host"
   | "harness"
+  | "installable"
   | "effort"
   | "mode"
   | "policy"
