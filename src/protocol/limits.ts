@@ -18,6 +18,12 @@ export const MAX_QUESTION_BYTES = 64 << 10;
 export const MAX_ATTACHED = { bytes: 100 << 20, files: 100 };
 /** One chunk of an upload. */
 export const UPLOAD_CHUNK_BYTES = 1 << 20;
+/** The characters of one permission rule. */
+export const MAX_RULE_LENGTH = 4096;
+/** The rules of one kind in a session or in one call. */
+export const MAX_RULES = 5000;
+/** A command line that the rules look into. A longer one counts as unknown. */
+export const MAX_JUDGED_LINE = 256 << 10;
 /** Tags on one session. */
 export const MAX_TAGS = 64;
 /** Unanswered calls on one connection. */

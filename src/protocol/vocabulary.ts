@@ -81,3 +81,7 @@ export function isGiven(value: unknown): boolean {
 export function hasFailed(stopReason: string): boolean {
   return stopReason === "error" || stopReason === "cancelled" || stopReason === "interrupted";
 }
+
+/** What a rule does, in the order in which rules are tried. */
+export const DECISIONS = ["deny", "ask", "allow"] as const;
+export type Decision = typeof DECISIONS[number];
