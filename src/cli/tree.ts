@@ -31,6 +31,7 @@ import { prune } from "./commands/prune.ts";
 import { queue } from "./commands/turn/queue.ts";
 import { rename } from "./commands/rename.ts";
 import { root } from "./commands/root/mod.ts";
+import { rule } from "./commands/rule/mod.ts";
 import { runCommand } from "./commands/start/run.ts";
 import { search } from "./commands/search.ts";
 import { send } from "./commands/turn/send.ts";
@@ -46,7 +47,7 @@ const sections: Tree["sections"] = {
   "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio },
   "Carry on": { conversations, fork, native },
   "Watch": { ls, info, last, log, export: exportCommand, wait, queue, search },
-  "Approve": { pending, allow, deny, answer },
+  "Approve": { pending, allow, deny, answer, rule },
   "Manage": { cancel, kill, rename, set, prune },
   "Machines": { host, root, token, daemon, harness, login, preset, doctor, link, "demo-agent": demoAgent },
   "Learn": { help, skill, completions, __complete: complete },

@@ -5,7 +5,7 @@ import { didYouMean } from "../system/closest.ts";
 import { toAcpServers } from "./mcp_servers.ts";
 import type { Config } from "./schema.ts";
 
-/** The start options of a preset. `elsewhere` names a host's presets, which the caller might have meant. */
+/** The start options of a preset, without its rules, which are a scope of their own. `elsewhere` names a host's presets, which the caller might have meant. */
 export function presetNamed(name: string, { presets }: Config, elsewhere: string[] = []): Start {
   const preset = Object.hasOwn(presets, name) ? presets[name] : undefined;
   if (!preset) {
@@ -15,7 +15,7 @@ export function presetNamed(name: string, { presets }: Config, elsewhere: string
       choices,
     });
   }
-  const { description: _description, mcpServers, ...options } = preset;
+  const { description: _description, rules: _rules, mcpServers, ...options } = preset;
   return { ...options, mcpServers: mcpServers && toAcpServers(mcpServers) };
 }
 
@@ -34,6 +34,7 @@ export function describePresets({ presets }: Config): Result<"presets">["presets
     additionalDirectories: preset.additionalDirectories ?? [],
     systemPrompt: preset.systemPrompt ?? null,
     questions: preset.questions ?? false,
+    rules: preset.rules ?? {},
   }));
 }
 

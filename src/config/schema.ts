@@ -1,5 +1,8 @@
 import * as z from "zod";
 import { messageOf } from "../protocol/failure.ts";
+import { MAX_RULES } from "../protocol/limits.ts";
+import { parseRule } from "../protocol/rule_syntax.ts";
+import type { Decision } from "../protocol/vocabulary.ts";
 import { environment, name, policy, systemPrompt, tagKey, tagValue, word } from "../protocol/shapes.ts";
 import { mcpServers } from "./mcp_servers.ts";
 import { parseHostUrl, parseListenAddress } from "./addresses.ts";
@@ -18,6 +21,10 @@ function parsedBy(parse: (text: string) => unknown) {
 const argv = z.array(z.string().regex(/^[^\0]*$/)).refine(([program]) => !!program, "name the program first");
 const place = z.string().regex(/^(\/|~\/|~$)[^\0]*$/, "write an absolute path, or one that starts with ~/");
 
+const rulesThat = (decision: Decision) =>
+  z.array(parsedBy((text) => parseRule(text, decision))).max(MAX_RULES).optional();
+const rules = z.strictObject({ allow: rulesThat("allow"), ask: rulesThat("ask"), deny: rulesThat("deny") });
+
 const harness = z.strictObject({
   argv: argv.optional(),
   env: environment.optional(),
@@ -32,6 +39,7 @@ const preset = z.strictObject({
   model: word.optional(),
   effort: word.optional(),
   policy: policy.optional(),
+  rules: rules.optional(),
   tags: z.record(tagKey, tagValue).optional(),
   env: environment.optional(),
   mcpServers: mcpServers.optional(),
@@ -54,6 +62,8 @@ export type PeerEntry = z.infer<typeof peer>;
 export const configSchema = z.strictObject({
   defaultHarness: name.optional(),
   permissionPolicy: policy.default("ask"),
+  rules: rules.default({}),
+  folderRules: z.record(place, rules).default({}),
   harnesses: z.record(name, harness).default({}),
   presets: z.record(name, preset).default({}),
   webRoots: z.array(place).default([]),
@@ -68,6 +78,9 @@ export type Config = z.infer<typeof configSchema>;
 /** The keys that the object at `path` may have. */
 export function keysAt(path: readonly PropertyKey[]): string[] {
   if (path.length === 0) return Object.keys(configSchema.shape);
+  if (path[0] === "folderRules" || path[0] === "rules" || path[2] === "rules") {
+    return Object.keys(rules.shape);
+  }
   if (path[0] === "websocket") return path.length === 1 ? Object.keys(websocket.shape) : ["cert", "key"];
   return Object.keys((path[0] === "peers" ? peer : path[0] === "presets" ? preset : harness).shape);
 }

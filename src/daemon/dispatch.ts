@@ -5,6 +5,8 @@ import { withRemedy } from "../hint/remedies.ts";
 import type { Host } from "../hosts/host.ts";
 import { Failure } from "../protocol/failure.ts";
 import { type Api, type Method, METHODS, type Params, type Result, SCHEMAS } from "../protocol/methods.ts";
+import type { RULE_METHODS } from "../protocol/methods/rules.ts";
+import { loadPart } from "../sessions/daemon_context.ts";
 import { Reader } from "../protocol/reader.ts";
 import { Encoded } from "../protocol/rpc.ts";
 import { parseParams } from "../protocol/shapes.ts";
@@ -18,8 +20,19 @@ import { start } from "./methods/start.ts";
 import { type Destination, destinationOf, paramsForHost } from "./routing.ts";
 import type { Answer, Handlers, Request, Services } from "./services.ts";
 
+/** The code for rules is loaded when one of its methods is first called. */
+function onDemand<M extends keyof typeof RULE_METHODS>(method: M) {
+  return async (params: Params<M>, request: Request): Promise<Answer<M>> =>
+    (await loadPart(() => import("./methods/rules.ts"))).RULE_HANDLERS[method](params, request);
+}
+
 const HANDLERS: Handlers<Method> = {
   start,
+  rules: onDemand("rules"),
+  rule_check: onDemand("rule_check"),
+  rule_suggest: onDemand("rule_suggest"),
+  rule_add: onDemand("rule_add"),
+  rule_remove: onDemand("rule_remove"),
   ...SESSION_HANDLERS,
   ...FLEET_HANDLERS,
   ...HEALTH_HANDLERS,

@@ -1,5 +1,6 @@
 /** Where a call goes and what a host is sent, by the route that its method declares. */
 import type { Principal } from "../guard/authority.ts";
+import type { Route } from "../protocol/declare_method.ts";
 import { type Method, METHODS, type Params } from "../protocol/methods.ts";
 import { splitRef } from "../protocol/vocabulary.ts";
 
@@ -8,10 +9,15 @@ export type Destination =
   & { session?: string }
   & ({ forward: true; host: string } | { forward: false; host?: string });
 
+function routeOf(method: Method, { session }: Record<string, unknown>): Exclude<Route, "session or host"> {
+  const { route } = METHODS[method];
+  return route !== "session or host" ? route : session === undefined ? "host" : "session";
+}
+
 /** The destination of a call whose parameters have been parsed. */
 export function destinationOf(method: Method, params: Record<string, unknown>): Destination {
   const named = typeof params.host === "string" ? params.host : undefined;
-  switch (METHODS[method].route) {
+  switch (routeOf(method, params)) {
     case "here":
       return { forward: false };
     case "fleet":
@@ -31,7 +37,7 @@ export function paramsForHost<M extends Method>(
   params: Params<M>,
   principal: Principal,
 ): Params<M> {
-  const { route, relaysHuman } = METHODS[method];
+  const [route, { relaysHuman }] = [routeOf(method, params), METHODS[method]];
   return {
     ...params,
     ...route === "session" ? { session: destinationOf(method, params).session } : { host: undefined },

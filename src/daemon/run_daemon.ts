@@ -53,6 +53,8 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
 
   const followConfig = () => {
     hosts.reconcile();
+    // The change may have been noticed inside a commit, and commits do not nest.
+    setTimeout(() => sessions.reconsider());
     return listener.apply(config.current.websocket).catch((error) => log(Failure.from(error).message));
   };
   config.onChange = followConfig;
@@ -91,7 +93,7 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
 }
 
 function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolean): Services {
-  const context = { home, log, config: new ConfigFile(home.config) };
+  const context = { home, log, config: new ConfigFile(home.config), restrictionsFor };
   const tokens = new Tokens(home.tokens);
   checkNotLost(home);
   const db = new Database(home.database, {
@@ -118,7 +120,7 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
       log,
     }),
     stop,
-    sessions: new Sessions(db, { ...context, restrictionsFor }, watcher),
+    sessions: new Sessions(db, context, watcher),
     hosts: new Hosts(db, tokens, context, watcher),
     listener: new Listener(
       context,

@@ -4,7 +4,7 @@ import type { Hosts } from "../hosts/hosts.ts";
 import type { Method, Params, Result } from "../protocol/methods.ts";
 import type { Reader } from "../protocol/reader.ts";
 import type { Encoded } from "../protocol/rpc.ts";
-import type { DaemonContext } from "../sessions/daemon_context.ts";
+import type { SessionContext } from "../sessions/daemon_context.ts";
 import type { Database } from "../store/database.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { ChangeSignal } from "../system/waiting.ts";
@@ -12,7 +12,7 @@ import type { Leases } from "./leases.ts";
 import type { Listener } from "./listener.ts";
 
 /** The parts of a running daemon. */
-export interface Services extends DaemonContext {
+export interface Services extends SessionContext {
   db: Database;
   tokens: Tokens;
   sessions: Sessions;

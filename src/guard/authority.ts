@@ -78,6 +78,14 @@ export const RULES = {
     ...LOCAL,
     peer: when("if `peerPolicies` lists it", ({ policy, peerPolicies }) => peerPolicies.includes(policy)),
   }),
+  startAllowing: rule<{ relay?: Human; peerPolicies: string[] }>("Start with allow rules", {
+    ...LOCAL,
+    peer: when(
+      "if it relays a person; blanket ones, or any for a script, if `peerPolicies` has `approve-all`",
+      ({ relay, peerPolicies }) => relay === "person" || peerPolicies.includes("approve-all"),
+    ),
+  }),
+  allowRulesApply: rule("Have allow rules apply in the sessions that it starts", OWNER),
   defaultPolicy: rule("Get the config's policy when none is named, instead of `ask`", LOCAL),
   nameMode: rule("Name a mode at the start", { person: true, editor: true }),
   localOptions: rule("Give a start option that is not opened to other machines", LOCAL),
@@ -104,7 +112,7 @@ export const RULES = {
   unshared: rule("See and act on sessions that are not shared", OWNER),
   read: rule("List, read and search sessions", ANYONE),
   drive: rule(
-    "Prompt, attach images, answer questions, deny, cancel, rename, tag, kill, set the model or effort, narrow the policy or mode",
+    "Prompt, attach images, answer questions, deny, cancel, rename, tag, kill, set the model or effort, narrow the policy, mode or rules",
     ANYONE,
   ),
   attachFiles: rule("Attach files, which are copied into the session's folder", OWNER),
@@ -114,6 +122,26 @@ export const RULES = {
     person: true,
     editor: inEditorSession,
   }),
+  addAllowRule: rule<{ byEditor: boolean; relay?: Human }>("Give a session an allow rule", {
+    person: true,
+    editor: inEditorSession,
+    peer: when(
+      "if it relays a person; a blanket one if `peerPolicies` also has `approve-all`",
+      ({ relay }) => relay === "person",
+    ),
+  }),
+  dropRestraint: rule<{ byEditor: boolean; relay?: Human; startedBy: CallerClass }>(
+    "Remove a session's deny or ask rule",
+    {
+      person: true,
+      editor: inEditorSession,
+      peer: when(
+        "if it relays a person, and a peer started it",
+        ({ relay, startedBy }) => relay === "person" && principalFor(startedBy).role === "peer",
+      ),
+    },
+  ),
+  widenRules: rule("Add an allow rule to the config, or remove a deny or ask rule from it", { person: true }),
   allow: rule<{ byEditor: boolean; relay?: Human }>("Allow a request in a session", {
     person: true,
     editor: inEditorSession,
@@ -124,7 +152,7 @@ export const RULES = {
   }),
   relay: rule("Be believed that it relays a person or an editor", { peer: true }),
   errorDetails: rule("Read errors that quote this machine's paths or an agent's words", OWNER),
-  inspect: rule("List roots and their folders; read health", OWNER),
+  inspect: rule("List roots, their folders and the rules; read health", OWNER),
   reachHosts: rule("Reach other hosts", LOCAL),
   lendSshAgent: rule("Lend its ssh agent to the links", { person: true, editor: true }),
   administer: rule("Read the daemon's status; change the config or tokens; prune; stop the daemon", LOCAL),
@@ -148,9 +176,13 @@ export function humanBehind(principal: Principal, relay: Human | undefined): Hum
 }
 
 /** What holds for every start of a session's agent, by who started the session. */
-export function restrictionsFor(startedBy: CallerClass): { fixedFolder: boolean; untrustedFolder: boolean } {
+export function restrictionsFor(startedBy: CallerClass) {
   const starter = principalFor(startedBy);
-  return { fixedFolder: !may(starter, "anyFolder"), untrustedFolder: !may(starter, "projectSettings") };
+  return {
+    fixedFolder: !may(starter, "anyFolder"),
+    untrustedFolder: !may(starter, "projectSettings"),
+    noAllowRules: !may(starter, "allowRulesApply"),
+  };
 }
 
 /** Whether a caller is on another machine. This decides how a refusal is worded, and never what is allowed. */

@@ -18,6 +18,8 @@ export interface StartFacts {
   folder?: FolderFinding;
   /** A worktree was asked for, and the folder is known to have no repository to make one of. */
   noRepository?: boolean;
+  /** The blanket ones among its allow rules and its preset's, unless the caller may give those. */
+  blanket?: string[];
   /** Where a start would be accepted. It is told only to a caller that may list the roots. */
   alternatives?(): { roots: string[]; tryCwd?: string; cwd?: string; rootable?: boolean };
 }
@@ -60,6 +62,7 @@ function findFaults(principal: Principal, start: Start, facts: StartFacts) {
     values: [
       folderFault(principal, start, folder),
       policyFault(principal, policy, config),
+      allowFault(principal, start, facts),
       modeFault(principal, start),
     ].filter((fault) => fault !== undefined),
     options: optionFaults(principal, start),
@@ -114,6 +117,22 @@ function policyFault(principal: Principal, policy: Policy, { peerPolicies }: Con
     ? "is not among the host's peerPolicies"
     : `is not accepted from a ${principal.servedAs} caller`;
   return { field: "policy", reason: "remote.policy_refused", message: `policy ${policy} ${why}` };
+}
+
+function allowFault(principal: Principal, { allow, relay }: Start, facts: StartFacts): Fault | undefined {
+  const { blanket = [], config: { peerPolicies } } = facts;
+  const fault = (message: string): Fault => ({ field: "allow", reason: "remote.policy_refused", message });
+  if (isGiven(allow) && !may(principal, "startAllowing", { relay, peerPolicies })) {
+    const who = may(principal, "relay") ? "a script on another machine" : `a ${principal.servedAs} caller`;
+    return fault(`allow rules are not accepted from ${who}`);
+  }
+  return blanket.length > 0 ? fault(blanketRefusal(blanket)) : undefined;
+}
+
+/** Why another machine may not give these rules. */
+export function blanketRefusal([first = "", ...others]: string[]): string {
+  const more = others.length > 0 ? ` (and ${others.length} more)` : "";
+  return `the blanket allow rule ${clip(first, 200)}${more} needs approve-all among the host's peerPolicies`;
 }
 
 function modeFault(principal: Principal, { mode }: Start): Fault | undefined {

@@ -20,6 +20,7 @@ import {
   startOnlyArgs,
   typedArgs,
 } from "./commands.ts";
+import { ruleCommands } from "./rule_commands.ts";
 import { explainRefusedStart, hostPath, type RefusedStart } from "./refused_start.ts";
 
 /** The request that failed. */
@@ -141,7 +142,7 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
   "permission.not_pending": () => run("pending"),
   "permission.option_unknown": unknownOption,
   "permission.person_required": (s) => s.method === "allow" ? refusedAllow(s) : undefined,
-  "policy.person_required": setAsPerson,
+  "policy.person_required": (s) => setAsPerson(s) ?? rulesAsPerson(s),
   "preset.unknown": (s) => {
     const preset = closest(s.start?.preset ?? "", choicesIn(s.failure));
     // Another preset may have another policy, so the prompt is a separate step.
@@ -153,6 +154,14 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
   "question.invalid_answer": ({ ref }) => run("pending", ref),
   "queue.full": ({ ref }) => run("queue", ref),
   "remote.field_refused": setAsPerson,
+  "remote.policy_refused": rulesAsPerson,
+  "rule.invalid": () => run("help", "rules"),
+  "rule.not_found": ({ ref, params: { cwd } }) =>
+    run("rule", "ls", ...flag("--session", ref || undefined), ...flag("--cwd", cwd as string | undefined)),
+  "rule.unavailable": ({ ref, method, params }) =>
+    method === "rule_add"
+      ? run("rule", "ls", "--session", ref)
+      : run("allow", ref, ...flag("--id", params.id as string | undefined)),
   "session.ambiguous": listing,
   "session.busy": ({ ref, failure }) => run(failure.facts.native ? "info" : "wait", ref),
   "session.closed": ({ route, failure }) => {
@@ -284,6 +293,36 @@ function setAsPerson(s: FailedAttempt): Remedy | undefined {
     : `${s.name} can be widened to ${settings.policy}`;
   const how = script.runOn ? "Type the command in a terminal there" : "This command goes there through ssh";
   return { script, namesHost: true, message: `${change} only on ${s.route.name} itself. ${how}` };
+}
+
+/** A change of rules that takes a person on the machine that has them. */
+function rulesAsPerson(s: FailedAttempt): Remedy | undefined {
+  const { method, params, failure, route, name } = s;
+  let commands: string[][];
+  if (method === "allow") {
+    const { id, always, rules } = params as Params<"allow">;
+    // What a host proposes is not put into a command, so it proposes it again there.
+    const edited = (rules ?? []).flatMap((rule) => flag("--rule", rule));
+    commands = [[
+      "acpmux",
+      "allow",
+      name,
+      ...flag("--id", id),
+      "--always",
+      ...always === "folder" ? ["--folder"] : [],
+      ...edited,
+    ]];
+  } else if (method === "rule_add" || method === "rule_remove") {
+    const { rules, cwd } = params as Params<"rule_add">;
+    commands = ruleCommands(method, rules, { session: name || undefined, cwd });
+  } else return undefined;
+  const script = onHost(route, commands, { terminal: true });
+  const how = script.runOn
+    ? `Type the command in a terminal on ${script.runOn}`
+    : s.human === "person"
+    ? "This command goes there through ssh"
+    : "A person has to type the command in a terminal";
+  return { script, message: `${failure.message}. ${how}` };
 }
 
 function refusedAllow(s: FailedAttempt): Remedy {

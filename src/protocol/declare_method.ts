@@ -13,6 +13,8 @@ const ROUTES = {
   session: { session: s.sessionAddress },
   /** The daemon of `host` answers, or this one if none is named. */
   host,
+  /** As `session` if one is named, and otherwise as `host`. */
+  "session or host": { session: s.sessionAddress.optional(), ...host },
   /** This daemon answers, and its handler asks `host`, or the hosts that it needs, by itself. */
   fleet: host,
 };

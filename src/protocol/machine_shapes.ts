@@ -84,6 +84,7 @@ export const preset = z.object({
   additionalDirectories: z.array(z.string()),
   systemPrompt: text,
   questions: z.boolean(),
+  rules: s.rules.optional(),
 });
 
 /** One of an agent's own conversations. */

@@ -2,6 +2,7 @@
 import type * as z from "zod";
 import { FLEET_METHODS } from "./methods/fleet.ts";
 import { ADMIN_METHODS, HEALTH_METHODS } from "./methods/machine.ts";
+import { RULE_METHODS } from "./methods/rules.ts";
 import { SESSION_METHODS } from "./methods/session.ts";
 import { START_METHODS } from "./methods/start.ts";
 
@@ -12,6 +13,7 @@ export type { TypedCommand } from "./shapes.ts";
 export const METHODS = {
   ...START_METHODS,
   ...SESSION_METHODS,
+  ...RULE_METHODS,
   ...FLEET_METHODS,
   ...HEALTH_METHODS,
   ...ADMIN_METHODS,

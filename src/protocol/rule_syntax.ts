@@ -3,7 +3,7 @@ import { didYouMean } from "../system/closest.ts";
 import { clip } from "../system/inert_text.ts";
 import { Failure } from "./failure.ts";
 import { MAX_RULE_LENGTH } from "./limits.ts";
-import type { Decision } from "./vocabulary.ts";
+import { type Decision, DECISIONS } from "./vocabulary.ts";
 
 /** One word of a command pattern: the literal texts around its wildcards. A word with none has one text. */
 export type WordPattern = string[];
@@ -102,6 +102,11 @@ export function parseRule(text: string, decision: Decision): Rule {
     default:
       return { text, tool, pattern: parsePath(inner, within) };
   }
+}
+
+/** @throws {Failure} When one of these rules does not parse. */
+export function checkRules(rules: Partial<Record<Decision, string[]>>): void {
+  for (const decision of DECISIONS) for (const text of rules[decision] ?? []) parseRule(text, decision);
 }
 
 /** The rule for exactly this command line. */

@@ -2,7 +2,8 @@
 import * as z from "zod";
 import { clip, hasControls } from "../system/inert_text.ts";
 import { Failure } from "./failure.ts";
-import { ANSWERS, HUMANS, NAME_PATTERN, NAME_RULE, POLICIES, STATUSES } from "./vocabulary.ts";
+import { MAX_RULES } from "./limits.ts";
+import { ANSWERS, DECISIONS, HUMANS, NAME_PATTERN, NAME_RULE, POLICIES, STATUSES } from "./vocabulary.ts";
 
 export const name = z.string().regex(NAME_PATTERN, NAME_RULE);
 /** A name, an id or a unique prefix, after `HOST/` for a session elsewhere. */
@@ -34,6 +35,23 @@ export const systemPrompt = z.string().min(1, "it is empty").max(
 ).regex(/^[^\0]*$/);
 /** An agent's own id for a conversation. It can stand as an argument of the agent's program. */
 export const conversationId = word.regex(/^[^-]/, "an id does not begin with -");
+
+/** Permission rules as they are written. `parseRule` reads each. */
+export const ruleList = z.array(z.string()).max(MAX_RULES);
+export const rules = z.strictObject({ allow: ruleList, ask: ruleList, deny: ruleList }).partial();
+export type Rules = z.infer<typeof rules>;
+
+/** What happens to a request. `rule` and `scope` are null when the policy decides. */
+export const ruling = z.object({
+  decision: z.enum(DECISIONS),
+  rule: z.string().nullable(),
+  scope: z.string().nullable(),
+  /** All the rules that allow it, where that takes several. */
+  rules: z.array(z.string()).optional(),
+  /** Why, where the rule or the policy alone does not say. */
+  because: z.string().optional(),
+});
+export type Ruling = z.infer<typeof ruling>;
 
 /** ACP content blocks. Unknown kinds and fields are kept. */
 export const content = z.array(z.looseObject({ type: z.string() })).min(1);
@@ -101,6 +119,8 @@ const pendingRequest = z.object({
   detail: z.string(),
   /** When the agent offers no "allow once": the option that `allow` has to name. */
   allowOption: z.string().optional(),
+  /** Why the rules leave it to a person, if there are any. */
+  because: z.string().optional(),
   /** What a question asks for. */
   fields: z.array(questionField).optional(),
   promptId: z.string().nullable(),
@@ -203,7 +223,7 @@ export const event = z.discriminatedUnion("type", [
     kind: z.string(),
     toolCall: anyObject,
     options: z.array(permissionOption),
-    /** False when the policy answered it at once. */
+    /** False when a rule or the policy answered it at once. */
     asked: z.boolean(),
   }),
   z.object({
@@ -223,6 +243,10 @@ export const event = z.discriminatedUnion("type", [
     title: z.string(),
     answer: z.enum(ANSWERS),
     by: z.string(),
+    /** For an answer by a rule: that rule, its scope, and all the rules if it took several. */
+    rule: z.string().optional(),
+    scope: z.string().optional(),
+    rules: z.array(z.string()).optional(),
     values: fieldValues.optional(),
   }),
   z.object({ ...stamp, type: z.literal("turn_end"), ...outcome }),

@@ -16,6 +16,8 @@ export type SchemaBuilders = Pick<typeof zod, "enum" | "object" | "record" | "st
 export interface FlagContext {
   /** A path on this machine, from the shell's folder. */
   path(path: string): string;
+  /** The shell's folder, unless that has been removed. */
+  folder(): string | undefined;
   environment(): Record<string, string>;
   /** Splits a flag's `KEY=VALUE`. */
   pair(flag: string, text: string): [string, string];
@@ -57,6 +59,8 @@ const ORDINARY = { access: "start", older: "supported" } as const;
 
 /** An option that came later. A start that went without it would not be the one that was asked for. */
 const ADDED = { access: "start", older: "refuse" } as const;
+
+const RULE_FLAG = { value: "RULE", repeat: true, complete: "new-rule", group: trust } as const;
 
 /** The flags that give `env`, `mcpServers` and `additionalDirectories`. */
 interface ExtraFlags {
@@ -195,6 +199,33 @@ export const START_OPTIONS = {
       complete: "policy",
       group: trust,
     },
+  },
+  allow: {
+    ...ADDED,
+    schema: (s) => s.ruleList,
+    flag: {
+      ...RULE_FLAG,
+      name: "allow",
+      brief: "Approve what a rule covers, such as 'Bash(npm run *)'",
+      details: "Deny rules come first, then ask rules, allow rules and the policy. See acpmux help rules.",
+    },
+  },
+  ask: {
+    ...ADDED,
+    schema: (s) => s.ruleList,
+    flag: { ...RULE_FLAG, name: "ask", brief: "Ask about what a rule covers, whatever the policy approves" },
+  },
+  deny: {
+    ...ADDED,
+    schema: (s) => s.ruleList,
+    flag: { ...RULE_FLAG, name: "deny", brief: "Deny what a rule covers, such as 'Read(**/.env)'" },
+  },
+  /** The folder that the command was typed in, whose deny and ask rules the session gets. */
+  shellFolder: {
+    older: "drop",
+    staysHere: true,
+    schema: (s) => s.path,
+    read: (_: unknown, context: FlagContext) => context.folder(),
   },
   mode: {
     access: "nameMode",

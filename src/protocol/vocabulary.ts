@@ -85,3 +85,6 @@ export function hasFailed(stopReason: string): boolean {
 /** What a rule does, in the order in which rules are tried. */
 export const DECISIONS = ["deny", "ask", "allow"] as const;
 export type Decision = typeof DECISIONS[number];
+
+/** Whose rule it is. */
+export type RuleScope = "machine" | "folder" | "preset" | "session";

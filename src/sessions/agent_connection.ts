@@ -12,6 +12,7 @@ import type { AgentWatch, Watched } from "./agent_watch.ts";
 import { confirmUpTo, type Outgoing, unconfirmed } from "../store/outbox.ts";
 import type { Change } from "./change.ts";
 import { readyAgent, runOf, turnOf } from "./life.ts";
+import { RulesNotLoaded } from "./session_rules.ts";
 import type { StoredSession } from "./stored_session.ts";
 
 /** Who hears from the agent. */
@@ -194,6 +195,7 @@ export class AgentConnection implements AgentCalls, Watched {
     if (this.#closed) return this.log(String(error));
     const offset = runOf(this.session.life)?.offset ?? 0;
     this.folder.rewind(offset);
+    if (error instanceof RulesNotLoaded) return void error.loaded.then(() => this.pump());
     const storeFailed: boolean = failedWith(error, "store.write_failed", "store.damaged");
     if (storeFailed) { for (const call of this.#calls.values()) call.reject(error); }
     // A turn that has lost output fails whatever else is stored, so its followers are not kept waiting for room.

@@ -3,6 +3,8 @@ import { agentEnvironment, type Environment, type Launch, loginEnvironment } fro
 import { initializeAgent, openConversation, type Opened } from "../agents/handshake.ts";
 import { commandOf, harnessNamed } from "../agents/harnesses.ts";
 import { KeeperFolder, startKeeper } from "../agents/keeper.ts";
+import type { OwnRules } from "../agents/own_rules.ts";
+import type { RuleGroup } from "../rules/rulebook.ts";
 import { variablesToStore, withStorageVariables } from "../agents/storage_variables.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
 import { loadSecrets, type Secrets } from "../store/secrets.ts";
@@ -15,7 +17,9 @@ import type { AgentWatch } from "./agent_watch.ts";
 import type { Change } from "./change.ts";
 import type { SessionContext } from "./daemon_context.ts";
 import { lossNotices, setupParams, warningsFor } from "./agent_setup.ts";
-import { isNew, readyAgent } from "./life.ts";
+import { hasRestraints, type Passed, passRules } from "./agent_rules.ts";
+import { isNew, readyAgent, runOf } from "./life.ts";
+import { rulesInForce } from "./session_rules.ts";
 import { saveRecordCopy } from "./record_copy.ts";
 import type { StoredSession } from "./stored_session.ts";
 
@@ -28,6 +32,8 @@ export class AgentRunner {
   readonly #dir: string;
   /** An agent has been detached, and its processes have yet to be ended. Its folder may have been deleted. */
   #released = false;
+  /** The rules that the running agent's own settings are known to be right for. */
+  #rulesPassed?: RuleGroup[];
 
   constructor(
     private readonly session: StoredSession,
@@ -85,9 +91,12 @@ export class AgentRunner {
     const { session } = this;
     await this.end();
     const launch = await this.launch();
+    const groups = rulesInForce(session.spec, this.daemon);
+    const rules = await passRules(session, this.daemon, this.#dir, launch);
     signal.throwIfAborted();
     const [{ harness }, secrets] = [launch, this.secrets()];
-    const connection = this.#spawn(launch);
+    const connection = this.#spawn(launch, rules);
+    this.#rulesPassed = groups;
 
     const abilities = await initializeAgent(connection, session.spec.questions);
     signal.throwIfAborted();
@@ -98,7 +107,8 @@ export class AgentRunner {
       const warnings = warningsFor(spec, harness, abilities);
       state.warnings = warnings.length > 0 ? warnings : undefined;
     });
-    const setup = setupParams(session, abilities, secrets, harness.askingMeta?.(launch.untrustedFolder));
+    const meta = rules.meta ?? { ...session.spec.meta, ...harness.askingMeta?.(launch.untrustedFolder) };
+    const setup = setupParams(session, abilities, secrets, meta);
     const { conversationId } = session.state;
     const opened = await openConversation(connection, abilities, setup, conversationId, signal);
     signal.throwIfAborted();
@@ -127,6 +137,29 @@ export class AgentRunner {
       ];
     });
     saveRecordCopy(this.#dir, session.key, session);
+  }
+
+  /** Whether the rules may have changed since the running agent was last found to have them. */
+  get rulesUnchecked(): boolean {
+    const groups = rulesInForce(this.session.spec, this.daemon);
+    const matters = hasRestraints(groups) || runOf(this.session.life)?.ownRules ||
+      this.session.state.ruleWarnings;
+    return groups !== this.#rulesPassed && !!matters;
+  }
+
+  /** Whether the running agent has to be started anew for its own settings to have the rules. */
+  async hasOldRules(): Promise<boolean> {
+    const { session } = this;
+    if (!this.rulesUnchecked) return false;
+    const groups = rulesInForce(session.spec, this.daemon);
+    const { fingerprint, warnings } = await passRules(session, this.daemon, this.#dir);
+    if (String(warnings) !== String(session.state.ruleWarnings)) {
+      session.commit("unsynced", ({ state }) => state.ruleWarnings = warnings);
+    }
+    const run = runOf(session.life);
+    if (run && run.ownRules !== fingerprint) return true;
+    this.#rulesPassed = groups;
+    return false;
   }
 
   /** Stops listening to the agent. Follow it with `end`, which any later daemon also does. */
@@ -159,14 +192,19 @@ export class AgentRunner {
     await endAgentKeepingOutput(this.#dir, this.session.spec.id);
   }
 
-  #spawn(launch: Launch): AgentConnection {
+  #spawn(launch: Launch, rules: Passed & OwnRules): AgentConnection {
     const [{ harness, env, cwd }, { id, additionalDirectories }] = [launch, this.session.spec];
     const argv = [
       ...commandOf(harness, env.PATH ?? ""),
       ...harness.folderArgs?.(additionalDirectories) ?? [],
+      ...rules.args ?? [],
     ];
     try {
-      startKeeper(this.#dir, argv, cwd, agentEnvironment(launch, id));
+      Deno.mkdirSync(this.#dir, { mode: 0o700, recursive: true });
+      for (const [name, text] of Object.entries(rules.files ?? {})) {
+        Deno.writeTextFileSync(`${this.#dir}/${name}`, text);
+      }
+      startKeeper(this.#dir, argv, cwd, { ...agentEnvironment(launch, id), ...rules.env });
     } catch (cause) {
       throw new Failure("agent.crashed", `cannot start ${harness.name}: ${messageOf(cause)}`, {}, { cause });
     }
@@ -177,7 +215,9 @@ export class AgentRunner {
         const fromCaller = this.env !== null || !!state.environment?.fromCaller;
         state.environment = { variables: variablesToStore(env), fromCaller };
         state.askingModes = harness.askingModes ?? null;
+        state.ruleWarnings = rules.warnings;
         const run = {
+          ownRules: rules.fingerprint,
           boot: bootId(),
           offset: 0,
           sent: 0,

@@ -10,10 +10,9 @@ export function setupParams(
   { spec, state }: SessionRecord,
   { capabilities }: AgentAbilities,
   secrets: Secrets | null,
-  askingMeta: Record<string, unknown> | undefined,
+  _meta: Record<string, unknown>,
 ): SessionSetupParams {
   const { cwd, mcpServers, additionalDirectories, systemPrompt: text } = spec;
-  const _meta = { ...spec.meta, ...askingMeta };
   return {
     cwd,
     mcpServers: state.hasSecrets && !secrets ? [] : withSecrets(mcpServers, secrets),

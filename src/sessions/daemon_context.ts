@@ -18,6 +18,7 @@ export interface AgentRestrictions {
   fixedFolder: boolean;
   /** The agent must not load the folder's own settings. */
   untrustedFolder: boolean;
+  noAllowRules: boolean;
 }
 
 /** What sessions are given besides, since the access table is in a layer above them. */

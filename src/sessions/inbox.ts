@@ -5,6 +5,7 @@ import { describeIssue } from "../protocol/shapes.ts";
 import { isObject } from "../protocol/vocabulary.ts";
 import type { AgentSettings } from "./agent_settings.ts";
 import type { Change } from "./change.ts";
+import type { SessionContext } from "./daemon_context.ts";
 import { receiveRequest } from "./permissions.ts";
 import { receiveForm } from "./questions.ts";
 import { cancelRequests, denyForTurn } from "./waiting.ts";
@@ -12,7 +13,12 @@ import { settleSteer } from "./steering.ts";
 import { settlePrompt } from "./turns.ts";
 
 /** Records one message from the agent, and acts on it. */
-export function receive(change: Change, settings: AgentSettings, message: AgentMessage): void {
+export function receive(
+  change: Change,
+  daemon: SessionContext,
+  settings: AgentSettings,
+  message: AgentMessage,
+): void {
   const { state, turn } = change;
   switch (message.kind) {
     case "update": {
@@ -33,7 +39,7 @@ export function receive(change: Change, settings: AgentSettings, message: AgentM
     case "request": {
       const refuse = (failure: Failure) => change.respond(message.id, { error: failure.toWire() });
       if (message.method === "elicitation/create" && change.spec.questions) {
-        return receiveForm(change, message.id, message.params);
+        return receiveForm(change, daemon, message.id, message.params);
       }
       if (message.method !== "session/request_permission") {
         return refuse(
@@ -41,7 +47,7 @@ export function receive(change: Change, settings: AgentSettings, message: AgentM
         );
       }
       const request = permissionRequest.safeParse(message.params);
-      if (request.success) return receiveRequest(change, message.id, request.data);
+      if (request.success) return receiveRequest(change, daemon, message.id, request.data);
       return refuse(new Failure("rpc.invalid_params", describeIssue(request.error)));
     }
     case "notification":

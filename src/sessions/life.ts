@@ -45,6 +45,8 @@ export interface Run {
   strict?: boolean;
   /** What it has said of how to log in. */
   loginHelp?: string;
+  /** The fingerprint of the rules that its own settings were given. */
+  ownRules?: string;
 }
 
 /** The running turn. */
@@ -56,6 +58,8 @@ export interface Turn {
   endsWhenQuiet?: boolean;
   /** Who has asked that its requests be denied instead of waiting. */
   deniedBy?: string;
+  /** Why a request was denied. The agent has been asked to stop, and is then told this in the same turn. */
+  followUp?: string;
   /** Its events come after this sequence number. */
   since: number;
   /** How many requests it has made, and how many of them were denied. */

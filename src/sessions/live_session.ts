@@ -1,7 +1,7 @@
 import type { Environment } from "../agents/environment.ts";
 import { choicesOf } from "../agents/settings.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import type { Choices, FieldValues, Session } from "../protocol/shapes.ts";
+import type { Choices, FieldValues, Rules, Session } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { type EventQuery, readEvents } from "../store/event_log.ts";
 import { findPrompt, type Prompt, type PromptPosition, queuedIds, queuedPreviews } from "../store/prompts.ts";
@@ -14,12 +14,15 @@ import { isObject } from "../protocol/vocabulary.ts";
 import { withSecrets } from "../store/secrets.ts";
 import type { ProcessId } from "../system/processes.ts";
 import { pickQuestion } from "./questions.ts";
-import { settle } from "./waiting.ts";
+import { pick, settle } from "./waiting.ts";
+import { MAX_RULES } from "../protocol/limits.ts";
+import type { Update } from "../transcript/updates.ts";
+import { RulesNotLoaded } from "./session_rules.ts";
 import { loadPart, type SessionContext } from "./daemon_context.ts";
-import { closedAt, isNew, runOf, turnOf, type WaitingQuestion } from "./life.ts";
-import { answerRequest, reconsiderRequests } from "./permissions.ts";
-import type { SessionSpec } from "./record.ts";
-import { askToStop, cancelledTurn } from "./stopping.ts";
+import { closedAt, isNew, runOf, turnOf, type WaitingPermission, type WaitingQuestion } from "./life.ts";
+import { answerRequest, notAllowable, reconsiderRequests, toolCallOf } from "./permissions.ts";
+import type { SessionRecord, SessionSpec } from "./record.ts";
+import { askToStop, cancelledTurn, explainDenial } from "./stopping.ts";
 import { StoredSession } from "./stored_session.ts";
 import { Supervisor } from "./supervisor.ts";
 import { dropPrompt } from "./turns.ts";
@@ -37,7 +40,7 @@ export class LiveSession {
   constructor(
     db: Database,
     row: SessionRow,
-    daemon: SessionContext,
+    private readonly daemon: SessionContext,
     watch: AgentWatch,
     onChange: (before: Session) => void,
   ) {
@@ -53,6 +56,11 @@ export class LiveSession {
   /** What was asked for at its start, as changed since. */
   get spec(): Readonly<SessionSpec> {
     return this.stored.spec;
+  }
+
+  /** Its spec and state. */
+  get record(): Readonly<SessionRecord> {
+    return this.stored;
   }
 
   /** The modes in which its agent asks; null when that is not known. */
@@ -167,13 +175,55 @@ export class LiveSession {
     this.stored.commit("ending", (change) => dropPrompt(change, promptId, why));
   }
 
-  /** Answers the request `id`, or the only one. Returns the request that was answered. */
+  /** Answers the request `id`, or the only one, with the `message` of a denial. Returns the request that was answered. */
   answer(
     decision: "allow" | "deny",
-    choice: { id?: string; optionId?: string },
+    choice: { id?: string; optionId?: string; message?: string },
     by: string,
   ): { id: string; title: string } {
-    return this.stored.commit("synced", (change) => answerRequest(change, decision, choice, by));
+    const answered = this.stored.commit("synced", (change) => {
+      const request = answerRequest(change, decision, choice, by);
+      if (choice.message !== undefined) explainDenial(change, request.title, choice.message, by);
+      return request;
+    });
+    this.supervisor.wake();
+    return answered;
+  }
+
+  /** The permission request `id`, or the only one, with its whole tool call. */
+  permission(id: string | undefined): { request: WaitingPermission; toolCall: Update } {
+    const request = pick(this.stored, id, "permission");
+    if (request.type === "question") throw notAllowable(request.id);
+    return { request, toolCall: toolCallOf(this.stored.db, this.stored.key, request) };
+  }
+
+  /** Replaces its own rules. Follow it with `applyRules`. */
+  setRules({ allow, ask, deny }: Rules): void {
+    if ([allow, ask, deny].some((list) => list && list.length > MAX_RULES)) {
+      throw new Failure("rule.too_many", `a session takes ${MAX_RULES} rules of each kind at most`);
+    }
+    this.stored.commit("synced", (change) => change.updateSpec({ allow, ask, deny }));
+  }
+
+  /**
+   * Answers the waiting requests that its rules and policy now decide. Returns whether it is in a turn with an agent
+   * whose own settings have yet to get the rules.
+   */
+  async applyRules(): Promise<boolean> {
+    await this.reconsider();
+    return await this.supervisor.runner.hasOldRules() && this.summary.promptId !== null;
+  }
+
+  /** Answers the waiting requests that its rules and policy now decide. */
+  async reconsider(): Promise<void> {
+    if (this.summary.pending.length === 0) return;
+    try {
+      this.stored.commit("synced", (change) => reconsiderRequests(change, this.daemon));
+    } catch (error) {
+      if (!(error instanceof RulesNotLoaded)) throw error;
+      await error.loaded;
+      await this.reconsider();
+    }
   }
 
   /** The question `id`, or the only one. */
@@ -200,12 +250,12 @@ export class LiveSession {
   }
 
   /** Changes its tags, sharing or policy. A new policy also decides the requests that wait. */
-  update(fields: Partial<Pick<SessionSpec, "tags" | "shared" | "policy">>): void {
+  async update(fields: Partial<Pick<SessionSpec, "tags" | "shared" | "policy">>): Promise<void> {
     this.stored.commit("synced", (change) => {
       const { tags = change.spec.tags, shared = change.spec.shared, policy = change.spec.policy } = fields;
       change.updateSpec({ tags, shared, policy });
-      if (fields.policy) reconsiderRequests(change);
     });
+    if (fields.policy) await this.reconsider();
   }
 
   /** Changes the model, effort or mode. */

@@ -9,7 +9,12 @@ import type { Change } from "./change.ts";
 import type { Waiting, WaitingPermission } from "./life.ts";
 import { type Answer, CANCELLED, denial, optionOf, pick, settle, waitingIn } from "./waiting.ts";
 import type { FieldValues } from "../protocol/shapes.ts";
-import { decide, editedPaths, isOrdinaryEdit } from "./policy.ts";
+import { editedPaths } from "./policy.ts";
+import type { SessionContext } from "./daemon_context.ts";
+import { ruleOn } from "./session_rules.ts";
+import { readEvents } from "../store/event_log.ts";
+import type { Queryable } from "../store/sql.ts";
+import type { Update } from "../transcript/updates.ts";
 
 /** A request with more files, or longer paths, than these is never approved for where they are. */
 const MAX_PATHS = 100;
@@ -18,6 +23,7 @@ const MAX_PATH_LENGTH = 4096;
 /** Records a request from the agent, and answers it if nobody has to be asked. */
 export function receiveRequest(
   change: Change,
+  daemon: SessionContext,
   call: CallId,
   { toolCall: update, options }: PermissionRequest,
   formValues?: FieldValues,
@@ -44,14 +50,16 @@ export function receiveRequest(
     paths: paths.length <= MAX_PATHS && paths.every((path) => path.length <= MAX_PATH_LENGTH) ? paths : [],
     formValues,
   };
-  const byPolicy = turn?.cancelled ? CANCELLED : policyAnswer(change, request);
+  const byPolicy = turn?.cancelled || turn?.followUp
+    ? CANCELLED
+    : automaticAnswer(change, daemon, request, toolCall);
   const deniedBy = byPolicy ? undefined : turn?.deniedBy;
   const full = run.waiting.length >= MAX_PENDING_REQUESTS;
   const automatic = byPolicy ?? (deniedBy ? denial(request) : full ? CANCELLED : undefined);
   const { id, title, kind } = request;
   change.append({ type: "permission", id, title, kind, toolCall, options, asked: !automatic });
   if (turn) turn.asked++;
-  if (automatic) settle(change, request, automatic, deniedBy ?? "policy");
+  if (automatic) settle(change, request, automatic, deniedBy ?? answererOf(automatic));
   else run.waiting.push(request);
 }
 
@@ -89,21 +97,44 @@ export function answerRequest(
   return request;
 }
 
-/** Answers the waiting requests that a changed policy now decides. */
-export function reconsiderRequests(change: Change): void {
+/** Answers the waiting requests that a changed policy or rule now decides. */
+export function reconsiderRequests(change: Change, daemon: SessionContext): void {
   for (const request of waitingIn(change)) {
-    const answer = request.type === "permission" && policyAnswer(change, request);
-    if (answer) settle(change, request, answer, "policy");
+    if (request.type !== "permission") continue;
+    const answer = automaticAnswer(change, daemon, request, toolCallOf(change.tx, change.key, request));
+    if (answer) settle(change, request, answer, answererOf(answer));
   }
 }
 
-function policyAnswer({ spec, state }: Change, request: WaitingPermission): Answer | undefined {
-  const ordinary = () => isOrdinaryEdit(request.paths, spec.cwd, state.environment?.variables);
-  const decision = decide(spec.policy, request.kind, ordinary);
-  if (decision === "deny") return denial(request);
-  // Never `allow_always`: it takes later decisions away from the policy.
+/** The whole tool call of a request that an earlier commit has stored. */
+export function toolCallOf(db: Queryable, session: number, { seq }: WaitingPermission): Update {
+  return JSON.parse(readEvents(db, session, { since: seq - 1, lastSeq: seq }).json)[0].toolCall;
+}
+
+/** The answer of the rules or the policy. If there is none, the request is told why the rules leave it to a person. */
+function automaticAnswer(
+  { spec, state }: Change,
+  daemon: SessionContext,
+  request: WaitingPermission,
+  toolCall: Update,
+): Answer | undefined {
+  const { decision, rule, scope, rules, because } = ruleOn(
+    { ...request, act: ({ actOf }) => actOf(toolCall, spec.harness) },
+    spec,
+    state.environment?.variables,
+    daemon,
+  );
+  const ruled = rule === null ? undefined : { rule, scope: scope ?? undefined, rules };
+  if (decision === "deny") return { ...denial(request), ruled };
+  // Never `allow_always`: it takes later decisions away from the rules and the policy.
   const optionId = decision === "allow" ? optionOf(request, "allow_once") : undefined;
-  return optionId === undefined ? undefined : { answer: "allowed", optionId };
+  if (optionId !== undefined) return { answer: "allowed", optionId, ruled };
+  const source = rule !== null && decision === "ask" && `${clip(rule, 200)}, a rule of the ${scope}`;
+  request.because = [source, because].filter(Boolean).join("; ") || undefined;
+}
+
+function answererOf({ ruled }: Answer): string {
+  return ruled ? "rule" : "policy";
 }
 
 /** The failure of an `allow` that names a question. */

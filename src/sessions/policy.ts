@@ -1,6 +1,6 @@
 import type { Environment } from "../agents/environment.ts";
 import type { Policy } from "../protocol/vocabulary.ts";
-import { absolute, components, isInside, parentOf, resolveForWrite } from "../system/paths.ts";
+import { absolute, components, isInside, parentOf, resolveForWrite, withoutDots } from "../system/paths.ts";
 import { userEnvironment } from "../system/self.ts";
 import { namedPaths } from "../transcript/named_paths.ts";
 import { lacksDiffs } from "../transcript/requested_call.ts";
@@ -29,8 +29,7 @@ export function isOrdinaryEdit(paths: string[], cwd: string, variables: Environm
   // Some agents expand a leading `~` themselves.
   if (paths.length === 0 || paths.some((path) => path.startsWith("~"))) return false;
   try {
-    const daemon = userEnvironment();
-    const files = new ProtectedFiles(cwd, { ...daemon, ...variables, ACPMUX_HOME: daemon.ACPMUX_HOME ?? "" });
+    const files = new ProtectedFiles(cwd, settingsEnvironment(variables));
     // After a link, `..` leads to one place for the kernel and another for an agent that tidies the path first.
     const spellings = paths.map((path) => absolute(path, cwd)).flatMap((path) => [path, withoutDots(path)]);
     return [...new Set(spellings)].every((path) => isOrdinaryFile(path, cwd, files));
@@ -38,6 +37,12 @@ export function isOrdinaryEdit(paths: string[], cwd: string, variables: Environm
     // What cannot be read is left to a person.
     return false;
   }
+}
+
+/** The variables that say where the settings are, of the user, of this daemon and of an agent with these `variables`. */
+export function settingsEnvironment(variables: Environment): Environment {
+  const daemon = userEnvironment();
+  return { ...daemon, ...variables, ACPMUX_HOME: daemon.ACPMUX_HOME ?? "" };
 }
 
 function isOrdinaryFile(path: string, cwd: string, files: ProtectedFiles): boolean {
@@ -50,13 +55,6 @@ function isOrdinaryFile(path: string, cwd: string, files: ProtectedFiles): boole
   // The other names of a file with hard links could be anywhere.
   const entry = entryIfAny(place);
   return !throughProtectedName && !(entry?.isFile && (entry.nlink ?? 1) > 1);
-}
-
-function withoutDots(path: string): string {
-  return components(path).reduce(
-    (above, name) => name === ".." ? parentOf(above) : absolute(name, above),
-    "/",
-  );
 }
 
 /** The files that an edit would change. It is empty when the call may change a file that it does not name. */

@@ -7,6 +7,7 @@ import { exceeds } from "../protocol/rpc.ts";
 import { describeIssue } from "../protocol/shapes.ts";
 import { clip } from "../system/inert_text.ts";
 import type { Change } from "./change.ts";
+import type { SessionContext } from "./daemon_context.ts";
 import type { WaitingQuestion } from "./life.ts";
 import { receiveRequest } from "./permissions.ts";
 import type { SessionRecord } from "./record.ts";
@@ -18,7 +19,7 @@ const APPROVAL_OPTIONS = [
 ];
 
 /** Records a form from the agent: as a question, or as a permission request if it is an approval. */
-export function receiveForm(change: Change, call: CallId, params: unknown): void {
+export function receiveForm(change: Change, daemon: SessionContext, call: CallId, params: unknown): void {
   const tooLarge = exceeds(JSON.stringify(params ?? null), MAX_QUESTION_BYTES);
   const { data: form, error } = elicitation.safeParse(tooLarge ? null : params);
   if (!form) {
@@ -37,7 +38,7 @@ export function receiveForm(change: Change, call: CallId, params: unknown): void
     const title = fields.find(({ name }) => name !== "persist" && name in approval)?.title ?? message;
     // Its own kind, so that the call which it names cannot make a policy take it for a read or an edit.
     const toolCall = { toolCallId: toolCallId ?? `approval-${call}`, title, kind: "other" };
-    return receiveRequest(change, call, { toolCall, options: APPROVAL_OPTIONS }, approval);
+    return receiveRequest(change, daemon, call, { toolCall, options: APPROVAL_OPTIONS }, approval);
   }
   const { state, run, turn } = change;
   const seq = state.lastSeq + 1;
@@ -55,7 +56,7 @@ export function receiveForm(change: Change, call: CallId, params: unknown): void
     call,
   };
   change.append({ type: "question", id, message, fields, requestedSchema, toolCallId });
-  if (turn?.cancelled || run.waiting.length >= MAX_PENDING_REQUESTS) {
+  if (turn?.cancelled || turn?.followUp || run.waiting.length >= MAX_PENDING_REQUESTS) {
     settle(change, question, CANCELLED, "policy");
   } else if (turn?.deniedBy) settle(change, question, denial(question), turn.deniedBy);
   else run.waiting.push(question);

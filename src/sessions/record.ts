@@ -1,14 +1,14 @@
 /** What is stored about a session, apart from its prompts, events and secrets. Part of the database's format. */
 import type { ProcessId } from "../system/processes.ts";
 import type { Digest } from "../transcript/digest.ts";
-import type { PendingRequest, Session } from "../protocol/shapes.ts";
+import type { PendingRequest, Rules, Session } from "../protocol/shapes.ts";
 import type { CallerClass, Policy } from "../protocol/vocabulary.ts";
 import type { SessionColumns } from "../store/session_rows.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import { closedAt, type Life, readyAgent, runOf, statusOf, turnOf, type Waiting } from "./life.ts";
 
-/** What was asked for at a session's start, as changed since. */
-export interface SessionSpec {
+/** What was asked for at a session's start, as changed since, with its own rules. */
+export interface SessionSpec extends Rules {
   id: string;
   name: string;
   harness: string;
@@ -38,7 +38,12 @@ export interface SessionSpec {
   /** Its agent is offered questions. */
   questions?: boolean;
   /** Its preset, and the start options that came from that preset alone, on this machine's own word. */
-  preset?: { name: string; gave: string[] };
+  preset?: {
+    name: string;
+    gave: string[];
+    /** Its deny and ask rules at the start, for when it has left the config. */
+    rules?: Rules;
+  };
 }
 
 /** The session's conversation is open in the agent's own terminal program. */
@@ -77,6 +82,8 @@ export interface SessionState {
   takesImages?: boolean;
   /** What its agent cannot do as asked, as of the agent's latest start. */
   warnings?: string[];
+  /** Which of its rules cannot hold for its agent. */
+  ruleWarnings?: string[];
   /** Its agent takes no system prompt, so the next prompt carries it. */
   owesSystemPrompt?: boolean;
   /** The summary of another conversation, which the next prompt carries. */
@@ -145,7 +152,7 @@ export function summarize({ spec, state }: SessionRecord, revision: number): Ses
     plan: digest?.plan ?? null,
     usage: digest?.usage ?? null,
     preset: spec.preset?.name,
-    warnings: state.warnings,
+    warnings: state.ruleWarnings ? [...state.warnings ?? [], ...state.ruleWarnings] : state.warnings,
     native: state.native && true,
     lostConversations: lostConversations.length > 0 ? [...lostConversations] : undefined,
     pending: (runOf(life)?.waiting ?? []).map(pendingOf),
@@ -154,6 +161,6 @@ export function summarize({ spec, state }: SessionRecord, revision: number): Ses
 }
 
 function pendingOf(waiting: Waiting): PendingRequest {
-  const { type, id, seq, title, kind, detail, allowOption, fields, promptId, createdAt } = waiting;
-  return { type, id, seq, title, kind, detail, allowOption, fields, promptId, createdAt };
+  const { type, id, seq, title, kind, detail, allowOption, because, fields, promptId, createdAt } = waiting;
+  return { type, id, seq, title, kind, detail, allowOption, because, fields, promptId, createdAt };
 }

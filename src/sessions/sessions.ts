@@ -79,13 +79,29 @@ export class Sessions {
   /** The open sessions, and the latest closed ones or all of them. */
   list(allClosed = false): Session[] {
     const { db } = this;
-    const open = [...this.#loaded.values()].filter((session) => !session.closed && !session.isNew);
     const closed = allClosed
       ? rows.closedSessionRows(db).map(({ id, spec, state }) =>
         this.#loaded.get(id)?.summary ?? summarize({ spec: db.parse(spec), state: db.parse(state) }, 0)
       )
       : rows.latestClosedIds(db, LISTED_CLOSED_SESSIONS).flatMap((id) => this.#byId(id)?.summary ?? []);
-    return [...open.map(({ summary }) => summary), ...closed];
+    return [...this.open().map(({ summary }) => summary), ...closed];
+  }
+
+  /** The open sessions. */
+  open(): LiveSession[] {
+    return [...this.#loaded.values()].filter((session) => !session.closed && !session.isNew);
+  }
+
+  /** Answers the waiting requests that the config now decides. */
+  reconsider(): void {
+    for (const session of this.open()) {
+      session.reconsider().catch((error) => this.daemon.log(`while applying the rules: ${error}`));
+    }
+  }
+
+  /** The session with this id, even one that is still starting. */
+  withId(id: string): LiveSession | undefined {
+    return this.#byId(id);
   }
 
   /** How many closed sessions a plain list leaves out. */

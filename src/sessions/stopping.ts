@@ -5,7 +5,7 @@ import type { Change } from "./change.ts";
 import { runOf } from "./life.ts";
 import { cancelRequests } from "./waiting.ts";
 import { abandonSteers } from "./steering.ts";
-import { finishTurn, outcomeOf } from "./turns.ts";
+import { enqueue, finishTurn, outcomeOf } from "./turns.ts";
 
 /** The failure that ends a cancelled turn. */
 export function cancelledTurn(facts: { forced?: true } = {}): Failure {
@@ -19,6 +19,22 @@ export function askToStop(change: Change, by: string): void {
     life.turn.cancelled = true;
     change.notify("session/cancel", { sessionId: life.conversationId });
   }
+  cancelRequests(change, by);
+}
+
+/**
+ * Tells the agent why its request has been denied. ACP's denial carries no text, and some agents end their turn at one
+ * while others go straight on. So each is stopped, and then given the reason as a prompt.
+ */
+export function explainDenial(change: Change, title: string, reason: string, by: string): void {
+  const { life } = change.state;
+  const text =
+    `Your request (${title}) was denied, for this reason:\n\n${reason}\n\nCarry on with that in mind.`;
+  if (life.phase !== "working" || life.turn.call === null) {
+    return enqueue(change, { id: crypto.randomUUID(), content: [{ type: "text", text }] });
+  }
+  life.turn.followUp = text;
+  change.notify("session/cancel", { sessionId: life.conversationId });
   cancelRequests(change, by);
 }
 

@@ -49,7 +49,7 @@ export class Supervisor {
     this.#settings = new AgentSettings(session, (why) => runOf(session.life) && this.#agentEnded(why));
     const listener: AgentListener = {
       message: (change, message) => {
-        receive(change, this.#settings, message);
+        receive(change, daemon, this.#settings, message);
         if (!change.turn || change.turn.endsWhenQuiet) this.#quiet.heard(change.run, message);
         if (message.kind === "response") change.afterCommit(() => this.#advance());
       },
@@ -121,6 +121,11 @@ export class Supervisor {
     this.#advance();
   }
 
+  /** Sends the next prompt, if one has been queued by other means than `submit`. */
+  wake(): void {
+    this.#advance();
+  }
+
   /** Changes the model, effort or mode. */
   changeSettings(wanted: Wanted): Promise<void> {
     return this.#task(async () => {
@@ -180,7 +185,8 @@ export class Supervisor {
   /** The agent, if it can be sent a prompt as it is. */
   #agentForPrompt(): ReadyAgent | null {
     const agent = readyAgent(this.session.life);
-    return agent && !agent.run.settingsStale && this.runner.connection?.isRunning() ? agent : null;
+    const current = agent && !agent.run.settingsStale && !this.runner.rulesUnchecked;
+    return current && this.runner.connection?.isRunning() ? agent : null;
   }
 
   /** Sends the next prompt if its time has come, first getting the agent ready for it. */
@@ -224,7 +230,9 @@ export class Supervisor {
   /** Leaves the agent running on its settings, or not running at all. */
   async #prepare(signal: AbortSignal): Promise<void> {
     try {
+      const hasOldRules = await this.runner.hasOldRules();
       signal.throwIfAborted();
+      if (hasOldRules) return await this.#endForRules();
       const [{ connection }, agent] = [this.runner, readyAgent(this.session.life)];
       await (connection && agent
         ? this.#settings.apply(connection, agent.conversationId)
@@ -236,6 +244,17 @@ export class Supervisor {
       await this.runner.end();
       throw error;
     }
+  }
+
+  /** An agent reads its own settings only as it starts. The waiting prompt then starts it again. */
+  async #endForRules(): Promise<void> {
+    const message =
+      `${this.session.spec.harness} is restarted, so that its own settings have the changed rules`;
+    this.#release(interrupted("the rules changed"), {
+      durability: "cleanup",
+      also: (change) => change.append({ type: "notice", kind: "rules_changed", message }),
+    });
+    await this.runner.end();
   }
 
   #finishIfQuiet(): void {

@@ -61,7 +61,8 @@ export function beginAtOnce(change: Change, agent: ReadyAgent, prompt: Prompt): 
 export function settlePrompt(change: Change, turn: Turn, result: unknown, error: unknown): void {
   const { harness } = change.spec;
   const stopReason = isObject(result) ? result.stopReason : undefined;
-  if (turn.endsWhenQuiet && !error) turn.call = null;
+  if (turn.followUp !== undefined && !turn.cancelled) followUp(change, turn, turn.followUp);
+  else if (turn.endsWhenQuiet && !error) turn.call = null;
   else if (error && turn.cancelled) finishTurn(change, { stopReason: "cancelled" });
   else if (error) finishTurn(change, outcomeOf(agentFailure(error, harness, change.run.loginHelp)));
   else if (typeof stopReason === "string") finishTurn(change, { stopReason: clip(stopReason, 100) });
@@ -71,9 +72,21 @@ export function settlePrompt(change: Change, turn: Turn, result: unknown, error:
     );}
 }
 
+/** Sends the agent one more prompt, as part of the running turn. */
+function followUp(change: Change, turn: Turn, text: string): void {
+  const prompt = [{ type: "text", text }];
+  turn.followUp = turn.endsWhenQuiet = undefined;
+  turn.call = change.request("session/prompt", { sessionId: change.state.conversationId, prompt });
+  change.append({ type: "prompt", prompt, steered: true });
+}
+
 /** Ends the running turn, if there is one. */
 export function finishTurn(change: Change, outcome: Outcome): void {
   if (!change.turn) return;
+  if (change.turn.followUp !== undefined) {
+    const message = `the turn ended before the agent could be told this: ${change.turn.followUp}`;
+    change.append({ type: "notice", kind: "not_told", message });
+  }
   const { promptId, since, asked, denied, cancelled, contextLost, hasPreamble } = change.turn;
   // An agent may not have kept a prompt that it failed on.
   if (hasPreamble && !outcome.error) change.state.owesSystemPrompt = change.state.handover = undefined;

@@ -12,6 +12,8 @@ export interface Answer {
   /** Without one, a permission request is told `cancelled`. */
   optionId?: string;
   values?: FieldValues;
+  /** The rule that gives this answer. */
+  ruled?: Pick<EventOf<"answer">, "rule" | "scope" | "rules">;
 }
 
 export const CANCELLED: Answer = { answer: "cancelled" };
@@ -80,7 +82,10 @@ export function settle(change: Change, waiting: Waiting, given: Answer, by: stri
   if (answer === "denied" && waiting.type === "permission" && turn?.promptId === promptId) turn.denied++;
   const secrets = (waiting.fields ?? []).filter(({ name, secret }) => secret && values?.[name] !== undefined);
   const shown = values && { ...values, ...Object.fromEntries(secrets.map(({ name }) => [name, "(secret)"])) };
-  change.append({ type: "answer", id, title, answer, by, ...shown && { values: shown } }, promptId);
+  change.append(
+    { type: "answer", id, title, answer, by, ...given.ruled, ...shown && { values: shown } },
+    promptId,
+  );
   change.respond(waiting.call, { result: resultFor(waiting, given) }, secrets.length > 0);
 }
 

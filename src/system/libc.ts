@@ -29,6 +29,7 @@ const { symbols: c } = Deno.dlopen(MAC ? "/usr/lib/libSystem.B.dylib" : "libc.so
   unlinkat: { parameters: ["i32", "buffer", "i32"], result: "i32" },
   mkfifo: { parameters: ["buffer", "u32"], result: "i32" },
   access: { parameters: ["buffer", "i32"], result: "i32" },
+  readlink: { parameters: ["buffer", "buffer", "usize"], result: "isize" },
   write: { parameters: ["i32", "buffer", "usize"], result: "isize" },
   close: { parameters: ["i32"], result: "i32" },
   tcgetpgrp: { parameters: ["i32"], result: "i32" },
@@ -48,6 +49,9 @@ const { symbols: c } = Deno.dlopen(MAC ? "/usr/lib/libSystem.B.dylib" : "libc.so
 // Looked up once: finding the pointer after a call could itself change errno.
 const errno = new Deno.UnsafePointerView(c.errno()!);
 
+const encoder = new TextEncoder();
+const [scratch, linkTarget] = [new Uint8Array(1024), new Uint8Array(1)];
+
 /** A libc call that failed. */
 export class LibcError extends Error {
   constructor(action: string, readonly errno: number) {
@@ -57,7 +61,7 @@ export class LibcError extends Error {
 
 function cString(text: string): Uint8Array<ArrayBuffer> {
   if (text.includes("\0")) throw new TypeError("A path cannot hold a NUL");
-  return new TextEncoder().encode(`${text}\0`);
+  return encoder.encode(`${text}\0`);
 }
 
 function checked(result: number, action: string): number {
@@ -88,6 +92,14 @@ export function closeDescriptor(fd: number): void {
 /** Whether this user may enter a folder, or also make something in it. */
 export function mayUse(folder: string, need: "enter" | "write"): boolean {
   return c.access(cString(folder), need === "enter" ? 1 : 3) === 0;
+}
+
+/** Whether surely nothing is at a path, not even a link. Deno can only say so by throwing, which takes ten times as long. */
+export function isMissing(path: string): boolean {
+  const { read, written } = encoder.encodeInto(path, scratch);
+  if (read < path.length || written === scratch.length || path.includes("\0")) return false;
+  scratch[written] = 0;
+  return c.readlink(scratch, linkTarget, 1n) < 0 && errno.getInt32() === ENOENT;
 }
 
 /** Makes an owner-only FIFO. */

@@ -69,3 +69,13 @@ export function findProgram(program: string, searchPath: string): string | null 
     return entry?.isFile && (entry.mode ?? 0) & 0o111;
   }) ?? null;
 }
+
+/** An absolute path with each `..` taken as written, whatever links there are on the way. */
+export function withoutDots(path: string): string {
+  const names: string[] = [];
+  for (const name of components(path)) {
+    if (name === "..") names.pop();
+    else names.push(name);
+  }
+  return `/${names.join("/")}`;
+}

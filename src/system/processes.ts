@@ -45,10 +45,16 @@ export function allProcesses(): ProcessInfo[] {
 
 /** Whether a process descends from an agent or has inherited an agent's `ACPMUX_SESSION`. */
 export function isInsideAgent(process: ProcessInfo): boolean {
-  for (let at: ProcessInfo | null = process; at; at = at.parent > 0 ? processInfo(at.parent) : null) {
-    if (at.session !== null) return true;
+  return process.session !== null || enclosingSessions(process.parent).length > 0;
+}
+
+/** Each `ACPMUX_SESSION` that a process or one of its ancestors was started with. */
+export function enclosingSessions(pid: number): string[] {
+  const ids = new Set<string>();
+  for (let at = pid > 0 ? processInfo(pid) : null; at; at = at.parent > 0 ? processInfo(at.parent) : null) {
+    if (at.session !== null) ids.add(at.session);
   }
-  return false;
+  return [...ids];
 }
 
 /** Signals a process, unless it has gone or its pid has been reused. */

@@ -1,4 +1,5 @@
 /** Looking at the disk where a wrong guess would do harm: only "not found" means absent, and other errors throw. */
+import { isMissing } from "./libc.ts";
 import { absolute, components, parentOf } from "./paths.ts";
 
 /** Larger than any of git's own small files. */
@@ -16,7 +17,7 @@ export function unlessAbsent<T>(look: () => T): T | null {
 
 /** What is at a path, not following a last link. */
 export function entryIfAny(path: string): Deno.FileInfo | null {
-  return unlessAbsent(() => Deno.lstatSync(path));
+  return isMissing(path) ? null : unlessAbsent(() => Deno.lstatSync(path));
 }
 
 /** What is at a path, following links. */
@@ -26,12 +27,12 @@ export function statIfPresent(path: string): Deno.FileInfo | null {
 
 /** The entries of a folder; none when there is no folder. */
 export function entriesIn(folder: string): Deno.DirEntry[] {
-  return unlessAbsent(() => [...Deno.readDirSync(folder)]) ?? [];
+  return !isMissing(folder) && unlessAbsent(() => [...Deno.readDirSync(folder)]) || [];
 }
 
 /** The text of a small regular file. Anything else counts as absent, since reading a FIFO would block. */
 export function smallFileText(path: string): string | null {
-  const file = statIfPresent(path);
+  const file = isMissing(path) ? null : statIfPresent(path);
   if (!file?.isFile) return null;
   if (file.size > MAX_TEXT_BYTES) throw new RangeError(`${path} is too large to read`);
   return Deno.readTextFileSync(path);
@@ -39,7 +40,7 @@ export function smallFileText(path: string): string | null {
 
 /** Where absolute `path` leads with every link followed, even a link to something that does not exist yet. */
 export function destinationOf(path: string): string {
-  const real = unlessAbsent(() => Deno.realPathSync(path));
+  const real = isMissing(path) ? null : unlessAbsent(() => Deno.realPathSync(path));
   if (real !== null) return real;
   const parent = destinationOf(parentOf(path));
   const name = components(path).at(-1)!;

@@ -130,6 +130,8 @@ export interface Answer {
   title: string;
   answer: string;
   by: string;
+  /** The rules that gave the answer, if any did. */
+  rules?: string[];
   /** What a question was answered with, by the names of its fields. */
   values?: FieldValues;
 }

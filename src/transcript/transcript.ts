@@ -54,8 +54,18 @@ export class Transcript {
         return [MESSAGE_END, { type: "question", seq, id, message, fields }];
       }
       case "answer": {
-        const { id: requestId, title, answer, by, values } = event;
-        return [{ type: "answer", seq, requestId, title, answer, by, ...values && { values } }];
+        const { id: requestId, title, answer, by, values, rule } = event;
+        const rules = event.rules ?? (rule === undefined ? undefined : [rule]);
+        return [{
+          type: "answer",
+          seq,
+          requestId,
+          title,
+          answer,
+          by,
+          ...values && { values },
+          ...rules && { rules },
+        }];
       }
       case "notice":
         return [{ type: "notice", seq, text: event.message }];

@@ -1,6 +1,6 @@
 /** Reads git's own files without running git. The formats are in gitrepository-layout(5) and git-config(1). */
 import { absolute, expandHome, parentOf } from "../system/paths.ts";
-import { destinationOf, entryIfAny, smallFileText } from "../system/strict_paths.ts";
+import { destinationOf, entryIfAny, selfAndAncestors, smallFileText } from "../system/strict_paths.ts";
 
 /** git follows includes no deeper than this. */
 const MAX_INCLUDE_DEPTH = 10;
@@ -26,6 +26,21 @@ export function gitDirsOf(folder: string): GitDirs | null {
   if (named === undefined) return null;
   const gitDir = destinationOf(absolute(named, folder));
   return { gitDir, commonDir: pathIn(`${gitDir}/commondir`) ?? gitDir };
+}
+
+/** The counterpart in the main checkout of a folder in a linked worktree. Any other folder is its own. */
+export function inMainCheckout(folder: string): string {
+  try {
+    const top = selfAndAncestors(folder).find((above) => entryIfAny(absolute(".git", above)));
+    const dirs = top === undefined ? null : gitDirsOf(top);
+    if (!top || !dirs || parentOf(dirs.gitDir) !== `${dirs.commonDir}/worktrees`) return folder;
+    // Any folder can have a `.git` that names a repository, so the repository has to name the folder too.
+    if (pathIn(`${dirs.gitDir}/gitdir`) !== absolute(".git", top)) return folder;
+    const main = dirs.commonDir.endsWith("/.git") ? parentOf(dirs.commonDir) : dirs.commonDir;
+    return main + folder.slice(top.length);
+  } catch {
+    return folder;
+  }
 }
 
 /** Whether a `.git` is an empty file, which tools such as uv write to stop git from looking further up. */

@@ -120,7 +120,7 @@ export class ProtectedFiles {
   #from(folder: string): string[] {
     let places = this.#byFolder.get(folder);
     if (!places) {
-      const named = NAMES.map((name) => absolute(name, folder)).filter((place) => entryIfAny(place));
+      const named = NAMES.map((name) => `${folder}/${name}`).filter((place) => entryIfAny(place));
       const envFile = absolute(ENV_FILE, folder);
       if (entryIfAny(envFile) && !statIfPresent(envFile)?.isDirectory) named.push(envFile);
       places = [...new Set([...named, ...this.#gitPlaces(folder)])].flatMap((place) =>

@@ -89,7 +89,7 @@ export function fakeServices({ events = [], hostAnswers = () => ({}) } = {}) {
     forwarded,
     leased,
     log() {},
-    config: {},
+    config: { current: { rules: {}, folderRules: {} } },
     fleet: { stamp: 1 },
     sessions: {
       resolve: (ref, sharedOnly) => ref === "job" && !sharedOnly ? job : refuse("session.not_found"),

@@ -1,4 +1,6 @@
 /** A session in a real database, with no daemon and no agent: the test speaks for the agent. */
+import { configSchema } from "../../src/config/schema.ts";
+import { restrictionsFor } from "../../src/guard/authority.ts";
 import { Failure } from "../../src/protocol/failure.ts";
 import { AgentSettings } from "../../src/sessions/agent_settings.ts";
 import { receive } from "../../src/sessions/inbox.ts";
@@ -52,14 +54,16 @@ export function readySession(db, asked = {}) {
   const listener = { changed() {}, send: ({ message }) => sent.push(JSON.parse(message)) };
   const stored = new StoredSession(db, StoredSession.insert(db, spec), listener);
   const settings = new AgentSettings(stored, (why) => ended.push(why));
+  const daemon = { config: { current: configSchema.parse({}) }, home: { user: db.home }, restrictionsFor };
   const commit = (make) => stored.commit("unsynced", make);
-  const hear = (message) => commit((change) => receive(change, settings, message));
+  const hear = (message) => commit((change) => receive(change, daemon, settings, message));
   commit((change) => {
     change.transition({ type: "spawned", run: newRun() });
     change.transition({ type: "ready", process: { pid: 1, started: "0" }, conversationId: "c" });
   });
   return {
     stored,
+    daemon,
     sent,
     ended,
     commit,

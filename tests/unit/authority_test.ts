@@ -25,6 +25,7 @@ const TABLE = [
     "conversations",
     "attachFiles",
     "systemPrompt",
+    "allowRulesApply",
   ].map((
     action,
   ) => [action, OWNER]),
@@ -41,6 +42,16 @@ const TABLE = [
   ["approvingPolicy", OWNER, { policy: "approve-all", peerPolicies: ["approve-all"] }],
   ["unguardedHarness", OWNER, { harness: "codex", remoteHarnesses: ["other"] }],
   ["unguardedHarness", ANYONE, { harness: "codex", remoteHarnesses: ["codex"] }],
+  ["widenRules", "person"],
+  ["startAllowing", LOCAL, { relay: "editor", peerPolicies: ["approve-edits"] }],
+  ["startAllowing", OWNER, { relay: "person", peerPolicies: [] }],
+  ["startAllowing", OWNER, { peerPolicies: ["approve-all"] }],
+  ["addAllowRule", "person", { byEditor: false }],
+  ["addAllowRule", HUMAN, { byEditor: true, relay: "editor" }],
+  ["addAllowRule", "person peer", { byEditor: false, relay: "person" }],
+  ["dropRestraint", "person", { byEditor: false, relay: "person", startedBy: "local" }],
+  ["dropRestraint", HUMAN, { byEditor: true, startedBy: "peer" }],
+  ["dropRestraint", "person peer", { byEditor: false, relay: "person", startedBy: "peer" }],
   ["widen", "person", { byEditor: false }],
   ["widen", HUMAN, { byEditor: true }],
   ["allow", "person", { byEditor: false }],
@@ -67,12 +78,15 @@ Deno.test("the methods and start options that are open to other machines", () =>
     Object.keys(METHODS).filter((name) => may(principalFor(role), METHODS[name].access));
   const options = (role) => Object.keys(START_OPTIONS).filter((name) => mayGive(principalFor(role), name));
   const open =
-    "start info send upload events wait queue allow deny answer cancel kill rename set list changes search";
+    "start info send upload events wait queue allow deny answer cancel kill rename set rules rule_add rule_remove list changes search";
   assert.equal(methods("remote").join(" "), open);
-  assert.equal(methods("peer").join(" "), `${open} roots folders health presets conversations`);
+  assert.equal(
+    methods("peer").join(" "),
+    `${open.replace("rules", "rules rule_check rule_suggest")} roots folders health presets conversations`,
+  );
   const [first, given, last] = [
     "host harness model effort name",
-    "cwd scratch policy storeEnv systemPrompt questions showsQuestions",
+    "cwd scratch policy allow ask deny storeEnv systemPrompt questions showsQuestions",
     "ensure meta command relay startId lease",
   ];
   assert.equal(

@@ -16,6 +16,7 @@ const LAYERS = [
   "hint",
   "hosts",
   "sessions",
+  "rules",
   "workspace",
   "agents",
   "store",
@@ -144,6 +145,15 @@ Deno.test("ls loads no other command but send, and the idle daemon none of its s
   );
   assert.deepEqual(declaring.sort(), ["cli/commands/ls.ts", "cli/commands/turn/send.ts"]);
   const daemon = loadedBy(["daemon/run_daemon.ts"]);
-  const seldom = ["agents/probe.ts", "daemon/attachments.ts", "sessions/native.ts", "transcript/summary.ts"];
+  const seldom = [
+    "agents/probe.ts",
+    "daemon/attachments.ts",
+    "sessions/native.ts",
+    "transcript/summary.ts",
+    "rules/engine.ts",
+    "rules/command_line.ts",
+    "agents/own_rules.ts",
+  ];
+  assert.deepEqual([...daemon].filter((file) => /unbash|picomatch/.test(file)), []);
   assert.deepEqual(seldom.filter((file) => daemon.has(file) || !SOURCE.has(file)), []);
 });

@@ -154,7 +154,7 @@ test("an answer reaches one request once, by an option of its own family", (star
   assert.equal(answer("allow", { id }), "permission.not_pending");
   session.commit((change) => {
     change.updateSpec({ policy: "deny-all" });
-    reconsiderRequests(change);
+    reconsiderRequests(change, session.daemon);
   });
   assert.deepEqual([session.sent[1].id, picked(session), session.sent.length], ["a", "REJECT_ONCE", 2]);
 });

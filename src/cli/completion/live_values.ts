@@ -3,6 +3,7 @@ import type { Api, HarnessSummary, Params, Result } from "../../protocol/methods
 import type { Session } from "../../protocol/shapes.ts";
 import {
   approves,
+  DECISIONS,
   POLICIES,
   POLICY_BRIEFS,
   SET_KEYS,
@@ -67,6 +68,15 @@ class Sources {
     });
   }
 
+  /** The rules of the session, folder or host that the flags name. */
+  rules(): Promise<Result<"rules"> | undefined> {
+    const { session, cwd } = this.line.flags;
+    if (this.host) return this.askHost((call, host) => call("rules", { host, cwd }));
+    return this.ask((call) =>
+      call("rules", { session: session && this.context.session(session), cwd: cwd && this.context.path(cwd) })
+    );
+  }
+
   async harnesses(): Promise<Pick<HarnessSummary, "name" | "choices" | "default">[]> {
     const shellEnv = { PATH: this.context.io.env("PATH") ?? "" };
     const told = this.host ? await this.health() : await this.ask((call) => call("harnesses", { shellEnv }));
@@ -99,6 +109,16 @@ const sessionCandidate = ({ ref, status, harness, pending }: Session): Candidate
   value: ref,
   about: pending[0] ? `asks: ${pending[0].title}` : `${status}, ${harness}`,
 });
+
+/** How each kind of rule begins. */
+const RULE_FORMS = {
+  "Bash(": "a command, such as Bash(npm run *)",
+  "Edit(": "files to change, such as Edit(src/**)",
+  "Read(": "files to read, such as Read(**/.env)",
+  "WebFetch(domain:": "a site, such as WebFetch(domain:example.com)",
+  "WebSearch": "any search of the web",
+  "mcp__": "an MCP tool, such as mcp__github__create_issue",
+};
 
 const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Candidate[]> = {
   file: () => [{ kind: "files", value: "-" }],
@@ -186,6 +206,24 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Can
       return [{ kind: "part", value: `${name}=`, about: title }];
     });
   },
+
+  async rule(s) {
+    const { flags: { session, cwd }, args: [first] } = s.line;
+    const scope = session !== undefined ? "session" : cwd !== undefined ? "folder" : "machine";
+    const { rules = [] } = await s.rules() ?? {};
+    const only = DECISIONS.find((decision) => decision === first);
+    return rules.filter((it) =>
+      it.scope === scope && it.decision === (only ?? it.decision) && !it.rule.includes("\n")
+    )
+      .map(({ rule, decision }) => ({ value: rule, about: decision }));
+  },
+
+  "new-rule": () =>
+    Object.entries(RULE_FORMS).map(([value, about]) => ({
+      value,
+      about,
+      ...value !== "WebSearch" && { kind: "part" },
+    })),
 
   async cwd(s) {
     if (!s.host) return [{ kind: "folders", value: "-" }];

@@ -16,6 +16,8 @@ export type ValueKind =
   | "policy"
   | "preset"
   | "answer"
+  | "rule"
+  | "new-rule"
   | "setting"
   | "tag"
   | "cwd"

@@ -58,4 +58,8 @@ With \`--host H\`, name a \`--cwd\` inside the host's roots (\`acpmux root ls --
 Only a person at a terminal can allow a request. \`acpmux allow\` is refused to you, and there is no way round it. On
 exit 6, tell your user the command in \`error.data.try\`, and \`wait\` again once they have answered. A refused \`allow\`
 suggests \`acpmux deny\`: that **rejects** the request, so never run it as a retry. A session that should not ask gets
-the \`--policy\` that your user has agreed to when it starts.`;
+the \`--policy\` that your user has agreed to when it starts.
+
+You may narrow: \`--deny 'Bash(git push *)'\` at a start, \`acpmux rule add deny RULE --session S\` later, and
+\`acpmux deny S -m 'WHY'\` to send an agent another way. Your own deny and ask rules go to every session that you start.
+\`acpmux rule check 'Bash(LINE)' --session S --json\` says what would happen to a request.`;

@@ -28,6 +28,11 @@ const remote: Block[] = [
         "--policy",
         "ask, which is the default, or deny-all. A peer also gets those in the host's peerPolicies.",
       ],
+      ["--deny, --ask", "Any. Those of this machine and of this folder go along."],
+      [
+        "--allow",
+        "Only a person, as a peer, and no blanket rule, unless the host's peerPolicies has approve-all.",
+      ],
       ["--mode", "Never. The session starts in the agent's asking mode."],
       ["--env, --mcp, --add-dir", "Never. The command that works takes them to the host, over ssh on stdin."],
       [
@@ -72,7 +77,7 @@ const remote: Block[] = [
 
 const policies: Block[] = [
   "An agent runs in a mode in which it asks before it acts. The session's policy answers some of those requests, " +
-  "each for that once, and the rest wait for a person.",
+  "each for that once, and the rest wait for a person. Rules come before the policy: see acpmux help rules.",
   { heading: "Narrowest first", entries: POLICIES.map((policy) => [policy, POLICY_BRIEFS[policy]]) },
   "Only a person at a terminal can allow a request, here or on a host that serves this machine as a peer. A script " +
   "or an agent can deny one. Anyone can narrow a running session's policy; only a person on its own machine can widen it.",
@@ -82,6 +87,39 @@ const policies: Block[] = [
       ["acpmux new --policy approve-edits", "A session that should not ask gets its policy when it starts"],
       ["acpmux pending", "What waits, with the commands that answer it"],
       ["acpmux set review policy=deny-all", "Narrow one"],
+    ],
+  },
+];
+
+const rules: Block[] = [
+  "A rule answers requests for every agent alike. Deny rules come first, then ask rules, allow rules and the " +
+  "policy; deny-all denies whatever they say. They belong to this machine, a folder with its worktrees, a preset " +
+  "or a session. Deny and ask rules travel with every start, to hosts too.",
+  {
+    heading: "Syntax",
+    entries: [
+      ["Bash(git status)", "That command"],
+      ["Bash(npm run *)", "With any arguments, or none. Bash(npm run:*) is the same"],
+      [
+        "Edit(src/**)",
+        "Files, from the session's folder. //etc/** is from the root, and ~/notes/** from your home",
+      ],
+      ["Read(**/.env)", "At any depth, as a name by itself is"],
+      ["WebFetch(domain:example.com)", "A site. domain:*.example.com is its subdomains"],
+      ["mcp__github__create_issue", "An MCP tool. mcp__github is all of that server's"],
+      ["Bash, Edit, Read, WebFetch, WebSearch", "All of that kind"],
+    ],
+  },
+  "A command line is allowed only if every command in it is, and denied if any is, however it is spelled. What " +
+  "cannot be known before it runs, such as eval, asks while a deny rule could apply.",
+  "Rules see only what an agent asks, and are no sandbox: an allowed script can do anything. Where an agent acts " +
+  "unasked and cannot be given a rule, rule add, rule check and the start say so.",
+  {
+    heading: "Examples",
+    examples: [
+      ["acpmux new --policy approve-all --deny 'Bash(git push *)'", "Anything but that"],
+      ["acpmux rule add allow 'Bash(npm test *)' --cwd .", "For every session in this folder"],
+      ["acpmux rule check 'Bash(npm test | tee log)'", "What would happen, and why"],
     ],
   },
 ];
@@ -102,13 +140,15 @@ const errors: Block[] = [
 export const CONFIG_KEYS: Entry[] = [
   ["defaultHarness", "The agent when -m names none (default: the first installed)"],
   ["permissionPolicy", "The policy of a local start that names none (default: ask)"],
+  ["rules", 'The rules of this machine: {"allow": [...], "ask": [...], "deny": [...]}; acpmux rule edits it'],
+  ["folderRules", 'Such rules by folder: {"~/src/api": {"allow": [...]}}; acpmux rule edits it with --cwd'],
   [
     "harnesses",
     'Agents by name: {"argv": [...], "env": {...}, "askingModes": [...]}. The first asking mode is the start mode; [] says that it has no modes and always asks. "login" and "native" are the argv for those commands, with {id} for the conversation. An entry named like a built-in one overrides only the fields that it gives.',
   ],
   [
     "presets",
-    "Start options by name, for -p: description, harness, model, effort, policy, tags, env, mcpServers, additionalDirectories, systemPrompt and questions",
+    "Start options by name, for -p: description, harness, model, effort, policy, rules, tags, env, mcpServers, additionalDirectories, systemPrompt and questions",
   ],
   ["webRoots", "The folders in which other machines may start sessions; acpmux root edits it"],
   ["peerPolicies", 'The policies that a peer may start with (default: ["ask", "deny-all"])'],
@@ -136,6 +176,7 @@ const config: Block[] = [
 export const TOPICS: Record<string, { brief: string; blocks: Block[] }> = {
   remote: { brief: "What a host accepts from another machine", blocks: remote },
   policies: { brief: "What is approved without asking, and who can approve", blocks: policies },
+  rules: { brief: "Allowing, asking about and denying single commands, files and tools", blocks: rules },
   errors: { brief: "Every reason, by exit status", blocks: errors },
   config: { brief: "The keys of config.json", blocks: config },
 };

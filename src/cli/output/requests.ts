@@ -36,24 +36,26 @@ function detailBeyondTitle({ title, detail }: PendingRequest): string {
 /** Says where the rest is, for a request whose summary the daemon has cut short. */
 function cutNotes(ref: string, { title, detail }: PendingRequest): string[] {
   return (detail || title).endsWith("…")
-    ? [`That is cut short; ${acpmux("attach", ref)} shows all of it`]
+    ? [`That is cut short; ${acpmux("pending", ref)} shows all of it`]
     : [];
 }
 
-/** What a request asks, and the commands that answer it. */
-export function describeRequest(session: Session, request: PendingRequest): string {
-  const { title, kind, allowOption, fields = [] } = request;
+/** What a request asks, and the commands that answer it. `whole` has inert lines to show in place of its summary. */
+export function describeRequest(session: Session, request: PendingRequest, whole?: string[]): string {
+  const { title, kind, allowOption, because, fields = [] } = request;
   const { allow, answer, deny } = answerCommands(session, request);
   const lines = [
-    detailBeyondTitle(request),
-    ...cutNotes(session.ref, request),
+    ...whole ? [] : [detailBeyondTitle(request), ...cutNotes(session.ref, request)],
+    because === undefined ? "" : `Why it asks: ${because}`,
     allowOption === undefined ? "" : ONLY_ALWAYS,
     ...fieldLines(fields),
     allow ?? `${answer} ${mainField(fields) ? "VALUE" : "FIELD=VALUE…"}`,
     deny,
   ];
-  return [`${session.ref} asks (${kind}): ${title}`, ...lines.filter(Boolean).map((line) => `  ${line}`)]
-    .map(inertLine).join("\n");
+  const rest = [...whole ?? [], ...lines.filter(Boolean).map(inertLine)];
+  return [inertLine(`${session.ref} asks (${kind}): ${title}`), ...rest.map((line) => `  ${line}`)].join(
+    "\n",
+  );
 }
 
 /** The requests that wait in these sessions, as `--json` lists them. */

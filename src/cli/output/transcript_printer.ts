@@ -59,7 +59,9 @@ export class TranscriptPrinter {
         return this.#lines([inertLine(describeMedia(change))]);
       case "answer": {
         const line = inertLine(
-          `${change.answer} by ${change.by}: ${change.title}${describeValues(change.values)}`,
+          `${change.answer} by ${[change.by, ...change.rules ?? []].join(" ")}: ${change.title}${
+            describeValues(change.values)
+          }`,
         );
         return this.#lines([
           change.answer === "denied" || change.answer === "cancelled" ? red(line) : green(line),

@@ -67,7 +67,9 @@ export class TurnPrinter implements Disposable {
     if (change.type === "notice") return [`acpmux: ${change.text}`];
     if (change.type === "media") return [describeMedia(change)];
     if (this.quiet) return [];
-    if (change.type === "answer") return [`[${change.answer}] ${change.title}`];
+    if (change.type === "answer") {
+      return [`[${change.answer}] ${change.title}${change.rules ? `, by ${change.rules.join(", ")}` : ""}`];
+    }
     return this.#titles.add(change).map((title) => `[tool] ${title}`);
   }
 

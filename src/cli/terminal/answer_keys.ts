@@ -1,4 +1,8 @@
 import type { PermissionRequest } from "../../transcript/items.ts";
+import type { Style } from "../output/style.ts";
+import { fit, widthOf } from "../output/text_width.ts";
+import type { Footer } from "./attach/screen.ts";
+import { AnswerForm, type FormHost } from "./answer_forms.ts";
 import type { Key } from "./keys.ts";
 
 /** How long a request must be on the screen before a key can answer it, since an earlier key may be in transit. */
@@ -19,20 +23,20 @@ function alwaysOption({ options }: PermissionRequest): string | undefined {
   return offered("allow_once") ? undefined : offered("allow_always")?.optionId;
 }
 
-const DECISIONS = new Map<string | undefined, "allow" | "deny">([["y", "allow"], ["n", "deny"]]);
+const ANSWERS = new Map([["y", "allow"], ["n", "deny"], ["a", "always"], ["r", "reason"]] as const);
 
-/** The callbacks of `AnswerKeys`. */
-export interface AnswerKeysListener {
-  /** Called when a key can answer from now on. */
-  armed(): void;
+/** The callbacks of `AnswerKeys`. `redraw` is also called when a key can answer from now on. */
+export interface AnswerKeysListener extends FormHost {
   /** `choice` has the parameters that make the call answer exactly this request. */
   answered(decision: "allow" | "deny", choice: { id: string; optionId?: string }): void;
 }
 
 /** Decides when a key is the answer to the request on the screen: only one that stands alone, after it has appeared. */
 export class AnswerKeys implements Disposable {
-  /** Whether the next `y` or `n` can answer it. */
+  /** Whether the next key can answer it. */
   armed = false;
+  /** Present while an answer is being typed. */
+  form?: AnswerForm;
   /** The key that is the answer unless typing follows it. */
   #held?: Key;
   #timer?: ReturnType<typeof setTimeout>;
@@ -51,18 +55,29 @@ export class AnswerKeys implements Disposable {
   get keys(): string {
     return `[y] allow${
       alwaysOption(this.request) === undefined ? "" : " ALWAYS, not just this once"
-    }  [n] deny`;
+    }  [n] deny${alwaysOption(this.request) === undefined ? "  [a] always" : ""}  [r] deny with a reason`;
+  }
+
+  /** The keys that answer, or the form that one of them has opened. */
+  layout(width: number, style: Style): Footer {
+    const keys = fit(`${this.keys} `, width);
+    return this.form?.layout(width, style) ?? { rows: [style.bold(keys)], row: 0, column: widthOf(keys) };
   }
 
   /** Takes the keys of one read, and returns those that are typing rather than an answer. */
   press(keys: Key[]): Key[] {
     return keys.flatMap((key) => {
       const held = this.#held;
+      if (this.form) {
+        if (key.name === "ctrl-c" || key.name === "ctrl-d") return [key];
+        this.form.press(key);
+        return [];
+      }
       if (held && (key.name === "enter" || key.name === "ctrl-d")) {
         this.#answer();
         return key.name === "enter" ? [] : [key];
       }
-      if (!held && this.armed && key.name === "text" && DECISIONS.has(key.text.toLowerCase())) {
+      if (!held && this.armed && key.name === "text" && this.#answerOf(key)) {
         this.#held = key;
         this.#after(ALONE_MS, () => this.#answer());
         return [];
@@ -76,8 +91,22 @@ export class AnswerKeys implements Disposable {
     clearTimeout(this.#timer);
   }
 
+  #answerOf({ text = "" }: Key) {
+    const answer = ANSWERS.get(text.toLowerCase() as "y");
+    return answer === "always" && alwaysOption(this.request) !== undefined ? undefined : answer;
+  }
+
   #answer(): void {
-    const decision = DECISIONS.get(this.#held?.text?.toLowerCase())!;
+    const decision = this.#answerOf(this.#held!)!;
+    if (decision === "always" || decision === "reason") {
+      clearTimeout(this.#timer);
+      this.#held = undefined;
+      this.form = new AnswerForm(decision, this.request.id, this.listener, () => {
+        this.form = undefined;
+        this.#armAfter(performance.now());
+      });
+      return this.listener.redraw();
+    }
     // The daemon may refuse the answer, and then the question stands.
     this.#armAfter(performance.now());
     const optionId = decision === "allow" ? alwaysOption(this.request) : undefined;
@@ -88,7 +117,7 @@ export class AnswerKeys implements Disposable {
     [this.armed, this.#held] = [false, undefined];
     this.#after(armingDelay(this.#shownAt, lastKeyAt), () => {
       this.armed = true;
-      this.listener.armed();
+      this.listener.redraw();
     });
   }
 

@@ -4,7 +4,10 @@ import { stableRef } from "../../client/follow.ts";
 import type { Result } from "../../protocol/methods.ts";
 import type { PendingRequest, Session } from "../../protocol/shapes.ts";
 import { inForeground } from "../../system/libc.ts";
-import { showPicker } from "./picker_prompt.ts";
+import { inertLine } from "../../system/inert_text.ts";
+import { wrapFailure } from "../output/wrap_failure.ts";
+import { Screen } from "./attach/screen.ts";
+import { BLANK, showPicker } from "./picker_prompt.ts";
 import { fetchRequest } from "../commands/turn/answer_request.ts";
 import type { Context } from "../framework/context.ts";
 import type { Deadline } from "../framework/deadline.ts";
@@ -62,28 +65,40 @@ export class ApprovalPrompt implements Disposable {
         interrupted: () => this.deadline.interrupt(),
       }));
     }
-    const erase = () => io.err("\r\x1b[K");
+    const screen = new Screen({ ...io, out: io.err });
+    const draw = () =>
+      held.disposed || screen.draw(question.armed ? question.layout(screen.width, style) : BLANK);
     const question: AnswerKeys = held.use(
       new AnswerKeys(whole, -Infinity, {
-        armed: () => io.err(`\r${style.bold(question.keys)} `),
+        call,
+        session: target.session,
+        redraw: draw,
+        report: (error) => {
+          if (held.disposed || failedWith(error, "permission.not_pending")) return;
+          screen.lines(wrapFailure(Failure.from(error), screen.width).trimEnd().split("\n"));
+          draw();
+        },
         answered: (decision, { optionId }) =>
           this.#answer(call(decision, { ...target, optionId }), session, request),
       }),
     );
-    held.defer(erase);
     held.use(this.#keyboard.hold({
       end: () => this.deadline.interrupt(),
+      redraw: draw,
       keys: (keys) => {
-        if (keys.some(({ name }) => name === "ctrl-c" || name === "ctrl-d")) this.deadline.interrupt();
-        else if (question.press(keys).length > 0) erase();
+        if (keys.some(({ name }) => name === "ctrl-c" || name === "ctrl-d")) return this.deadline.interrupt();
+        question.press(keys);
+        draw();
       },
     }));
+    held.defer(() => screen.draw(BLANK));
     const lines = requestLines(whole, style);
     // The start of a long request may have scrolled off the screen, so a summary follows it.
     const { columns } = io.size();
     if (lines.length > 3 || widthOf(lines.join("")) > 3 * columns) {
       lines.push(style.yellow(requestSummary(whole, columns)));
     }
+    if (request.because) lines.push(style.dim(inertLine(`Why it asks: ${request.because}`)));
     io.err(`${lines.join("\n")}\n`);
   }
 

@@ -33,6 +33,7 @@ const NAMES = {
   "\x1b\x7f": "cut-word",
   "\x15": "cut-start",
   "\x0b": "cut-end",
+  "\x1b": "escape",
   "\x03": "ctrl-c",
   "\x04": "ctrl-d",
   "\x1a": "ctrl-z",

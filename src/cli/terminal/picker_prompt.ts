@@ -11,7 +11,8 @@ import { Screen } from "./attach/screen.ts";
 import { Keyboard } from "./keyboard.ts";
 import { Picker } from "./picker.ts";
 
-const BLANK = { rows: [""], row: 0, column: 0 };
+/** A footer that shows nothing. */
+export const BLANK = { rows: [""], row: 0, column: 0 };
 
 /** Shows the question and its picker until disposed. */
 export function showPicker(

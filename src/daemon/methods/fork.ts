@@ -7,6 +7,7 @@ import { failedWith, Failure } from "../../protocol/failure.ts";
 import { isGiven } from "../../protocol/vocabulary.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Origin } from "../../sessions/stored_session.ts";
+import { mergeRules } from "../../rules/rulebook.ts";
 import { delay } from "../../system/waiting.ts";
 import { Summary } from "../../transcript/summary.ts";
 import type { Request } from "../services.ts";
@@ -43,10 +44,15 @@ export function planFork({ options: asked }: StartPlan, ref: string, request: Re
     ...secretOptions,
   }, asked);
   const gave = (spec.preset?.gave ?? []).filter((name) => !isGiven(asked[name]));
+  const { principal, config: { current: { peerPolicies } } } = request;
+  // Without its source's allow rules a fork only asks more, so a caller that may not give them goes without.
+  const allow = may(principal, "startAllowing", { relay: asked.relay, peerPolicies })
+    ? spec.allow
+    : undefined;
   return {
-    options,
+    options: { ...options, ...mergeRules([asked, { allow }]) },
     storedEnv: { ...secretOptions.env, ...asked.storeEnv && asked.env },
-    preset: spec.preset && { name: spec.preset.name, gave },
+    preset: spec.preset && { ...spec.preset, gave },
     // A mode that does not ask is a person's choice for one session.
     mode: sameAgent && spec.mode !== null && askingModes?.includes(spec.mode) ? spec.mode : undefined,
     sharedFolder: options.cwd === spec.cwd && (spec.scratch || spec.worktree)

@@ -11,6 +11,9 @@ import { gitDirsOf } from "../../workspace/git_files.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Worktree } from "../../workspace/worktree.ts";
 import type { SessionSpec } from "../../sessions/record.ts";
+import type { Human } from "../../protocol/vocabulary.ts";
+import { rulesInForce } from "../../sessions/session_rules.ts";
+import { blanketIn } from "./start_rules.ts";
 import { callersOptions } from "./start_plan.ts";
 import type { Request } from "../services.ts";
 
@@ -18,9 +21,13 @@ import type { Request } from "../services.ts";
 const TRACE_KEYS = ["traceparent", "tracestate", "baggage"];
 
 /** @throws {Failure} When this caller may not open the session again as it is. */
-export function checkReopening(session: LiveSession, request: Request): void {
+export async function checkReopening(
+  session: LiveSession,
+  relay: Human | undefined,
+  request: Request,
+): Promise<void> {
   if (may(request.principal, "reopenAny")) return;
-  const fields = refusedInSession(session, request);
+  const fields = await refusedInSession(session, relay, request);
   if (fields.length === 0) return;
   const { servedAs } = request.principal;
   const message =
@@ -30,10 +37,12 @@ export function checkReopening(session: LiveSession, request: Request): void {
   throw new Failure("session.reopen_refused", message, { fields, servedAs });
 }
 
-function refusedInSession(
+async function refusedInSession(
   { spec, askingModes }: LiveSession,
-  { principal, config: { current: config }, home }: Request,
-): string[] {
+  relay: Human | undefined,
+  request: Request,
+): Promise<string[]> {
+  const { principal, config: { current: config }, home } = request;
   const { cwd, scratch, worktree, mode } = spec;
   // Whatever a session stores under the name of a start option is judged as that option.
   const stored = new Map(Object.entries(spec));
@@ -41,6 +50,7 @@ function refusedInSession(
     ...Object.fromEntries(Object.keys(START_OPTIONS).map((name) => [name, stored.get(name)])),
     mode: mode === null || !askingModes || askingModes.includes(mode) ? undefined : mode,
     worktree: worktree !== null,
+    relay,
     preset: spec.preset?.name,
     env: spec.envNames && Object.fromEntries(spec.envNames.map((name) => [name, ""])),
   };
@@ -51,7 +61,12 @@ function refusedInSession(
   // A start from another machine has its `meta` dropped, which cannot be done to a stored session.
   const meta = passesMeta(spec) ? ["meta"] : [];
   const options = callersOptions({ options: start, preset: spec.preset });
-  return [...refusedFields(principal, options, { config, harness, folder }), ...meta];
+  const blanket = await blanketIn(options, cwd, request);
+  // The config's allow rules go on applying in a session that somebody else started.
+  const inherits = !may(principal, "allowRulesApply") &&
+    rulesInForce(spec, request).some(({ rules }) => rules.allow?.length);
+  const fields = refusedFields(principal, options, { config, harness, folder, blanket });
+  return [...new Set([...fields, ...meta, ...inherits ? ["allow"] : []])];
 }
 
 /** Whether a session gives its agent a `_meta` that could say what it may do. */

@@ -9,6 +9,7 @@ import type { Params } from "../../protocol/methods.ts";
 import { isGiven, isObject } from "../../protocol/vocabulary.ts";
 import type { SessionSpec } from "../../sessions/record.ts";
 import { loadPart } from "../../sessions/daemon_context.ts";
+import { rulesInForce } from "../../sessions/session_rules.ts";
 import { checkCopiesExist } from "../../workspace/attachments_folder.ts";
 import { identify } from "../../system/processes.ts";
 import { notAllowable } from "../../sessions/permissions.ts";
@@ -101,7 +102,7 @@ function givenTo({ envNames = [], mcpServers, additionalDirectories, systemPromp
 function answer(
   session: LiveSession,
   decision: "allow" | "deny",
-  choice: { id?: string; optionId?: string },
+  choice: { id?: string; optionId?: string; message?: string },
   by: string,
 ) {
   const { id, title } = session.answer(decision, choice, by);
@@ -172,7 +173,7 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
     return { session: session.summary, queue: session.queue() };
   },
 
-  allow(params, request) {
+  async allow(params, request) {
     const session = find(params, request);
     const { pending } = session.summary;
     const meant = pending.filter(({ id }) => id === (params.id ?? id));
@@ -182,7 +183,8 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
       ...session.spec,
       askingModes: session.askingModes,
     });
-    return answer(session, "allow", params, by);
+    if (params.always === undefined) return answer(session, "allow", params, by);
+    return await (await loadPart(() => import("./rules.ts"))).allowAlways(session, params, by, request);
   },
 
   deny: (params, request) => answer(find(params, request), "deny", params, request.principal.name),
@@ -210,6 +212,7 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
       "MCP servers": mcpServers,
       "additional folders": additionalDirectories,
       "system prompt": systemPrompt,
+      "rules": rulesInForce(session.spec, request),
     };
     const leftOut = Object.entries(given).flatMap(([what, value]) => isGiven(value) ? [what] : []);
     return { session: session.summary, program, leftOut };
@@ -266,7 +269,7 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
     if (model ?? effort ?? mode) await session.changeSettings({ model, effort, mode });
     // Again, since the policy may have been narrowed while the agent was being set.
     judge();
-    session.update({ tags: tagsAfter(), shared, policy });
+    await session.update({ tags: tagsAfter(), shared, policy });
     return { session: session.summary };
   },
 };

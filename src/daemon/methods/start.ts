@@ -31,6 +31,9 @@ import type { Origin } from "../../sessions/stored_session.ts";
 import { callersOptions, planStart, type StartPlan } from "./start_plan.ts";
 import type { Request } from "../services.ts";
 import { checkReopening } from "./reopening.ts";
+import { blanketIn, ownRulesFor } from "./start_rules.ts";
+import { checkRules } from "../../protocol/rule_syntax.ts";
+import { mergeRules } from "../../rules/rulebook.ts";
 import { checkTagCount } from "./session.ts";
 
 /** A start that has been accepted. */
@@ -48,6 +51,7 @@ const starting = new Map<string, Promise<unknown>>();
 /** Starts a session, or with `ensure` returns the one of that name. */
 export async function start(params: Start, request: Request): Promise<Result<"start">> {
   const { name } = params;
+  checkRules(params);
   if (name === undefined) {
     if (params.ensure) throw new Failure("rpc.invalid_params", "ensure needs a name");
     return await startNew(params, request);
@@ -65,15 +69,24 @@ async function reuse(session: LiveSession, params: Start, request: Request): Pro
   const { name, harness } = session.spec;
   if (!params.ensure) throw new Failure("name.taken", `the name "${name}" is in use`);
   if (session.closed) {
-    checkReopening(session, request);
+    await checkReopening(session, params.relay, request);
     using _folders = await holdFolders(session.spec);
     const ownShell = params.shellEnv && mayGive(request.principal, "shellEnv");
     const env = ownShell ? await callerEnvironment(params, request, harness) : null;
     if (!request.sessions.has(session)) return await startNew(params, request);
     request.sessions.checkUnheld(harness, session.conversationId, session);
+    await narrow(session, params, request);
     await session.start(env);
-  }
+  } else await narrow(session, params, request);
   return { session: session.summary, created: false };
+}
+
+/** Gives a session that exists the deny and ask rules of a start, since its caller will rely on them. */
+async function narrow(session: LiveSession, params: Start, request: Request): Promise<void> {
+  const { deny, ask } = ownRulesFor(session.spec, params, undefined, request);
+  if (!deny && !ask) return;
+  session.setRules(mergeRules([session.spec, { deny, ask }]));
+  await session.applyRules();
 }
 
 /** The environment that a start brings: its caller's if that sent one and may, and otherwise a login's. */
@@ -149,7 +162,7 @@ async function startNew(asked: Start, request: Request): Promise<Result<"start">
   using _held = made;
   try {
     if (repository && worktree) await addWorktree(git, repository, worktree);
-    const spec: SessionSpec = {
+    const plain: SessionSpec = {
       id,
       name,
       harness: accepted.harness,
@@ -173,6 +186,10 @@ async function startNew(asked: Start, request: Request): Promise<Result<"start">
       questions: params.questions || params.showsQuestions || undefined,
       preset: plan.preset,
       resumed: params.resume !== undefined || undefined,
+    };
+    const spec = {
+      ...plain,
+      ...ownRulesFor({ cwd, worktree: plain.worktree, preset: plan.preset }, params, plan.source, request),
     };
     const session = await create(
       spec,
@@ -228,8 +245,9 @@ async function judge(
   plan: StartPlan,
   env: Environment,
   git: Git,
-  { principal, config: file, home }: Request,
+  request: Request,
 ): Promise<Accepted> {
+  const { principal, config: file, home } = request;
   const [config, params] = [file.current, callersOptions(plan)];
   const harness = harnessNamed(params.harness ?? defaultHarness(config, env.PATH ?? ""), config);
   const roots = new Roots(config.webRoots, home);
@@ -259,6 +277,11 @@ async function judge(
     config,
     harness,
     folder,
+    blanket: await blanketIn(
+      { ...params, preset: plan.preset?.name },
+      params.worktree ? undefined : folder?.path,
+      request,
+    ),
     noRepository: params.worktree &&
       (mayLook ? typeof repository === "string" : !seemsInRepository(folder?.path ?? "/")),
     alternatives: () => ({

@@ -5,11 +5,14 @@ import { mayGive } from "../../guard/start_check.ts";
 import type { Host } from "../../hosts/host.ts";
 import { failedWith } from "../../protocol/failure.ts";
 import type { Start } from "../../protocol/methods.ts";
+import { checkRules } from "../../protocol/rule_syntax.ts";
+import { restraintsOf } from "../../rules/rulebook.ts";
 import { isGiven } from "../../protocol/vocabulary.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { SessionSpec } from "../../sessions/record.ts";
 import type { Origin } from "../../sessions/stored_session.ts";
 import type { Request } from "../services.ts";
+import { rulesForHost } from "./start_rules.ts";
 
 /** The options of this machine's own preset that apply whoever names it. */
 const OWN_WORD = ["env", "mcpServers"] as const;
@@ -34,10 +37,15 @@ export function planStart(asked: Start, { principal, config }: Request): StartPl
   const storedEnv = asked.storeEnv ? asked.env ?? {} : {};
   if (asked.preset === undefined || !mayGive(principal, "preset")) return { options: asked, storedEnv };
   const preset = ownPreset(asked.preset, config);
+  const rules = config.current.presets[asked.preset]?.rules;
   return {
     options: withDefaults(preset, asked),
     storedEnv: { ...preset.env, ...storedEnv },
-    preset: { name: asked.preset, gave: OWN_WORD.filter((name) => !isGiven(asked[name])) },
+    preset: {
+      name: asked.preset,
+      gave: OWN_WORD.filter((name) => !isGiven(asked[name])),
+      rules: rules && restraintsOf([rules]),
+    },
   };
 }
 
@@ -54,7 +62,14 @@ export function callersOptions({ options, preset }: Pick<StartPlan, "options" | 
 }
 
 /** The start that a host is sent. Unless it has a preset of the name for this link, this machine's goes as if it were flags. */
-export async function startForHost(asked: Start, host: Host, { config, signal }: Request): Promise<Start> {
+export async function startForHost(asked: Start, host: Host, request: Request): Promise<Start> {
+  checkRules(asked);
+  const start = await withOwnPreset(asked, host, request);
+  const preset = start.preset === asked.preset ? undefined : request.config.current.presets[asked.preset!];
+  return { ...start, ...rulesForHost(asked, preset?.rules ?? {}, request) };
+}
+
+async function withOwnPreset(asked: Start, host: Host, { config, signal }: Request): Promise<Start> {
   if (asked.preset === undefined) return asked;
   const { presets } = await host.call("presets", {}, signal).catch((error) => {
     if (!failedWith(error, "access.denied", "host.version_skew")) throw error;

@@ -1,7 +1,7 @@
 /** The methods that are about one session. Each result has the session as it is after the call. */
 import * as z from "zod";
 import { method } from "../declare_method.ts";
-import { MAX_ATTACHED, UPLOAD_CHUNK_BYTES } from "../limits.ts";
+import { MAX_ATTACHED, MAX_QUESTION_BYTES, UPLOAD_CHUNK_BYTES } from "../limits.ts";
 import { program } from "../machine_shapes.ts";
 import * as s from "../shapes.ts";
 
@@ -124,16 +124,24 @@ export const SESSION_METHODS = {
     route: "session",
     retry: { safeWith: "id" },
     relaysHuman: true,
-    params: { ...choice, relay: s.human.optional() },
-    result: answered,
+    params: {
+      ...choice,
+      relay: s.human.optional(),
+      /** Also adds allow rules there: `rules`, or else those that `rule_suggest` gives. */
+      always: z.enum(["session", "folder"]).optional(),
+      rules: s.ruleList.min(1).optional(),
+    },
+    added: { always: "refuse", rules: "refuse" },
+    result: answered.extend({ rules: names.optional(), scope: z.string().optional() }),
   }),
 
   deny: method({
-    description: "Denies a permission request, or declines a question",
+    description: "Denies a permission request, or declines a question; with `message`, tells the agent why",
     access: "drive",
     route: "session",
     retry: { safeWith: "id" },
-    params: choice,
+    params: { ...choice, message: z.string().min(1).max(MAX_QUESTION_BYTES).optional() },
+    added: { message: "refuse" },
     result: answered,
   }),
 

@@ -3,6 +3,7 @@ import { LOCAL_FLAGS } from "../../../protocol/client_tables.ts";
 import type { Start } from "../../../protocol/methods.ts";
 import { FLAG_GROUPS, type FlagContext, START_OPTIONS } from "../../../protocol/start_options.ts";
 import { isGiven } from "../../../protocol/vocabulary.ts";
+import { realPath } from "../../../system/paths.ts";
 import type { Flag, FlagValues } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
 import { parsePair } from "../../framework/values.ts";
@@ -47,6 +48,7 @@ export async function startFrom(
     : {};
   const flagContext: FlagContext = {
     path: (path) => context.path(path),
+    folder: () => realPath(".") ?? undefined,
     environment: () => context.io.environment(),
     pair: parsePair,
     mcpServers,

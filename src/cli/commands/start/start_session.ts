@@ -61,7 +61,9 @@ async function startOrFix(
     });
     if (
       !created &&
-      [start.resume, start.preset, start.storeEnv, start.systemPrompt, start.questions].some(isGiven)
+      [start.resume, start.preset, start.storeEnv, start.systemPrompt, start.questions, start.allow].some(
+        isGiven,
+      )
     ) {
       context.notice(
         `${session.ref} exists, so it keeps its own conversation and settings, whatever the flags say`,

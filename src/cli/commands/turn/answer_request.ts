@@ -4,8 +4,8 @@ import { callWithRetry, type RetryOptions } from "../../../client/retry.ts";
 import type { PendingRequest, Session } from "../../../protocol/shapes.ts";
 import type { PermissionRequest, Question } from "../../../transcript/items.ts";
 import { requestOf } from "../../../transcript/tool_details.ts";
-import { inertLine } from "../../../system/inert_text.ts";
 import type { Flag, FlagValues } from "../../framework/command.ts";
+import { styleOf } from "../../output/style.ts";
 import type { Context } from "../../framework/context.ts";
 
 /** The flags of `allow` and `deny`. */
@@ -18,7 +18,7 @@ export const ANSWER_FLAGS = {
 export async function fetchRequest(
   { daemon }: Context,
   session: Session,
-  { seq }: PendingRequest,
+  { seq }: Pick<PendingRequest, "seq">,
   retry: RetryOptions,
 ): Promise<PermissionRequest | Question> {
   const query = { session: stableRef(session), since: seq - 1, limit: 1 };
@@ -28,18 +28,20 @@ export async function fetchRequest(
   throw new Failure("host.protocol", `event ${seq} of ${session.ref} is not the request that waits`);
 }
 
-/** Answers a permission request, and prints which one it was. */
-export async function answerRequest(
-  context: Context,
-  decision: "allow" | "deny",
-  ref: string,
-  flags: FlagValues<typeof ANSWER_FLAGS>,
-): Promise<void> {
-  const params = { session: context.session(ref), id: flags.id, optionId: flags.option };
-  const { session, id, title } = await context.daemon.call(decision, params);
-  const answer = decision === "allow" ? "allowed" : "denied";
-  context.print(
-    { ref: session.ref, id, title, answer },
-    () => inertLine(`${answer} in ${session.ref}: ${title}`),
-  );
+/** The parameters that pick a request and an answer to it. */
+export function choiceFrom(context: Context, ref: string, { id, option }: FlagValues<typeof ANSWER_FLAGS>) {
+  return { session: context.session(ref), id, optionId: option };
+}
+
+/** The fields that `--json` adds for a request that has been fetched whole. */
+export function wholeOf(request: PermissionRequest | Question | undefined) {
+  if (request?.type !== "request") return {};
+  const { command, paths, diffs, texts, input } = request.call;
+  return { command: command || null, paths, diffs, texts, input };
+}
+
+/** The command, diffs or plan of such a request, as lines for stdout. */
+export async function wholeLines({ io }: Context, request: PermissionRequest | Question | undefined) {
+  if (request?.type !== "request") return undefined;
+  return (await import("../../output/tool_call.ts")).requestLines(request, styleOf(io, "stdout")).slice(1);
 }

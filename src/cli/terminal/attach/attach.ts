@@ -143,6 +143,7 @@ class Attachment {
       this.#lastShown = await fetchRequest(this.context, this.session, request, retry);
       this.#printer.print(this.#lastShown);
     }
+    if (request.because) this.#screen.lines([this.#style.dim(inertLine(`Why it asks: ${request.because}`))]);
     this.#draw();
     const [{ call }, shown] = [this.context.daemon, this.#lastShown];
     const target = { session: stableRef(this.session), id: shown.id };
@@ -157,12 +158,18 @@ class Attachment {
         answered: (values) => sent(values ? call("answer", { ...target, values }) : call("deny", target)),
       })
       : new AnswerKeys(shown, this.#lastKeyAt, {
-        armed,
+        call,
+        session: target.session,
+        redraw: armed,
+        report: (error) => this.#report(error),
         answered: (decision, choice) => sent(call(decision, { ...target, ...choice })),
       });
   }
 
   #closeQuestion(): void {
+    // The request may have been answered elsewhere while its reason was being typed.
+    const reason = this.#question instanceof AnswerKeys && this.#question.form?.unsentReason;
+    if (reason) this.#editor.text += reason;
     this.#question?.[Symbol.dispose]();
     this.#question = null;
   }

@@ -2,7 +2,7 @@ import type { Session } from "../../../protocol/shapes.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import { STATUS_PAINT } from "../../output/session_table.ts";
 import type { Style } from "../../output/style.ts";
-import { fit, widthOf } from "../../output/text_width.ts";
+import { fit } from "../../output/text_width.ts";
 import { requestSummary } from "../../output/tool_call.ts";
 import type { Picker } from "../picker.ts";
 import type { LineEditor } from "../line_editor.ts";
@@ -47,14 +47,14 @@ export function footerOf(state: FooterState, width: number, height: number, styl
         : "",
     ),
   ];
-  if (question?.armed && "layout" in question) {
+  if (question?.armed && !("keys" in question)) {
     const { rows, row, column } = question.layout(width, style);
     return { rows: [...head, ...rows], row: head.length + row, column };
   }
   if (question?.armed && "keys" in question) {
-    const keys = fit(`${question.keys} `, width);
-    const rows = [...head, style.yellow(requestSummary(question.request, width)), style.bold(keys)];
-    return { rows, row: rows.length - 1, column: widthOf(keys) };
+    const { rows, row, column } = question.layout(width, style);
+    const above = [...head, style.yellow(requestSummary(question.request, width))];
+    return { rows: [...above, ...rows], row: above.length + row, column };
   }
   const { rows, row, column } = editor.layout(width - 2, Math.max(1, Math.floor(height / 3)));
   return {
