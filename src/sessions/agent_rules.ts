@@ -3,7 +3,6 @@ import { agentEnvironment, type Launch } from "../agents/environment.ts";
 import { type Harness, harnessNamed } from "../agents/harnesses.ts";
 import type { OwnRules } from "../agents/own_rules.ts";
 import type { Enforcer } from "../rules/enforcement.ts";
-import type { RuleGroup } from "../rules/rulebook.ts";
 import type { SessionContext } from "./daemon_context.ts";
 import type { SessionRecord } from "./record.ts";
 import { loadEngine, placeOf, rulesInForce } from "./session_rules.ts";
@@ -14,11 +13,6 @@ export interface Passed {
   fingerprint?: string;
   /** The rules that cannot hold for it. */
   warnings?: string[];
-}
-
-/** Whether any of these rules holds an agent back. */
-export function hasRestraints(groups: RuleGroup[]): boolean {
-  return groups.some(({ rules: { deny, ask } }) => deny?.length || ask?.length);
 }
 
 /** A session's agent, for telling which rules hold for it. */
@@ -42,7 +36,7 @@ export async function passRules(
 ): Promise<Passed & OwnRules> {
   const { spec } = session;
   const groups = rulesInForce(spec, daemon);
-  if (!hasRestraints(groups)) return {};
+  if (!groups.some(({ rules: { deny, ask } }) => deny?.length || ask?.length)) return {};
   const engine = await loadEngine();
   const harness = launch?.harness ?? harnessNamed(spec.harness, daemon.config.current);
   const { deny, ask } = engine.ruleSetOf(groups);

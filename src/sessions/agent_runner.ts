@@ -4,7 +4,6 @@ import { initializeAgent, openConversation, type Opened } from "../agents/handsh
 import { commandOf, harnessNamed } from "../agents/harnesses.ts";
 import { KeeperFolder, startKeeper } from "../agents/keeper.ts";
 import type { OwnRules } from "../agents/own_rules.ts";
-import type { RuleGroup } from "../rules/rulebook.ts";
 import { variablesToStore, withStorageVariables } from "../agents/storage_variables.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
 import { loadSecrets, type Secrets } from "../store/secrets.ts";
@@ -17,7 +16,7 @@ import type { AgentWatch } from "./agent_watch.ts";
 import type { Change } from "./change.ts";
 import type { SessionContext } from "./daemon_context.ts";
 import { lossNotices, setupParams, warningsFor } from "./agent_setup.ts";
-import { hasRestraints, type Passed, passRules } from "./agent_rules.ts";
+import { type Passed, passRules } from "./agent_rules.ts";
 import { isNew, readyAgent, runOf } from "./life.ts";
 import { rulesInForce } from "./session_rules.ts";
 import { saveRecordCopy } from "./record_copy.ts";
@@ -33,7 +32,7 @@ export class AgentRunner {
   /** An agent has been detached, and its processes have yet to be ended. Its folder may have been deleted. */
   #released = false;
   /** The rules that the running agent's own settings are known to be right for. */
-  #rulesPassed?: RuleGroup[];
+  #rulesPassed: unknown[] = [];
 
   constructor(
     private readonly session: StoredSession,
@@ -91,12 +90,12 @@ export class AgentRunner {
     const { session } = this;
     await this.end();
     const launch = await this.launch();
-    const groups = rulesInForce(session.spec, this.daemon);
+    const passed = this.#ruleInputs();
     const rules = await passRules(session, this.daemon, this.#dir, launch);
     signal.throwIfAborted();
     const [{ harness }, secrets] = [launch, this.secrets()];
     const connection = this.#spawn(launch, rules);
-    this.#rulesPassed = groups;
+    this.#rulesPassed = passed;
 
     const abilities = await initializeAgent(connection, session.spec.questions);
     signal.throwIfAborted();
@@ -141,24 +140,23 @@ export class AgentRunner {
 
   /** Whether the rules may have changed since the running agent was last found to have them. */
   get rulesUnchecked(): boolean {
-    const groups = rulesInForce(this.session.spec, this.daemon);
-    const matters = hasRestraints(groups) || runOf(this.session.life)?.ownRules ||
-      this.session.state.ruleWarnings;
-    return groups !== this.#rulesPassed && !!matters;
+    const [now, passed] = [this.#ruleInputs(), this.#rulesPassed];
+    if (now.length === 0) return !!(runOf(this.session.life)?.ownRules ?? this.session.state.ruleWarnings);
+    return now.length !== passed.length || now.some((input, at) => input !== passed[at]);
   }
 
   /** Whether the running agent has to be started anew for its own settings to have the rules. */
   async hasOldRules(): Promise<boolean> {
     const { session } = this;
     if (!this.rulesUnchecked) return false;
-    const groups = rulesInForce(session.spec, this.daemon);
+    const passed = this.#ruleInputs();
     const { fingerprint, warnings } = await passRules(session, this.daemon, this.#dir);
     if (String(warnings) !== String(session.state.ruleWarnings)) {
       session.commit("unsynced", ({ state }) => state.ruleWarnings = warnings);
     }
     const run = runOf(session.life);
     if (run && run.ownRules !== fingerprint) return true;
-    this.#rulesPassed = groups;
+    this.#rulesPassed = passed;
     return false;
   }
 
@@ -190,6 +188,14 @@ export class AgentRunner {
   async endUnrecorded(why: Failure): Promise<void> {
     this.detach(why);
     await endAgentKeepingOutput(this.#dir, this.session.spec.id);
+  }
+
+  /** What the agent's own rules, and the warnings about them, are made from. Each list is replaced when it changes. */
+  #ruleInputs(): unknown[] {
+    const lists = rulesInForce(this.session.spec, this.daemon).flatMap((
+      { rules: { deny, ask } },
+    ) => [deny, ask]);
+    return lists.some((list) => list?.length) ? [this.session.spec.mode, ...lists] : [];
   }
 
   #spawn(launch: Launch, rules: Passed & OwnRules): AgentConnection {

@@ -283,7 +283,9 @@ test("what another machine may allow, and a host's own rules", needs("sshd"), as
   assert.equal((await blanket("Bash")).rules.length, 1);
 
   const add = (host, rule) => ["rule", "add", "allow", rule, "--host", host];
-  assert.equal((await person(laptop, add("box", "Bash(a 'b c' *)"))).rules[0].scope, "machine");
+  assert.partialDeepStrictEqual(await person(laptop, add("box", "Bash(a 'b c' *)")), {
+    rules: [{ scope: "machine" }],
+  });
   assert.equal(
     (await person(laptop, ["rule", "rm", "Bash(b)", "--host", "box"])).error.data.reason,
     "rule.not_found",

@@ -75,7 +75,7 @@ async function overSsh({ io }: Context, host: string, [program = "", ...args]: s
   const text = new TextDecoder();
   const printed = text.decode(stdout).split("\n").flatMap((line): unknown[] => {
     try {
-      return [JSON.parse(line)];
+      return [JSON.parse(line.slice(line.indexOf("{")))];
     } catch {
       return []; // The host's shell may print anything as it starts.
     }

@@ -6,7 +6,7 @@ import { SESSION } from "../../framework/values.ts";
 import { FIX_FLAG, NAME_FLAG, START_FLAGS, startFrom } from "./start_flags.ts";
 import { startSession } from "./start_session.ts";
 
-const { harness, effort, policy, questions, share, tag } = START_FLAGS;
+const { harness, effort, policy, allow, ask, deny, questions, share, tag } = START_FLAGS;
 const inherited = { default: "the session's" };
 
 export const fork = command({
@@ -21,6 +21,9 @@ export const fork = command({
     harness: { ...harness, ...inherited },
     effort: { ...effort, ...inherited },
     policy: { ...policy, ...inherited },
+    allow,
+    ask,
+    deny,
     questions: { ...questions, ...inherited },
     share,
     tag,
