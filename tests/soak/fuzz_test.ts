@@ -57,6 +57,11 @@ test("no frame from another machine harms the daemon or passes the access table"
     uploadId: fc.uuid({ version: 4 }),
     data: pick(btoa("GIF89a"), btoa("text"), "not base64!"),
     values: pick({}, { a: "b" }),
+    act: pick("Bash(rm $x", "Edit(../x)", "WebFetch(x)", "Read"),
+    allow: pick(["Bash"], ["Bash("]),
+    always: pick("session", "folder"),
+    // No rule here could deny the requests that must still be waiting afterwards.
+    rules: pick({ allow: ["Bash"] }, { ask: ["Read(a)"] }, { deny: ["Bash("] }, ["Bash"]),
     attachments: pick([{ uploadId: crypto.randomUUID(), name: "../x", size: 0 }]),
     url: pick("ws://127.0.0.1:1"),
     tags: pick({ a: "b" }, JSON.parse('{"__proto__":"x"}')),

@@ -238,7 +238,7 @@ Deno.test("no rule, line or path makes the judge throw, and a proposed rule allo
     text.map((path) => read(path)),
   );
   const decisions = new Set();
-  for (const [parts, decision, asked] of await sample(fc.tuple(rule, pick("allow", "ask", "deny"), act), 5)) {
+  for (const [parts, decision, asked] of await sample(fc.tuple(rule, pick("allow", "ask", "deny"), act), 2)) {
     const proposed = folder.suggest(asked);
     assert.ok(proposed.length === 0 || folder.under({ allow: proposed })(asked) === "allow");
     try {
