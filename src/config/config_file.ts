@@ -18,7 +18,8 @@ export class ConfigFile {
   #stamp: string;
   #config: Config;
   #problem: Failure | null = null;
-  #brokenText = "";
+  /** Whether the text that was last read mentions rules; undefined when it could not be read. */
+  #mentionsRules?: boolean;
   #emptySince?: number;
 
   /** @throws {Failure} When the file is broken from the start. */
@@ -42,7 +43,7 @@ export class ConfigFile {
   /** Whether the file is broken, and may have deny or ask rules that are therefore not in force. */
   get mayHideRules(): boolean {
     return this.problem !== null &&
-      (this.#brokenText ? MENTIONS_RULES.test(this.#brokenText) : this.#hasRules());
+      (this.#mentionsRules ?? this.#hasRules());
   }
 
   /** Reads the file again if it has changed. */
@@ -50,12 +51,13 @@ export class ConfigFile {
     const stamp = this.#readStamp();
     if (stamp === this.#stamp) return;
     this.#stamp = stamp;
-    this.#brokenText = "";
+    this.#mentionsRules = undefined;
     try {
-      const text = this.#brokenText = readConfigText(this.path);
+      const text = readConfigText(this.path);
+      this.#mentionsRules = MENTIONS_RULES.test(text);
       if (this.#isBeingSaved(text)) return void (this.#stamp = "unread");
       this.#config = parseConfig(text, this.path);
-      [this.#problem, this.#brokenText] = [null, ""];
+      this.#problem = null;
     } catch (error) {
       this.#problem = Failure.from(error);
       // The cause may pass with no change to the file, as when no descriptor is free.

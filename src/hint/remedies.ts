@@ -20,7 +20,7 @@ import {
   startOnlyArgs,
   typedArgs,
 } from "./commands.ts";
-import { ruleCommands } from "./rule_commands.ts";
+import { restraintFlags, ruleCommands } from "./rule_commands.ts";
 import { explainRefusedStart, hostPath, type RefusedStart } from "./refused_start.ts";
 
 /** The request that failed. */
@@ -156,8 +156,7 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
   "remote.field_refused": setAsPerson,
   "remote.policy_refused": rulesAsPerson,
   "rule.invalid": () => run("help", "rules"),
-  "rule.not_found": ({ ref, params: { cwd } }) =>
-    run("rule", "ls", ...flag("--session", ref || undefined), ...flag("--cwd", cwd as string | undefined)),
+  "rule.not_found": ruleElsewhere,
   "rule.unavailable": ({ ref, method, params }) =>
     method === "rule_add"
       ? run("rule", "ls", "--session", ref)
@@ -173,7 +172,13 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
   "session.not_found": listing,
   "session.reopen_refused": (s) =>
     s.start?.name === undefined ? undefined : {
-      script: whereItFailed(s, ["acpmux", "ensure", s.start.name, "-d"]),
+      script: whereItFailed(s, [
+        "acpmux",
+        "ensure",
+        s.start.name,
+        "-d",
+        ...restraintFlags((s.sent ?? s.start) as Start),
+      ]),
       then: promptScript(s.start, refOf(s.route?.name, s.start.name)),
     },
   "store.damaged": (s) => ({ script: whereItFailed(s, ["acpmux", "doctor", "--repair"]) }),
@@ -323,6 +328,15 @@ function rulesAsPerson(s: FailedAttempt): Remedy | undefined {
     ? "This command goes there through ssh"
     : "A person has to type the command in a terminal";
   return { script, message: `${failure.message}. ${how}` };
+}
+
+/** Removes a rule from the scope that has it, if this machine has said which, and otherwise lists the rules. */
+function ruleElsewhere({ ref, route, params, failure: { facts: { scope, of } } }: FailedAttempt): Remedy {
+  const { rules, cwd } = params as Params<"rule_remove">;
+  if (route || scope !== "machine" && scope !== "folder") {
+    return run("rule", "ls", ...flag("--session", ref || undefined), ...flag("--cwd", cwd));
+  }
+  return { script: here(...ruleCommands("rule_remove", rules, { cwd: of as string | undefined })) };
 }
 
 function refusedAllow(s: FailedAttempt): Remedy {

@@ -15,12 +15,17 @@ export function ruleCommands(
     ...flag("--session", session),
     ...flag("--cwd", cwd),
   ];
-  const { deny, ask, allow } = rules;
-  // `rule rm RULE` names it as every kind, though the scope may have it as just one.
-  if (method === "rule_remove" && deny?.length && `${deny}` === `${ask}` && `${ask}` === `${allow}`) {
-    return [command(...deny)];
-  }
+  // `rule rm RULE` names it under every decision, though the scope may have it under just one.
+  const { deny = [], ask = [], allow = [] } = rules;
+  const anyKind = deny.length > 0 &&
+    [ask, allow].every((list) => list.length === deny.length && list.every((rule, at) => rule === deny[at]));
+  if (method === "rule_remove" && anyKind) return [command(...deny)];
   return DECISIONS.flatMap((decision) =>
     rules[decision]?.length ? [command(decision, ...rules[decision])] : []
   );
+}
+
+/** The flags that give a start's deny and ask rules. */
+export function restraintFlags({ deny = [], ask = [] }: Rules): string[] {
+  return [...deny.flatMap((rule) => flag("--deny", rule)), ...ask.flatMap((rule) => flag("--ask", rule))];
 }

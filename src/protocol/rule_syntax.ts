@@ -114,6 +114,11 @@ export function exactLineRule(line: string): string {
   return `Bash(${line.trim().replaceAll("*", "\\*")})`;
 }
 
+/** A glob that matches just this text. */
+export function escapeGlob(text: string): string {
+  return text.replace(/[\\*?[\]{}]/g, "\\$&");
+}
+
 function cutAtWildcards(text: string): WordPattern {
   return text.split(WILDCARD).map((part) => part.replaceAll("\\*", "*"));
 }

@@ -213,7 +213,14 @@ const anyObject = z.custom<Record<string, unknown>>((value) => typeof value === 
 
 /** One entry in a session's transcript. */
 export const event = z.discriminatedUnion("type", [
-  z.object({ ...stamp, type: z.literal("prompt"), prompt: content, steered: z.boolean().optional() }),
+  z.object({
+    ...stamp,
+    type: z.literal("prompt"),
+    prompt: content,
+    steered: z.boolean().optional(),
+    /** It tells the agent why a request was denied. */
+    denial: z.boolean().optional(),
+  }),
   z.object({ ...stamp, type: z.literal("update"), update: anyObject, _meta: z.unknown().optional() }),
   z.object({
     ...stamp,

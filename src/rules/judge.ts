@@ -1,5 +1,7 @@
 /** What the rules say of an act: deny, then ask, then allow. Where they say nothing, the policy decides. */
 import type { Decision } from "../protocol/vocabulary.ts";
+import { escapeGlob } from "../protocol/rule_syntax.ts";
+import { components } from "../system/paths.ts";
 import { clip } from "../system/inert_text.ts";
 import { Allowance } from "./allowance.ts";
 import type { ReadAct } from "./command_line.ts";
@@ -19,8 +21,13 @@ export interface Verdict {
   because?: string;
 }
 
-/** Judges an act in a session's folder. It reads the disk, to resolve links, and changes nothing. */
-export function judge(act: ReadAct, rules: RuleSet, place: Place): Verdict {
+function editOf(file: string): Scoped {
+  const pattern = { base: "root" as const, names: components(escapeGlob(file)) };
+  return { rule: { text: "", tool: "Edit", pattern }, group: { scope: "machine", rules: {} } };
+}
+
+/** Judges an act in a session's folder. It reads the disk, to resolve links, and changes nothing. `config` is the file that has rules. */
+export function judge(act: ReadAct, rules: RuleSet, place: Place, config?: string): Verdict {
   const matcher = new PathMatcher(place);
   const test = restraintTest(act, matcher);
   let doubtful: Scoped | undefined;
@@ -34,6 +41,9 @@ export function judge(act: ReadAct, rules: RuleSet, place: Place): Verdict {
   if (doubtful) {
     const why = act.tool === "Bash" && act.line.unknown || "what it acts on cannot be known before it runs";
     return { decision: "ask", by: [doubtful], because: `the rule could apply: ${clip(why, 200)}` };
+  }
+  if (config !== undefined && rules.deny.length + rules.ask.length > 0 && test(editOf(config)) === YES) {
+    return { decision: "ask", by: [], because: "it would change acpmux's config, and with that the rules" };
   }
   if (rules.allow.length === 0) return { decision: null, by: [] };
   const { by, gaps } = new Allowance(rules.allow, matcher).of(act);

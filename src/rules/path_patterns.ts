@@ -82,8 +82,8 @@ export class PathMatcher {
     return names !== undefined && matchesNames(tests, names, pattern.base === "anywhere", below);
   }
 
-  /** Whether a deny or ask rule's pattern applies to a path. `folder` is the one that the rule was made for, if any. */
-  restrains(pattern: PathPattern, path: string, folder?: string): boolean {
+  /** Whether a deny or ask rule's pattern applies to a path. It is also tried from the `folders` that it was made for. */
+  restrains(pattern: PathPattern, path: string, folders: string[] = []): boolean {
     const { cwd, userHome } = this.place;
     const tests = looseTests(pattern);
     if (pattern.base === "anywhere") {
@@ -91,7 +91,7 @@ export class PathMatcher {
         this.#throughLink(tests[0] ? tests : tests.slice(1), cwd, path);
     }
     const from = (folder: string) => this.#matchesFrom(tests, startOf(pattern, folder, userHome), path);
-    return from(cwd) || folder !== undefined && from(folder) || pattern.base === "slash" && from("/");
+    return from(cwd) || folders.some(from) || pattern.base === "slash" && from("/");
   }
 
   #matchesFrom(tests: (NameTest | null)[], start: string, path: string): boolean {

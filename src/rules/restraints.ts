@@ -19,8 +19,8 @@ export function restraintTest(act: ReadAct, matcher: PathMatcher): (scoped: Scop
   const touched = memoized((use: FileUse) => finder.touchedBy(use));
   let uses: FileUse[] | undefined;
 
-  function fitOfFiles(rule: Extract<Rule, { tool: "Read" | "Edit" }>, folder?: string): Fit {
-    const matches = (path: string) => !rule.pattern || matcher.restrains(rule.pattern, path, folder);
+  function fitOfFiles(rule: Extract<Rule, { tool: "Read" | "Edit" }>, folders?: string[]): Fit {
+    const matches = (path: string) => !rule.pattern || matcher.restrains(rule.pattern, path, folders);
     const known = bestFit(uses ??= filesIn(act, place.cwd).slice(0, MAX_USES), (use) => {
       if (use.tool !== rule.tool) return NO;
       const { paths, below, incomplete } = touched(use);
@@ -39,7 +39,7 @@ export function restraintTest(act: ReadAct, matcher: PathMatcher): (scoped: Scop
     switch (rule.tool) {
       case "Read":
       case "Edit":
-        return fitOfFiles(rule, group.folder);
+        return fitOfFiles(rule, group.folders);
       case "Bash":
         if (act.tool !== "Bash") return NO;
         return rule.pattern

@@ -1,7 +1,7 @@
 /** Which rules are in force where. It reads no rule, so a daemon without any loads no parser. */
 import type { Config } from "../config/schema.ts";
 import type { Rules } from "../protocol/shapes.ts";
-import { type Decision, DECISIONS, type RuleScope } from "../protocol/vocabulary.ts";
+import { DECISIONS, type RuleScope } from "../protocol/vocabulary.ts";
 import { absolute, expandHome, isInside, realPath } from "../system/paths.ts";
 import { inMainCheckout } from "../workspace/git_files.ts";
 import type { Worktree } from "../workspace/worktree.ts";
@@ -12,8 +12,8 @@ export interface RuleGroup {
   rules: Rules;
   /** The folder or the preset, as the config spells it. */
   of?: string;
-  /** For a folder's rules: that folder, in the session's own worktree if it has one. */
-  folder?: string;
+  /** For a folder's rules: that folder, and its counterpart if the session is in a worktree. */
+  folders?: string[];
 }
 
 /** What decides which rules a session has. Its own are `allow`, `ask` and `deny`. */
@@ -50,27 +50,16 @@ export function folderGroups({ cwd, worktree }: RuleHolder, config: Config, user
   const main = entries.length === 0 ? cwd : mainFolderOf({ cwd, worktree });
   return entries.flatMap(([of, rules]): RuleGroup[] => {
     const folder = folderAt(of, userHome);
-    if (!isInside(main, folder)) return isInside(cwd, folder) ? [{ scope: "folder", of, rules, folder }] : [];
+    if (!isInside(main, folder)) {
+      return isInside(cwd, folder) ? [{ scope: "folder", of, rules, folders: [folder] }] : [];
+    }
     const below = main.slice(folder.length);
     const counterpart = cwd.endsWith(below) ? cwd.slice(0, cwd.length - below.length) : folder;
-    return [{ scope: "folder", of, rules, folder: counterpart }];
-  }).sort((a, b) => b.folder!.length - a.folder!.length);
+    return [{ scope: "folder", of, rules, folders: [...new Set([folder, counterpart])] }];
+  }).sort((a, b) => b.folders![0]!.length - a.folders![0]!.length);
 }
 
 /** The folder whose rules a session shares: for one in a worktree, the same folder in the main checkout. */
 export function mainFolderOf({ cwd, worktree }: Pick<RuleHolder, "cwd" | "worktree">): string {
   return inMainCheckout(worktree ? worktree.repository + cwd.slice(worktree.path.length) : cwd);
-}
-
-/** The rules of several sets as one, without repeats. */
-export function mergeRules(sets: Rules[], decisions: readonly Decision[] = DECISIONS): Rules {
-  return Object.fromEntries(decisions.map((decision) => {
-    const all = [...new Set(sets.flatMap((rules) => rules[decision] ?? []))];
-    return [decision, all.length > 0 ? all : undefined];
-  }));
-}
-
-/** Only the deny and ask rules of several sets, as one. */
-export function restraintsOf(sets: Rules[]): Rules {
-  return mergeRules(sets, ["deny", "ask"]);
 }

@@ -1,5 +1,5 @@
 /** The narrowest sensible rules that would allow an act from now on. */
-import { exactLineRule, hostOf, parseRule } from "../protocol/rule_syntax.ts";
+import { escapeGlob, exactLineRule, hostOf, parseRule } from "../protocol/rule_syntax.ts";
 import { isInside, parentOf } from "../system/paths.ts";
 import { shellJoin } from "../system/shell_words.ts";
 import { Allowance, type Gap } from "./allowance.ts";
@@ -9,7 +9,7 @@ import { judge } from "./judge.ts";
 import { PathMatcher } from "./path_patterns.ts";
 import { SHELL_STATE } from "./programs.ts";
 import type { RuleSet } from "./rule_set.ts";
-import { escapeGlob, isPlain } from "./words.ts";
+import { isPlain } from "./words.ts";
 
 /**
  * The beginnings of commands that look, or build and test the project, and so are proposed with any arguments. Every

@@ -1,5 +1,6 @@
 /** A word of a command, as far as it can be known before the line runs. */
 import type { Word as ParsedWord, WordPart } from "unbash";
+import { escapeGlob } from "../protocol/rule_syntax.ts";
 
 /** One word, with its quotes removed. */
 export interface Word {
@@ -87,11 +88,6 @@ function join(pieces: Piece[]): Word {
   if (has("one")) return { ...word, open: { kind: "one", prefix, suffix } };
   const glob = pieces.map(({ text, kind }) => kind ? text : escapeGlob(text)).join("");
   return { ...word, open: { kind: "glob", prefix, suffix, glob } };
-}
-
-/** A glob that matches just this text. */
-export function escapeGlob(text: string): string {
-  return text.replace(/[\\*?[\]{}]/g, "\\$&");
 }
 
 /** Whether every shell gives the program just this word. */

@@ -80,6 +80,7 @@ export function ruleOn(
       engine.readAct(asked.act(engine), place),
       engine.ruleSetOf(groups),
       place,
+      daemon.home.config,
     );
     const rules = by.length > 1 ? by.map(({ rule }) => rule.text) : undefined;
     ruling = {

@@ -77,7 +77,7 @@ function followUp(change: Change, turn: Turn, text: string): void {
   const prompt = [{ type: "text", text }];
   turn.followUp = turn.endsWhenQuiet = undefined;
   turn.call = change.request("session/prompt", { sessionId: change.state.conversationId, prompt });
-  change.append({ type: "prompt", prompt, steered: true });
+  change.append({ type: "prompt", prompt, steered: true, denial: true });
 }
 
 /** Ends the running turn, if there is one. */

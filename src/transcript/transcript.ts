@@ -43,7 +43,12 @@ export class Transcript {
     const { seq } = event;
     switch (event.type) {
       case "prompt":
-        return [{ type: "prompt", seq, text: describePrompt(event.prompt), steered: event.steered ?? false }];
+        return [...event.denial ? [MESSAGE_END] : [], {
+          type: "prompt",
+          seq,
+          text: describePrompt(event.prompt),
+          steered: event.steered ?? false,
+        }];
       case "permission": {
         const request = requestOf(event);
         if (request.asked) this.#calls.markAsked(request.call.id);

@@ -7,6 +7,7 @@ import { promptsIn, readJournal } from "../support/scripted.ts";
 import { eventsOf } from "../support/store.ts";
 import { threeWays } from "../support/three_ways.ts";
 import { tmux } from "../support/tmux.ts";
+import { overStdio } from "../support/wire.ts";
 import { needs, test, until } from "../support/world.ts";
 
 /** The prompt with which the scripted agent asks to run a line. Its `&&` is hidden from the agent's own steps. */
@@ -252,6 +253,70 @@ test("deny and ask rules travel with every start and fork, and in try", needs("s
   assert.deepEqual(await listed(box, "--session", "far"), [both[0], "deny Bash(dd *) session", both[1]]);
 });
 
+test("a rule that travels goes on guarding the same files", needs("git", "sshd"), async (world) => {
+  const { laptop, box } = await threeWays(world);
+  const [repo, sub] = [laptop.mkdir("work/repo"), laptop.mkdir("work/repo/sub")];
+  await laptop.shell(
+    "git init -q && git -c user.name=a -c user.email=a@b.c commit -qm a --allow-empty",
+    "sh",
+    { cwd: repo },
+  );
+  const presets = (decision) => ({ presets: { p: { rules: { [decision]: ["Bash(make *)"] } } } });
+  laptop.updateConfig({ folderRules: { [repo]: { deny: ["Read(./key)"] } }, ...presets("deny") });
+  box.updateConfig(presets("allow"));
+  const decision = async (ref, act) => (await laptop.json(["rule", "check", act, "--session", ref])).decision;
+  const demo = ["new", "-m", "demo", "--policy", "approve-all"];
+  await laptop.ok([...demo, "-n", "above", "--cwd", ".."], { cwd: repo });
+  await laptop.ok([...demo, "-n", "beside", "--worktree", "--deny", "Edit(sub/**)"], { cwd: repo });
+  await laptop.ok([...demo, "-n", "lead", "--deny", "Edit(sub/**)"], { cwd: repo });
+  await laptop.ok(["send", "lead", `shell acpmux ${demo.join(" ")} -n below --cwd sub`]);
+  await laptop.ok(["new", "--host", "box", "-n", "s", "-p", "p", "--cwd", `${box.work}/repo/sub`], {
+    cwd: sub,
+  });
+  const TABLE = [
+    ["above", `Read(${repo}/key)`, "deny"],
+    ["beside", `Bash(cat ${repo}/key)`, "deny"],
+    ["beside", "Read(key)", "deny"],
+    ["below", "Edit(a)", "deny"],
+    ["below", "Edit(../a)", "allow"],
+    ["below", `Bash(echo {} > ${laptop.acpmuxHome}/config.json)`, "ask"],
+    ["box/s", "Read(../key)", "deny"],
+    ["box/s", "Bash(make)", "deny"],
+  ];
+  for (const [ref, act, expected] of TABLE) {
+    assert.deepEqual([ref, act, await decision(ref, act)], [ref, act, expected]);
+  }
+
+  assert.match(
+    (await laptop.json(["rule", "add", "deny", "Bash(rm *)"])).warnings.join(),
+    /--session box\/s/,
+  );
+  await box.ok(["new", "-n", "wide"]);
+  await box.ok(["kill", "wide"]);
+  await paste(await laptop.refused(["ensure", "box/wide", "-d"]), laptop);
+  assert.equal(await decision("box/wide", "Bash(rm x)"), "deny");
+  const misplaced = await laptop.refused(["rule", "rm", "Read(./key)"]);
+  await pasteAsPerson(misplaced, laptop);
+  assert.equal(await decision("beside", "Read(key)"), "allow");
+  assert.equal(
+    (await laptop.refused(["rule", "ls", "--host", "box", "--cwd", "."])).data.reason,
+    "cli.bad_argument",
+  );
+});
+
+test("an editor's session gets the rules of its project and of the command", async (world) => {
+  const laptop = scriptedMachine(world, "laptop", { folderRules: { "~/work": { ask: ["Bash(a)"] } } });
+  await world.link(laptop, scriptedMachine(world, "box"));
+  const editor = overStdio(laptop.spawn(["stdio", "--host", "box", "--deny", "Bash(b)"], { cwd: "/" }));
+  await editor.initialize();
+  await startOver(editor, laptop.work, { name: "s", deny: ["Bash(c)"] });
+  assert.deepEqual(await listed(laptop, "--session", "box/s"), [
+    "deny Bash(c) session",
+    "deny Bash(b) session",
+    "ask Bash(a) session",
+  ]);
+});
+
 test("what another machine may allow, and a host's own rules", needs("sshd"), async (world) => {
   const { laptop, box } = await threeWays(world);
   box.updateConfig({ presets: { wide: { policy: "ask", rules: { allow: ["Bash"] } } } });
@@ -445,7 +510,7 @@ hereAndOnHost("a denial's reason reaches the agent in the same turn", async ({ l
   assert.deepEqual(answers.map(({ optionId, outcome }) => optionId ?? outcome), ["is-denied", "cancelled"]);
   const ends = (await eventsOf(laptop, ref)).filter(({ type }) => type === "turn_end");
   assert.deepEqual(ends.map(({ stopReason }) => stopReason), ["end_turn", "end_turn"]);
-  assert.match(JSON.parse(turn.stdout).reply, /use pnpm/);
+  assert.match(JSON.parse(turn.stdout).reply, /^denied,cancelled\n\nYour request/);
 });
 
 for (const command of ["attach s", "send s 'say next'"]) {

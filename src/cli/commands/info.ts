@@ -1,4 +1,5 @@
 import { inertLine } from "../../system/inert_text.ts";
+import { acpmux } from "../../system/shell_words.ts";
 import { describePlan, describeUsage } from "../output/progress.ts";
 import { command } from "../framework/command.ts";
 import { describeRequest } from "../output/requests.ts";
@@ -25,6 +26,7 @@ export const info = command({
       effort: setting("effort"),
       mode: setting("mode"),
       policy: session.policy,
+      rules: given?.rules && `${given.rules}; ${acpmux("rule", "ls", "--session", session.ref)} lists them`,
       preset: session.preset,
       cwd: session.cwd,
       branch: session.branch,

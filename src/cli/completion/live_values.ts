@@ -212,10 +212,11 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Can
     const scope = session !== undefined ? "session" : cwd !== undefined ? "folder" : "machine";
     const { rules = [] } = await s.rules() ?? {};
     const only = DECISIONS.find((decision) => decision === first);
-    return rules.filter((it) =>
+    const named = rules.filter((it) =>
       it.scope === scope && it.decision === (only ?? it.decision) && !it.rule.includes("\n")
     )
       .map(({ rule, decision }) => ({ value: rule, about: decision }));
+    return [...named, ...first === undefined ? DECISIONS.map((value) => ({ value })) : []];
   },
 
   "new-rule": () =>

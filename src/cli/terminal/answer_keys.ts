@@ -27,6 +27,8 @@ const ANSWERS = new Map([["y", "allow"], ["n", "deny"], ["a", "always"], ["r", "
 
 /** The callbacks of `AnswerKeys`. `redraw` is also called when a key can answer from now on. */
 export interface AnswerKeysListener extends FormHost {
+  /** Typing has nowhere else to go, so what follows an `r` at once is the reason. */
+  hasNoDraft?: true;
   /** `choice` has the parameters that make the call answer exactly this request. */
   answered(decision: "allow" | "deny", choice: { id: string; optionId?: string }): void;
 }
@@ -79,7 +81,8 @@ export class AnswerKeys implements Disposable {
       }
       if (!held && this.armed && key.name === "text" && this.#answerOf(key)) {
         this.#held = key;
-        this.#after(ALONE_MS, () => this.#answer());
+        if (this.listener.hasNoDraft && this.#answerOf(key) === "reason") this.#answer();
+        else this.#after(ALONE_MS, () => this.#answer());
         return [];
       }
       this.#armAfter(performance.now());

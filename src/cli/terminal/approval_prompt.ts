@@ -4,7 +4,8 @@ import { stableRef } from "../../client/follow.ts";
 import type { Result } from "../../protocol/methods.ts";
 import type { PendingRequest, Session } from "../../protocol/shapes.ts";
 import { inForeground } from "../../system/libc.ts";
-import { inertLine } from "../../system/inert_text.ts";
+import { inert, inertLine } from "../../system/inert_text.ts";
+import { acpmux } from "../../system/shell_words.ts";
 import { wrapFailure } from "../output/wrap_failure.ts";
 import { Screen } from "./attach/screen.ts";
 import { BLANK, showPicker } from "./picker_prompt.ts";
@@ -72,6 +73,7 @@ export class ApprovalPrompt implements Disposable {
       new AnswerKeys(whole, -Infinity, {
         call,
         session: target.session,
+        hasNoDraft: true,
         redraw: draw,
         report: (error) => {
           if (held.disposed || failedWith(error, "permission.not_pending")) return;
@@ -91,7 +93,15 @@ export class ApprovalPrompt implements Disposable {
         draw();
       },
     }));
-    held.defer(() => screen.draw(BLANK));
+    held.defer(() => {
+      const reason = question.form?.unsentReason;
+      if (reason) screen.lines([inertLine(`Not sent: ${acpmux("send", session.ref, "--", reason)}`)]);
+      screen.draw(BLANK);
+    });
+    held.defer(this.context.redirectMessages((text) => {
+      screen.lines(inert(text).trimEnd().split("\n"));
+      draw();
+    }));
     const lines = requestLines(whole, style);
     // The start of a long request may have scrolled off the screen, so a summary follows it.
     const { columns } = io.size();

@@ -7,7 +7,7 @@ import { failedWith, Failure } from "../../protocol/failure.ts";
 import { isGiven } from "../../protocol/vocabulary.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Origin } from "../../sessions/stored_session.ts";
-import { mergeRules } from "../../rules/rulebook.ts";
+import { mergeRules } from "../../rules/merge.ts";
 import { delay } from "../../system/waiting.ts";
 import { Summary } from "../../transcript/summary.ts";
 import type { Request } from "../services.ts";

@@ -32,7 +32,7 @@ export async function checkReopening(
   const { servedAs } = request.principal;
   const message =
     `${session.spec.name} was killed, and a ${servedAs} caller may not start a session with its ${
-      fields.join(", ")
+      fields.map((field) => field === "allow" ? "allow rules" : field).join(", ")
     }`;
   throw new Failure("session.reopen_refused", message, { fields, servedAs });
 }

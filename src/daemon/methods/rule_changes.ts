@@ -1,19 +1,24 @@
 /** Adding and removing rules, in a session or in the config. */
 import { allHarnesses, harnessNamed } from "../../agents/harnesses.ts";
+import { may } from "../../guard/authority.ts";
 import { checkConfigRules, checkSessionRules, type RuleChange } from "../../guard/rule_access.ts";
 import { Failure } from "../../protocol/failure.ts";
 import type { Result } from "../../protocol/methods.ts";
 import { checkRules, parseRule } from "../../protocol/rule_syntax.ts";
 import type { Rules } from "../../protocol/shapes.ts";
-import { DECISIONS, type Human } from "../../protocol/vocabulary.ts";
+import { type Decision, DECISIONS, type Human } from "../../protocol/vocabulary.ts";
 import { blanketRules, unenforcedFor } from "../../rules/engine.ts";
-import { folderAt, mainFolderOf, mergeRules, type RuleGroup } from "../../rules/rulebook.ts";
+import { mergeRules } from "../../rules/merge.ts";
+import { folderAt, mainFolderOf, type RuleGroup } from "../../rules/rulebook.ts";
 import { enforcerOf } from "../../sessions/agent_rules.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import { rulesInForce } from "../../sessions/session_rules.ts";
 import { didYouMean } from "../../system/closest.ts";
 import { expandHome, isFolder } from "../../system/paths.ts";
 import type { Request } from "../services.ts";
+
+/** Each edit parses the whole config again. */
+const MAX_SINGLE_EDITS = 200;
 
 /** Whose rules change: a session's, a folder's, or else the machine's. */
 export interface Target {
@@ -28,6 +33,15 @@ export function listRules(groups: RuleGroup[]): Result<"rules">["rules"] {
       (rules[decision] ?? []).map((rule) => ({ decision, rule, scope, of }))
     )
   );
+}
+
+/** Every group of rules in the config. */
+export function configGroups({ config: { current: { rules, folderRules, presets } } }: Request): RuleGroup[] {
+  return [
+    { scope: "machine", rules },
+    ...Object.entries(folderRules).map(([of, rules]): RuleGroup => ({ scope: "folder", of, rules })),
+    ...Object.entries(presets).map(([of, { rules = {} }]): RuleGroup => ({ scope: "preset", of, rules })),
+  ];
 }
 
 /** The agents for which these rules cannot be relied on: the session's, or any that this machine knows. */
@@ -105,13 +119,23 @@ function notFound(
 ): Failure {
   const [text = ""] = DECISIONS.flatMap((decision) => named[decision] ?? []);
   const owner = session?.spec.name ?? of ?? `this ${scope}`;
-  const other = listRules(session ? rulesInForce(session.spec, request) : []).find(({ rule }) =>
-    rule === text
+  const visible = !may(request.principal, "inspect")
+    ? []
+    : session
+    ? rulesInForce(session.spec, request)
+    : configGroups(request);
+  const other = listRules(visible).find((it) =>
+    it.rule === text && named[it.decision as Decision] && (it.scope !== scope || it.of !== of)
   );
-  const hint = other && other.scope !== scope
-    ? `; it comes from the ${other.scope}`
+  const hint = other
+    ? `; it is a rule of the ${[other.scope, other.of].join(" ").trim()}${
+      other.scope === "preset" ? ", in config.json" : ""
+    }`
     : didYouMean(text.slice(0, 100), listRules([{ scope, rules }]).map(({ rule }) => rule));
-  return new Failure("rule.not_found", `${owner} has no such rule as ${text}${hint}`);
+  return new Failure("rule.not_found", `${owner} has no such rule as ${text}${hint}`, {
+    scope: other?.scope,
+    of: other?.of,
+  });
 }
 
 function groupOf({ session, cwd }: Target, request: Request, mustExist: boolean): RuleGroup {
@@ -147,6 +171,3 @@ function save(
     return edits.length > MAX_SINGLE_EDITS ? [[[...location, decision], now]] : edits;
   }));
 }
-
-/** Each edit parses the whole config again. */
-const MAX_SINGLE_EDITS = 200;

@@ -8,13 +8,17 @@ import type { Params, Result } from "../../protocol/methods.ts";
 import type { RULE_METHODS } from "../../protocol/methods/rules.ts";
 import { parseRule } from "../../protocol/rule_syntax.ts";
 import { actOf, readAct, ruleSetOf, suggestRules } from "../../rules/engine.ts";
-import { mainFolderOf, mergeRules, type RuleGroup } from "../../rules/rulebook.ts";
+import { mergeRules } from "../../rules/merge.ts";
+import { folderAt, mainFolderOf, type RuleGroup } from "../../rules/rulebook.ts";
+import { clip } from "../../system/inert_text.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import { type Judged, loadEngine, placeOf, ruleOn, rulesInForce } from "../../sessions/session_rules.ts";
+import { isFolder } from "../../system/paths.ts";
 import type { Handlers, Request } from "../services.ts";
 import {
   addRules,
   checkAddition,
+  configGroups,
   enforcementOf,
   folderNamed,
   listRules,
@@ -47,6 +51,13 @@ function judgedFor({ session, cwd }: Target, request: Request): Judged {
 /** Reads `Bash(LINE)`, `Edit(PATH)`, `WebFetch(URL)` and the like. */
 function parseAct(text: string): Act {
   const [, name = text, inner = ""] = /^(\w+)\(([^]*)\)$/.exec(text) ?? [];
+  if (!/^\w+(\(|$)|^mcp__/.test(text)) {
+    const rule = `Bash(${clip(text, 200)})`;
+    throw new Failure("rule.invalid", `an act names its tool, as in ${rule}`, {
+      rule: clip(text, 200),
+      position: 1,
+    });
+  }
   const { tool } = parseRule(name, "deny");
   switch (tool) {
     case "Bash":
@@ -63,14 +74,40 @@ function parseAct(text: string): Act {
   }
 }
 
-async function changed(group: RuleGroup, { session }: Target, added: boolean, request: Request) {
+/** Applies a change to the sessions that it may concern, and says where it does not do what it seems to. */
+async function changed(group: RuleGroup, target: Target, added: boolean, request: Request) {
+  const { session } = target;
   const affected = session ? [session] : request.sessions.open();
   const later = await Promise.all(affected.map(async (it) => await it.applyRules() ? [it.spec.name] : []));
-  return {
-    rules: listRules([group]),
-    ...enforcementOf(added ? group.rules : {}, session, request),
-    later: later.flat(),
-  };
+  const { unenforced, warnings } = enforcementOf(added ? group.rules : {}, session, request);
+  const { allow = [], ask = [], deny = [] } = group.rules;
+  if (added && allow.length > 0) {
+    const before = listRules(rulesInForce(judgedFor(target, request), request)).filter((it) =>
+      it.decision !== "allow"
+    );
+    for (const { decision, rule, scope } of before.filter(({ rule }) => allow.includes(rule))) {
+      warnings.push(`the ${scope} has ${rule} under ${decision}, which comes before allow`);
+    }
+  }
+  const onHosts = session || ask.length + deny.length === 0
+    ? []
+    : request.hosts.all().flatMap((host) => host.sessions()).filter(({ status }) => status !== "closed");
+  if (onHosts[0]) {
+    const more = onHosts.length > 1 ? ` and ${onHosts.length - 1} more` : "";
+    warnings.push(
+      `sessions that already run on hosts (${
+        onHosts[0].ref
+      }${more}) keep the rules that they started with; ` +
+        `to change one, give this command --session ${onHosts[0].ref}`,
+    );
+  }
+  return { rules: listRules([group]), unenforced, warnings, later: later.flat() };
+}
+
+const NO_ONCE = 'a rule answers with the agent\'s "allow once", and with no other option';
+
+function unavailable(id: string, because = ""): Failure {
+  return new Failure("rule.unavailable", `no rule can allow request ${id}: ${because}. It still waits`);
 }
 
 /** The rules that would allow a waiting request from now on. */
@@ -82,12 +119,15 @@ function suggestFor(session: LiveSession, id: string | undefined, request: Reque
   const act = readAct(actOf(toolCall, spec.harness), place);
   const { rules, because } = waiting.allowOption === undefined
     ? suggestRules(act, ruleSetOf(rulesInForce(spec, request)), place)
-    : { rules: [], because: 'the agent offers no "allow once", which a rule answers with' };
-  if (rules.length > 0) return { id: waiting.id, rules, folder: spec.scratch ? null : mainFolderOf(spec) };
-  throw new Failure(
-    "rule.unavailable",
-    `no rule can allow request ${waiting.id}: ${because}. It still waits`,
-  );
+    : { rules: [], because: NO_ONCE };
+  if (rules.length > 0) {
+    return {
+      id: waiting.id,
+      rules,
+      folder: !spec.scratch && may(request.principal, "widenRules") ? mainFolderOf(spec) : null,
+    };
+  }
+  throw unavailable(waiting.id, because);
 }
 
 /** Allows a request for `by`, who may, and adds the rules that allow its like. */
@@ -98,42 +138,60 @@ export async function allowAlways(
   request: Request,
 ) {
   await loadEngine();
-  const { id } = session.permission(params.id).request;
+  const { id, allowOption } = session.permission(params.id).request;
+  // Checked before any rule is stored, so that a request which cannot be answered changes nothing.
+  if (params.optionId !== undefined || allowOption !== undefined) throw unavailable(id, NO_ONCE);
+  if (params.always === "folder" && session.spec.scratch) {
+    throw unavailable(id, "a scratch folder has no rules");
+  }
   const added = { allow: params.rules ?? suggestFor(session, id, request).rules };
   const target = params.always === "folder" ? { cwd: mainFolderOf(session.spec) } : { session };
   checkTakesAllowRules(session.spec.name, session.spec.startedBy);
   checkAddition(target, added, params.relay, request);
   // Nothing is awaited between the two, so no rule answers the request in the person's place.
   const group = addRules(target, added, request);
-  const { title } = session.answer("allow", { id, optionId: params.optionId }, by);
+  const { title } = session.answer("allow", { id }, by);
   const { rules } = await changed(group, target, true, request);
-  return { session: session.summary, id, title, rules: rules.map(({ rule }) => rule), scope: group.scope };
+  return {
+    session: session.summary,
+    id,
+    title,
+    rules: rules.map(({ rule }) => rule),
+    scope: group.scope,
+    of: group.of,
+  };
 }
 
 export const RULE_HANDLERS: Handlers<keyof typeof RULE_METHODS> = {
   rules(params, request) {
     const target = targetOf(params, request);
-    const { principal, config: { current: config } } = request;
-    if (!target.session && !may(principal, "inspect")) {
+    const { principal, home } = request;
+    const seesAll = may(principal, "inspect");
+    if (!target.session && !seesAll) {
       throw new Failure(
         "access.denied",
         `a ${principal.servedAs} caller can list only a session's own rules`,
       );
     }
-    const groups: RuleGroup[] = target.session || target.cwd !== undefined
-      ? rulesInForce(judgedFor(target, request), request)
-        .filter(({ scope }) => scope === "session" || may(principal, "inspect"))
-      : [
-        { scope: "machine", rules: config.rules },
-        ...Object.entries(config.folderRules).map(([of, rules]) => ({ scope: "folder" as const, of, rules })),
-        ...Object.entries(config.presets).map(([of, { rules = {} }]) => ({
-          scope: "preset" as const,
-          of,
-          rules,
-        })),
-      ];
-    const all = mergeRules(groups.map(({ rules }) => rules));
-    return { rules: listRules(groups), ...enforcementOf(all, target.session, request) };
+    const groups = target.session || target.cwd !== undefined
+      ? rulesInForce(judgedFor(target, request), request).filter(({ scope }) =>
+        scope === "session" || seesAll
+      )
+      : configGroups(request);
+    const { unenforced, warnings } = enforcementOf(
+      mergeRules(groups.map(({ rules }) => rules)),
+      target.session,
+      request,
+    );
+    for (const { scope, of = "" } of groups) {
+      if (scope === "folder" && !isFolder(folderAt(of, home.user))) {
+        warnings.push(`${of} has rules, but is not a folder`);
+      }
+    }
+    if (!seesAll) {
+      warnings.push("the host's own rules are in force too, but are not shown to the token alone");
+    }
+    return { rules: listRules(groups), unenforced, warnings };
   },
 
   async rule_check(params, request) {

@@ -112,7 +112,12 @@ function answer(
 export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
   info(params, request) {
     const { summary, choices, spec } = find(params, request);
-    const given = may(request.principal, "inspect") ? givenTo(spec) : undefined;
+    const rules =
+      rulesInForce(spec, request).flatMap(({ rules }) => Object.values(rules).flatMap((list) => list ?? []))
+        .length;
+    const given = may(request.principal, "inspect")
+      ? { ...givenTo(spec), rules: rules || undefined }
+      : undefined;
     return { session: summary, choices, given };
   },
 

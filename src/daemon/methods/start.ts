@@ -31,9 +31,10 @@ import type { Origin } from "../../sessions/stored_session.ts";
 import { callersOptions, planStart, type StartPlan } from "./start_plan.ts";
 import type { Request } from "../services.ts";
 import { checkReopening } from "./reopening.ts";
-import { blanketIn, ownRulesFor } from "./start_rules.ts";
+import { blanketIn, ownRulesFor, presetRules } from "./start_rules.ts";
+import type { Rules } from "../../protocol/shapes.ts";
 import { checkRules } from "../../protocol/rule_syntax.ts";
-import { mergeRules } from "../../rules/rulebook.ts";
+import { mergeRules } from "../../rules/merge.ts";
 import { checkTagCount } from "./session.ts";
 
 /** A start that has been accepted. */
@@ -68,6 +69,10 @@ export async function start(params: Start, request: Request): Promise<Result<"st
 async function reuse(session: LiveSession, params: Start, request: Request): Promise<Result<"start">> {
   const { name, harness } = session.spec;
   if (!params.ensure) throw new Failure("name.taken", `the name "${name}" is in use`);
+  const asked = mergeRules([
+    params,
+    session.spec.preset?.name === params.preset ? {} : presetRules(params.preset, request),
+  ]);
   if (session.closed) {
     await checkReopening(session, params.relay, request);
     using _folders = await holdFolders(session.spec);
@@ -75,15 +80,15 @@ async function reuse(session: LiveSession, params: Start, request: Request): Pro
     const env = ownShell ? await callerEnvironment(params, request, harness) : null;
     if (!request.sessions.has(session)) return await startNew(params, request);
     request.sessions.checkUnheld(harness, session.conversationId, session);
-    await narrow(session, params, request);
+    await narrow(session, [asked, ownRulesFor(session.spec, params, undefined, request)]);
     await session.start(env);
-  } else await narrow(session, params, request);
+  } else await narrow(session, [asked]);
   return { session: session.summary, created: false };
 }
 
 /** Gives a session that exists the deny and ask rules of a start, since its caller will rely on them. */
-async function narrow(session: LiveSession, params: Start, request: Request): Promise<void> {
-  const { deny, ask } = ownRulesFor(session.spec, params, undefined, request);
+async function narrow(session: LiveSession, sets: Rules[]): Promise<void> {
+  const { deny, ask } = mergeRules(sets);
   if (!deny && !ask) return;
   session.setRules(mergeRules([session.spec, { deny, ask }]));
   await session.applyRules();

@@ -6,13 +6,13 @@ import type { Host } from "../../hosts/host.ts";
 import { failedWith } from "../../protocol/failure.ts";
 import type { Start } from "../../protocol/methods.ts";
 import { checkRules } from "../../protocol/rule_syntax.ts";
-import { restraintsOf } from "../../rules/rulebook.ts";
+import { mergeRules, restraintsOf } from "../../rules/merge.ts";
 import { isGiven } from "../../protocol/vocabulary.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { SessionSpec } from "../../sessions/record.ts";
 import type { Origin } from "../../sessions/stored_session.ts";
 import type { Request } from "../services.ts";
-import { rulesForHost } from "./start_rules.ts";
+import { presetRules, rulesForHost } from "./start_rules.ts";
 
 /** The options of this machine's own preset that apply whoever names it. */
 const OWN_WORD = ["env", "mcpServers"] as const;
@@ -65,8 +65,10 @@ export function callersOptions({ options, preset }: Pick<StartPlan, "options" | 
 export async function startForHost(asked: Start, host: Host, request: Request): Promise<Start> {
   checkRules(asked);
   const start = await withOwnPreset(asked, host, request);
-  const preset = start.preset === asked.preset ? undefined : request.config.current.presets[asked.preset!];
-  return { ...start, ...rulesForHost(asked, preset?.rules ?? {}, request) };
+  // The host's preset takes the place of this machine's, but not of its deny and ask rules.
+  const own = presetRules(asked.preset, request);
+  const given = mergeRules([asked, start.preset === undefined ? own : restraintsOf([own])]);
+  return { ...start, ...rulesForHost({ ...asked, ...given }, request) };
 }
 
 async function withOwnPreset(asked: Start, host: Host, { config, signal }: Request): Promise<Start> {

@@ -2,43 +2,71 @@
 import { may } from "../../guard/authority.ts";
 import { mayGive } from "../../guard/start_check.ts";
 import type { Start } from "../../protocol/methods.ts";
+import { checkRules, escapeGlob, parseRule } from "../../protocol/rule_syntax.ts";
 import type { Rules } from "../../protocol/shapes.ts";
-import {
-  folderAt,
-  folderGroups,
-  groupsFor,
-  mergeRules,
-  restraintsOf,
-  type RuleGroup,
-} from "../../rules/rulebook.ts";
+import { mergeRules, restraintsOf } from "../../rules/merge.ts";
+import { folderAt, folderGroups, groupsFor, type RuleGroup } from "../../rules/rulebook.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { SessionSpec } from "../../sessions/record.ts";
 import { loadEngine, rulesInForce } from "../../sessions/session_rules.ts";
+import { components, isInside, withoutDots } from "../../system/paths.ts";
 import { enclosingSessions } from "../../system/processes.ts";
 import type { Request } from "../services.ts";
 
+/** Rules from elsewhere, and the folders that their relative paths are meant from. */
+interface Inherited {
+  group: RuleGroup;
+  anchors: string[];
+}
+
+function typedIn({ shellFolder }: Start, { principal, home }: Request): string | undefined {
+  return shellFolder && mayGive(principal, "shellFolder") ? folderAt(shellFolder, home.user) : undefined;
+}
+
 /** The rules of the caller's folder, of the agents that it runs inside, and of the session that it forks. */
-function inherited({ shellFolder }: Start, source: LiveSession | undefined, request: Request): RuleGroup[] {
+function inherited(start: Start, source: LiveSession | undefined, request: Request): Inherited[] {
   const { principal, config, home, sessions } = request;
   const agents = (principal.pid === null ? [] : enclosingSessions(principal.pid)).flatMap((id) =>
     sessions.withId(id) ?? []
   );
-  const cwd = shellFolder && mayGive(principal, "shellFolder") ? folderAt(shellFolder, home.user) : undefined;
+  const cwd = typedIn(start, request);
+  const ofFolder = cwd === undefined ? [] : folderGroups({ cwd }, config.current, home.user);
   return [
-    ...cwd === undefined ? [] : folderGroups({ cwd }, config.current, home.user),
-    ...[...agents, ...source ? [source] : []].flatMap(({ spec }) => rulesInForce(spec, request)),
+    ...ofFolder.map((group) => ({ group, anchors: group.folders ?? [] })),
+    ...[...agents, ...source ? [source] : []].flatMap(({ spec }) =>
+      rulesInForce(spec, request).map((group) => ({ group, anchors: [spec.cwd, ...group.folders ?? []] }))
+    ),
   ];
 }
 
+/** Those deny and ask rules whose paths are relative, each with the names from `respell` in place of its own. */
+function withPaths(rules: Rules, respell: (names: string[]) => string): Rules {
+  const moved = (texts: string[] = []) =>
+    texts.flatMap((text) => {
+      const rule = parseRule(text, "deny");
+      const pattern = rule.tool === "Read" || rule.tool === "Edit" ? rule.pattern : undefined;
+      return pattern?.base === "folder" || pattern?.base === "slash"
+        ? `${rule.tool}(${respell(pattern.names)})`
+        : [];
+    });
+  return { deny: moved(rules.deny), ask: moved(rules.ask) };
+}
+
 /** The rules that a host is sent. They become the session's own there. */
-export function rulesForHost(start: Start, presetRules: Rules, request: Request): Rules {
+export function rulesForHost(start: Start, request: Request): Rules {
   const { config } = request;
   if (config.mayHideRules) throw config.problem;
-  const travelling = [
-    config.current.rules,
-    ...inherited(start, undefined, request).map(({ rules }) => rules),
-  ];
-  return mergeRules([start, presetRules, restraintsOf(travelling)]);
+  const cwd = typedIn(start, request);
+  const travelling = inherited(start, undefined, request).flatMap(({ group: { rules }, anchors }) => [
+    rules,
+    // The folder there may stand for the one that the command is typed in, and not for the one above that has the rules.
+    ...anchors.filter((anchor) => cwd !== undefined && cwd !== anchor && isInside(cwd, anchor)).map((
+      anchor,
+    ) =>
+      withPaths(rules, (names) => [...components(cwd!.slice(anchor.length)).fill(".."), ...names].join("/"))
+    ),
+  ]);
+  return mergeRules([start, restraintsOf([config.current.rules, ...travelling])]);
 }
 
 /** A session's own rules. Those that it has from the config anyway are not copied, so that a change there applies. */
@@ -48,21 +76,38 @@ export function ownRulesFor(
   source: LiveSession | undefined,
   request: Request,
 ): Rules {
-  const same = (a: RuleGroup) => (b: RuleGroup) => a.scope === b.scope && a.of === b.of;
   const live = groupsFor(spec, request.config.current, request.home.user).filter(({ scope }) =>
     scope !== "session"
   );
-  const copied = inherited(start, source, request).filter((group) => !live.some(same(group)));
-  return mergeRules([start, restraintsOf(copied.map(({ rules }) => rules))]);
+  const copies = inherited(start, source, request).flatMap(({ group: { rules, scope, of }, anchors }) => {
+    const same = live.find((group) => group.scope === scope && group.of === of);
+    // From another folder, a relative path would guard other files.
+    const elsewhere = anchors.filter((anchor) => anchor !== spec.cwd && !same?.folders?.includes(anchor));
+    return [
+      ...same ? [] : [rules],
+      ...elsewhere.map((anchor) =>
+        withPaths(rules, (names) => `/${withoutDots([escapeGlob(anchor), ...names].join("/"))}`)
+      ),
+    ];
+  });
+  const own = mergeRules([start, restraintsOf(copies)]);
+  checkRules(own);
+  return own;
+}
+
+/** The rules of this machine's preset of that name. */
+export function presetRules(
+  name: string | undefined,
+  { principal, config: { current: { presets } } }: Request,
+): Rules {
+  return name !== undefined && may(principal, "presets") && Object.hasOwn(presets, name) &&
+      presets[name]!.rules || {};
 }
 
 /** The blanket ones among the allow rules of a start and of its preset, for a caller that may not give just any. */
 export async function blanketIn(start: Start, cwd: string | undefined, request: Request): Promise<string[]> {
-  const { principal, config: { current: { presets, peerPolicies } }, home } = request;
-  const preset = start.preset !== undefined && Object.hasOwn(presets, start.preset)
-    ? presets[start.preset]
-    : undefined;
-  const { allow } = mergeRules([start, may(principal, "presets") && preset?.rules || {}]);
+  const { principal, config: { current: { peerPolicies } }, home } = request;
+  const { allow } = mergeRules([start, presetRules(start.preset, request)]);
   if (!allow || may(principal, "approvingPolicy", { policy: "approve-all", peerPolicies })) return [];
   return (await loadEngine()).blanketRules(allow, { cwd, userHome: home.user });
 }

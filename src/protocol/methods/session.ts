@@ -28,6 +28,8 @@ export const SESSION_METHODS = {
         additionalDirectories: names,
         systemPrompt: s.flag,
         questions: s.flag,
+        /** How many rules are in force, from all scopes. */
+        rules: s.count.optional(),
       }).optional(),
     }),
   }),
@@ -132,7 +134,11 @@ export const SESSION_METHODS = {
       rules: s.ruleList.min(1).optional(),
     },
     added: { always: "refuse", rules: "refuse" },
-    result: answered.extend({ rules: names.optional(), scope: z.string().optional() }),
+    result: answered.extend({
+      rules: names.optional(),
+      scope: z.string().optional(),
+      of: z.string().optional(),
+    }),
   }),
 
   deny: method({

@@ -5,7 +5,7 @@ import { SCOPE_FLAGS, scopeFrom } from "./scope_flags.ts";
 export const add = command({
   brief: "Add rules to this machine, a folder or a session",
   description:
-    "They apply at once, to requests that wait too. An allow rule takes a person at a terminal, and so does " +
+    "They apply at once, to requests that wait too; a session on a host gets this machine's only as it starts. An allow rule takes a person at a terminal, and so does " +
     "--host, which goes through your own ssh.",
   args: [
     { name: "DECISION", brief: "What happens to what they cover", choices: DECISIONS },

@@ -83,7 +83,10 @@ async function overSsh({ io }: Context, host: string, [program = "", ...args]: s
   const { error } = printed.filter(isObject).find((value) => "error" in value) ?? {};
   if (error) {
     const failure = fromHost(Failure.fromWire(error, "host.error"));
-    throw failure.withFacts({ ...failure.facts, host }, `on ${host}: ${failure.message}`);
+    throw failure.withFacts(
+      { ...failure.facts, host, try: acpmux("rule", "ls", "--host", host) },
+      `on ${host}: ${failure.message}`,
+    );
   }
   const changes = printed.flatMap((value) => RULE_METHODS.rule_add.result.safeParse(value).data ?? []);
   if (code === 0 && changes.length > 0) return changes;

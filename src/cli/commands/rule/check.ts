@@ -4,7 +4,8 @@ import { SCOPE_FLAGS, scopeFrom } from "./scope_flags.ts";
 
 export const check = command({
   brief: "Say what would happen to a request, and why",
-  description: "Without a flag it answers for a new session in this folder, under the config's policy.",
+  description:
+    "Without a flag it answers for a new session in this folder, under the config's policy. With --host it goes by that host's own rules, without those that a start takes along.",
   args: [{
     name: "ACT",
     brief: "Bash(LINE), Edit(PATH), Read(PATH), WebFetch(URL), WebSearch or mcp__SERVER__TOOL",
@@ -21,7 +22,7 @@ export const check = command({
     const result = await context.daemon.call("rule_check", { ...scope, act });
     const { decision, rule, rules = [rule], because, policy, warnings } = result;
     const by = rule === null
-      ? `the policy ${policy}`
+      ? decision === "ask" && policy === "approve-all" ? "default" : `the policy ${policy}`
       : rules.length > 1
       ? rules.join(", ")
       : `${rule} of the ${result.scope}`;

@@ -16,7 +16,14 @@ export interface Scope {
   host?: string;
 }
 
-export function scopeFrom(context: Context, { session, cwd, host }: FlagValues<typeof SCOPE_FLAGS>): Scope {
+export function scopeFrom(
+  context: Context,
+  { session, cwd, host: named }: FlagValues<typeof SCOPE_FLAGS>,
+): Scope {
+  const host = named === "local" ? undefined : named;
+  if (host !== undefined && cwd !== undefined && !/^(\/|~\/|~$)/.test(cwd)) {
+    throw badArgument(`a folder on ${host} begins with / or a quoted ~/, which ${cwd} does not`);
+  }
   if (session === undefined) {
     return { host, cwd: cwd === undefined || host !== undefined ? cwd : context.path(cwd) };
   }

@@ -7,8 +7,8 @@ import { splitRef } from "../../../protocol/vocabulary.ts";
 export const ensure = command({
   brief: "Get the session of this name, starting it if it is missing",
   description:
-    "Safe to run many times at once. A session that exists keeps its settings, whatever the flags say; " +
-    "one that was killed opens again with its conversation.",
+    "Safe to run many times at once. A session that exists keeps its settings, whatever the flags say, but " +
+    "does get the deny and ask rules; one that was killed opens again with its conversation.",
   args: [
     { name: "NAME", brief: "The session's name, or HOST/NAME", complete: "session" },
     { name: "PROMPT", brief: "A prompt to queue; - reads it from stdin", optional: true, variadic: true },

@@ -6,6 +6,7 @@ import { Failure } from "../../../protocol/failure.ts";
 import { MAX_MESSAGE_BYTES } from "../../../protocol/limits.ts";
 import type { Start } from "../../../protocol/methods.ts";
 import { Rpc } from "../../../protocol/rpc.ts";
+import { mergeRules } from "../../../rules/merge.ts";
 import type { FlagValues } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
 import { DaemonClient } from "../../framework/daemon_client.ts";
@@ -23,7 +24,10 @@ export async function serveEditor(context: Context, flags: FlagValues<typeof STA
     const lists = here ? withDefaults(asked, fromFlags) : fromFlags;
     return {
       ...start,
+      ...mergeRules([asked, fromFlags]),
       cwd,
+      // An editor runs this command in any folder, and names the project's.
+      shellFolder: asked.cwd ?? fromFlags.shellFolder,
       mcpServers: lists.mcpServers ?? [],
       additionalDirectories: lists.additionalDirectories,
     };

@@ -19,7 +19,13 @@ export const allow = command({
       conflicts: ["option"],
     },
     folder: { brief: "As --always, but for the session's folder and its worktrees", conflicts: ["option"] },
-    rule: { value: "RULE", repeat: true, brief: "As --always, but with this rule", complete: "new-rule" },
+    rule: {
+      value: "RULE",
+      repeat: true,
+      brief: "As --always, but with this rule",
+      complete: "new-rule",
+      conflicts: ["option"],
+    },
   },
   examples: [["acpmux allow box/api --id 14", "Allow exactly the request that pending showed"], [
     "acpmux allow api --always",
@@ -30,7 +36,7 @@ export const allow = command({
     const rules = flags.rule.length > 0 ? flags.rule : undefined;
     const always = flags.folder ? "folder" : flags.always || rules ? "session" : undefined;
     const result = await call("allow", { ...choiceFrom(context, ref, flags), always, rules });
-    const { session, id, title, scope } = result;
+    const { session, id, title, scope, of } = result;
     // A request's id is the number of its event. It has been allowed, so a failure to read it is no error.
     const whole = await fetchRequest(context, session, { seq: Number(id) }, { giveUpMs: 0 }).catch(() =>
       undefined
@@ -38,10 +44,12 @@ export const allow = command({
     const lines = [
       inertLine(`allowed in ${session.ref}: ${title}`),
       ...await wholeLines(context, whole) ?? [],
-      ...(result.rules ?? []).map((rule) => inertLine(`added allow ${commandOnOneLine(rule)} (${scope})`)),
+      ...(result.rules ?? []).map((rule) =>
+        inertLine(`added allow ${commandOnOneLine(rule)} (${[scope, of].join(" ").trim()})`)
+      ),
     ];
     context.print(
-      { ref: session.ref, id, title, answer: "allowed", ...wholeOf(whole), rules: result.rules, scope },
+      { ref: session.ref, id, title, answer: "allowed", ...wholeOf(whole), rules: result.rules, scope, of },
       () => lines.join("\n"),
     );
   },
