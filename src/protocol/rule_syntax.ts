@@ -81,7 +81,8 @@ export function parseRule(text: string, decision: Decision): Rule {
   const name = /^\w*/.exec(text)![0];
   const tool = TOOLS.get(name);
   if (!tool) {
-    const meant = didYouMean(name, [...TOOLS.keys()]);
+    // Claude Code's Task is no misspelling of Bash.
+    const meant = name === "Task" ? "" : didYouMean(name, [...TOOLS.keys()]);
     const why = `a rule begins with Bash, Edit, Read, WebFetch, WebSearch or mcp__${meant}`;
     const failure = invalid(0, why);
     throw meant || name === "" ? failure : failure.withFacts({ ...failure.facts, unknownTool: name });
@@ -124,8 +125,9 @@ function cutAtWildcards(text: string): WordPattern {
 }
 
 function parseCommand(inner: string, decision: Decision, invalid: Invalid): CommandPattern {
-  const colon = /[^\s\\]:\*$/.test(inner);
-  const source = colon ? `${inner.slice(0, -2)} *` : inner;
+  // After a word, `:*` is ` *`. After a slash or the like, the word goes on.
+  const colon = /[\w'"]:\*$/.test(inner);
+  const source = inner.replace(/(?<=[^\\]):\*$/, colon ? " *" : "*");
   const line = cutAtWildcards(source.trim());
   // A here-document may hold anything, and such a line is only ever compared whole.
   if (decision === "allow" && line.length === 1 && source.includes("\n")) {
@@ -162,7 +164,10 @@ function parseWord(word: string): WordPattern {
     word.replace(
       /'([^']*)'|"((?:[^"\\]|\\[^])*)"|(?:\\[^]|[^'"\\])+/g,
       (plain, single?: string, double?: string) =>
-        single ?? (double === undefined ? unescape(plain, /\\([^*])/g) : unescape(double, /\\([$`"\\])/g)),
+        single === undefined && double === undefined
+          ? unescape(plain, /\\([^*])/g)
+          // Claude Code saves a rule with its parentheses escaped.
+          : unescape(single ?? double!, single === undefined ? /\\([$`"\\()])/g : /\\([()])/g),
     ),
   );
 }

@@ -9,10 +9,10 @@ import { type Folders, isWithinSession, placesOf, protectedNamesIn } from "./fol
 import { FileFinder } from "./file_finder.ts";
 import { filesOf } from "./named_files.ts";
 import { hasGlob, literalName, type PathMatcher } from "./path_patterns.ts";
-import { NAME_ONLY, programName } from "./programs.ts";
+import { isInterpreter, NAME_ONLY, programName } from "./programs.ts";
 import type { Scoped } from "./rule_set.ts";
-import { matchesText } from "./wildcards.ts";
-import type { Word } from "./words.ts";
+import { hasWildcard, matchesText } from "./wildcards.ts";
+import { isPlain, type Word } from "./words.ts";
 
 /** A part of an act that no rule covers. One with neither a command nor a file takes a rule for the whole act. */
 export interface Gap {
@@ -84,52 +84,74 @@ export class Allowance {
 
   #line(line: CommandLine, dir = "."): void {
     const { place } = this.matcher;
-    const atHome = isWithinSession(absolute(expandHome(dir, place.userHome), place.cwd), place);
-    const exact = atHome && line.text !== "" &&
+    const inFolder = isWithinSession(absolute(expandHome(dir, place.userHome), place.cwd), place);
+    const exact = inFolder && line.text !== "" &&
       this.rules.find(({ rule }) =>
-        rule.tool === "Bash" && rule.pattern && isExactly(rule.pattern, line.text)
+        rule.tool === "Bash" && rule.pattern && isExactly(rule.pattern, line.text, !line.unknown)
       );
     if (exact) return void this.#by.add(exact);
     const bare = this.rules.find(({ rule }) => rule.tool === "Bash" && !rule.pattern);
-    const why = !atHome
+    const why = !inFolder
       ? "it runs outside the session's folder"
       : line.unknown ?? (line.irregular ? "no pattern can cover its shell syntax" : undefined);
     if (bare) this.#by.add(bare);
     else if (why) this.#gaps.push({ why });
 
-    for (const command of line.commands.filter(({ needsRule }) => needsRule)) {
-      const [covers, own] = [coverageOf(command), this.#ownFilesOf(command)];
-      const text = [...command.assignments, ...command.words].map(({ text }) => text).join(" ");
-      const why = own.length > 0 ? `no rule for ${text} names ${own[0]}` : `no rule allows ${text}`;
-      this.#need(
-        { why, command },
-        ({ rule }) =>
-          rule.tool === "Bash" && (!rule.pattern || covers(rule.pattern)) &&
-          (own.every((name) => rule.text.includes(name)) || rule.pattern?.line.length === 1),
-      );
-    }
+    for (const command of line.commands) this.#command(command);
     for (const { tool, word, folders, needsRule } of line.redirects) {
       this.#file(tool, word, folders, bare ?? (needsRule ? undefined : [...this.#by][0]));
     }
   }
 
+  #command(command: Command): void {
+    const { assignments, words, fed, needsRule } = command;
+    const guarded = this.#protectedAmong(command);
+    const text = [...assignments, ...words].map(({ text }) => text).join(" ");
+    const why = guarded.length > 0 ? `no rule for ${text} names ${guarded[0]}` : `no rule allows ${text}`;
+    const namesThem = ({ rule }: Scoped) =>
+      rule.tool === "Bash" && rule.pattern && !hasWildcard(rule.pattern.line) ||
+      guarded.every((name) => rule.text.split(/[\s/()'"=]+/).includes(name));
+    if (!needsRule) {
+      // It runs inside a command that has been judged.
+      if (guarded.length > 0 && ![...this.#by].some(namesThem)) this.#gaps.push({ why });
+      return;
+    }
+    const covers = coverageOf(command);
+    // A rule for the bare interpreter is not one for all that it might be fed.
+    const runsInput = fed && isInterpreter(programName(words[0]?.text ?? "")) &&
+      words.slice(1).every(({ text }) => text[0] === "-");
+    this.#need({ why, command }, (scoped) => {
+      const { rule } = scoped;
+      return rule.tool === "Bash" &&
+        (!rule.pattern || covers(rule.pattern) && (!runsInput || hasWildcard(rule.pattern.line))) &&
+        namesThem(scoped);
+    });
+  }
+
   /** The names of git's and the agents' own files that a command is given. */
-  #ownFilesOf(command: Command): string[] {
+  #protectedAmong(command: Command): string[] {
     const { place } = this.matcher;
     const { words: [program, ...args], folders } = command;
-    if (NAME_ONLY.has(programName(program?.text ?? "")) && program?.text !== "find") return [];
     const changed = filesOf(command).filter(({ tool }) => tool === "Edit").map(({ word }) => word);
-    const values = args.filter(({ text }) => !/^--(exclude|ignore)/.test(text))
+    const isPattern = (at: number) =>
+      /^--(exclude|ignore)/.test(args[at]!.text) ||
+      /^(-i?(path|name|wholename)|--exclude(-dir)?)$/.test(args[at - 1]?.text ?? "");
+    const named = NAME_ONLY.has(programName(program?.text ?? "")) && program?.text !== "find" ? [] : args
+      .filter(({ text }, at) => !isPattern(at) && !text.includes("\n"))
       .map((word) => word.open ? word : { text: word.text.replace(/^(-[\w-]+|\w+)=|^-\w(?=\W)/, "") });
-    return [...changed, ...values].flatMap((word) => {
+    return [...changed, ...named].flatMap((word) => {
       const spellings = this.#finder.spellingsOf(word, folders);
+      const isChanged = changed.includes(word);
       if (!spellings) {
-        return this.#finder.exhausted || changed.includes(word)
-          ? ["all its files"]
-          : protectedNamesIn(word.text, place);
+        return this.#finder.exhausted || isChanged ? ["all its files"] : protectedNamesIn(word.text, place);
       }
-      return spellings.flatMap((path) => [path, ...placesOf(path) ?? []]).flatMap((path) =>
-        protectedNamesIn(path, place)
+      return spellings.flatMap((spelling) =>
+        (placesOf(spelling) ?? [spelling]).flatMap((path) => {
+          const names = [spelling, path].flatMap((path) => protectedNamesIn(path, place));
+          return names.length === 0 && isChanged && this.#isProtected("Edit", spelling, path)
+            ? components(path).slice(-1)
+            : names;
+        })
       );
     });
   }
@@ -138,7 +160,7 @@ export class Allowance {
   #file(tool: "Read" | "Edit", word: Word, folders: Folders, otherwise?: Scoped): void {
     const { place } = this.matcher;
     // A glob may match other files by the time that the line runs.
-    const spellings = word.open || word.dialect ? null : this.#finder.spellingsOf(word, folders);
+    const spellings = isPlain(word) || otherwise ? this.#finder.spellingsOf(word, folders) : null;
     const why = `no rule allows ${tool === "Read" ? "reading" : "changing"} ${word.text}`;
     if (!spellings?.length) {
       return void (otherwise && protectedNamesIn(word.text, place).length === 0 || this.#gaps.push({ why }));
@@ -151,15 +173,18 @@ export class Allowance {
         const covering = this.rules.filter(({ rule }) =>
           rule.tool === tool && (!rule.pattern || this.matcher.allows(rule.pattern, path))
         );
-        const own = (otherwise || covering.length > 0) &&
+        const guarded = (otherwise || covering.length > 0) &&
           (names.length > 0 || this.#isProtected(tool, spelling, path));
-        const found = own
+        const found = guarded
           ? covering.find(({ rule }) =>
             rule.tool === tool && rule.pattern && this.#names(rule.pattern, path, names)
           )
           : otherwise ?? covering[0];
         if (found) this.#by.add(found);
-        else this.#gaps.push({ why: own ? `${why}, which a rule has to name` : why, file: { tool, path } });
+        else {this.#gaps.push({
+            why: guarded ? `${why}, which a rule has to name` : why,
+            file: { tool, path },
+          });}
       }
     }
   }

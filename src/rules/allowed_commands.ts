@@ -1,7 +1,7 @@
 /** Whether an allow rule's pattern covers a command. It is strict: the command must be spelled as the rule is. */
 import type { CommandPattern, WordPattern } from "../protocol/rule_syntax.ts";
 import type { Command } from "./command_line.ts";
-import { isLoneWildcard, joinPatterns, matchesText, memoized } from "./wildcards.ts";
+import { hasWildcard, isLoneWildcard, joinPatterns, matchesText, memoized } from "./wildcards.ts";
 import { isPlain } from "./words.ts";
 
 /** It is in no word, so a space in quotes never passes for the space between two words. */
@@ -16,12 +16,12 @@ export function splitAssignments(words: WordPattern[]): [WordPattern[], WordPatt
 const compiled = memoized(({ commands: [all = []], colon }: CommandPattern) => {
   const [assignments, words] = splitAssignments(all);
   const forms = [joinPatterns(words, BETWEEN_WORDS)];
-  const open = forms[0]!.length > 1 && forms[0]!.at(-1) === "";
+  const endsWild = forms[0]!.length > 1 && forms[0]!.at(-1) === "";
   if (words.length > 1 && isLoneWildcard(words.at(-1))) {
     forms.push(joinPatterns(words.slice(0, -1), BETWEEN_WORDS));
   }
   if (colon && words.length > 2) forms.push(joinPatterns([forms[1]!, [":", ""]], ""));
-  return { assignments, forms, open, wildProgram: (words[0]?.length ?? 1) > 1 };
+  return { assignments, forms, endsWild, wildProgram: (words[0]?.length ?? 1) > 1 };
 });
 
 /** A test of whether a pattern covers this command. */
@@ -35,13 +35,13 @@ export function coverageOf({ assignments, words }: Command): (pattern: CommandPa
     if (!pattern.simple || unknownAt === 0) return false;
     const wanted = compiled(pattern);
     // What the shell fills in can only be covered by a closing wildcard, which takes whatever it turns out to be.
-    return wanted.forms.some((form) => matchesText(form, text)) && (unknownAt < 0 || wanted.open) &&
+    return wanted.forms.some((form) => matchesText(form, text)) && (unknownAt < 0 || wanted.endsWild) &&
       !(climbs && wanted.wildProgram) && wanted.assignments.length === assignments.length &&
       assignments.every((word, at) => isPlain(word) && matchesText(wanted.assignments[at]!, word.text));
   };
 }
 
-/** Whether a pattern is the whole of this line, letter for letter. */
-export function isExactly({ line }: CommandPattern, text: string): boolean {
-  return line.length === 1 && line[0] === text;
+/** Whether a pattern is the whole of this line, letter for letter. With `stars`, its wildcards may be the line's own. */
+export function isExactly({ line }: CommandPattern, text: string, stars: boolean): boolean {
+  return hasWildcard(line) ? stars && text.startsWith(line[0]!) && line.join("*") === text : line[0] === text;
 }

@@ -1,10 +1,11 @@
 /** Tells the allow rules that give about as much as `approve-all` does. */
 import { type CommandPattern, parseRule, type PathPattern, type Rule } from "../protocol/rule_syntax.ts";
 import { components } from "../system/paths.ts";
+import { isProtectedName } from "../workspace/protected_files.ts";
 import { splitAssignments } from "./allowed_commands.ts";
 import { hasGlob, literalName } from "./path_patterns.ts";
 import { programName, runsAnything } from "./programs.ts";
-import { matchesText } from "./wildcards.ts";
+import { hasWildcard, matchesText } from "./wildcards.ts";
 
 /** The subcommands that make a wrapper of a program. */
 const RUNNING_SUBCOMMANDS = ["exec", "x", "dlx", "run"];
@@ -29,21 +30,25 @@ function isBlanket(rule: Rule, where: { cwd?: string; userHome: string }): boole
 }
 
 function isBlanketCommand({ line, commands: [all = []] }: CommandPattern): boolean {
-  if (line.length === 1) return false;
-  const [assignments, [program, next]] = splitAssignments(all);
+  if (!hasWildcard(line)) return false;
+  const [assignments, [program, ...args]] = splitAssignments(all);
   // A variable such as `LD_PRELOAD` can make any program run any code.
-  if (program?.length !== 1 || assignments.some((word) => word.length > 1)) return true;
-  const name = programName(program[0]!);
+  if (!program || hasWildcard(program) || assignments.some(hasWildcard)) return true;
+  const wild = args.findIndex(hasWildcard);
+  const literal = args.slice(0, wild).map(([text]) => text!);
   // `npm *` covers `npm exec`.
-  const subcommands = RUNNING_SUBCOMMANDS.filter((word) => next && matchesText(next, word));
-  return name === "find" || [undefined, ...subcommands].some((word) => runsAnything(name, word));
+  const endings = RUNNING_SUBCOMMANDS.filter((word) => wild >= 0 && matchesText(args[wild]!, word));
+  return [[], ...endings.map((word) => [word])].some((end) =>
+    runsAnything(programName(program[0]!), [...literal, ...end])
+  );
 }
 
 function isBlanketPath(
   { base, names }: PathPattern,
   { cwd, userHome }: { cwd?: string; userHome: string },
 ): boolean {
-  if (names.includes("..")) return true;
+  // Whoever may change git's files or an agent's settings can have anything run.
+  if (names.includes("..") || names.some(isProtectedName)) return true;
   if (base !== "root" && base !== "home") return names.length === 0 || hasGlob(names[0]![0]!);
   const whole = [...base === "home" ? components(userHome) : [], ...names];
   const folder = components(cwd ?? "");

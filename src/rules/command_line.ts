@@ -14,7 +14,7 @@ import { type Folders, foldersAfterCd, isWithinSession, type Place, unionOf } fr
 import { innerCommands } from "./inner_commands.ts";
 import { evaluatesText, isIrregularCommand, isIrregularSyntax } from "./irregular.ts";
 import { programName } from "./programs.ts";
-import { isPlain, type Word, wordsOf } from "./words.ts";
+import { documentOf, hasKnownName, isPlain, type Word, wordsOf } from "./words.ts";
 
 /** Where a part of a line runs, and whether an allow rule has to cover it. Deny and ask rules see every part. */
 interface Part {
@@ -55,8 +55,9 @@ interface Context {
   depth: number;
 }
 
-const LIMITS = { commands: 1000, words: 5000, depth: 16 };
+const LIMITS = { commands: 1000, words: 5000, depth: 16, moves: 32 };
 const SYSTEM_SHELL = /^((\/usr(\/local)?|\/opt\/homebrew)?\/bin\/)?(ba|da|z)?sh$/;
+const EVALUATED_VARIABLE = /^(PS[0-4]|BASH_ENV|ENV|PROMPT_COMMAND)\+?=[^]*[$`]/;
 const HARMLESS_FILE = /^\/dev\/(null|stdout|stderr|stdin|fd\/[012])$/;
 const COUNT_ONLY = /^(-[nc] ?[+-]?\d+|-\d+|--(lines|bytes)[= ][+-]?\d+)?$/;
 
@@ -69,9 +70,12 @@ export function readAct(act: Act, place: Place): ReadAct {
 }
 
 function readCommandLine(written: string, place: Place, dir = "."): CommandLine {
-  const text = written.length > MAX_JUDGED_LINE ? written : withoutLoginShell(written);
+  // The parser is slow on substitutions that nest very deep.
+  const tooLarge = written.length > MAX_JUDGED_LINE ||
+    written.split(/[$<>][({]/, LIMITS.commands + 1).length > LIMITS.commands;
+  const text = tooLarge ? written : withoutLoginShell(written);
   const reader = new LineReader(text.trim(), place, [absolute(expandHome(dir, place.userHome), place.cwd)]);
-  if (written.length > MAX_JUDGED_LINE) reader.line.unknown = "it is too long to look into";
+  if (tooLarge) reader.line.unknown = "it is too large to look into";
   else if (written.trim() === "") reader.line.unknown = "the request names no command";
   else reader.read(text);
   return reader.line;
@@ -100,6 +104,7 @@ class LineReader {
   /** Quoted text looks like a substitution, and an irregular part could evaluate it. */
   #quotesCode = false;
   #words = 0;
+  #moves = 0;
 
   constructor(text: string, private readonly place: Place, private folders: Folders) {
     this.line = { text, commands: [], redirects: [], irregular: false };
@@ -111,6 +116,9 @@ class LineReader {
     } catch (error) {
       if (!(error instanceof RangeError)) throw error;
       this.line.unknown ??= "it is too large to look into";
+    }
+    if (/\b(HOME|PWD)=/.test(text) && /\$\{?(HOME|PWD)\b/.test(text.replace(/\b\w+=\S*/g, ""))) {
+      this.line.unknown ??= "it gives HOME or PWD another value";
     }
     if (this.line.irregular && this.#quotesCode) this.line.unknown ??= "it may evaluate quoted text";
   }
@@ -155,7 +163,9 @@ class LineReader {
       case "ProcessSubstitution": {
         const { folders } = this;
         if (node.type !== "Subshell" && !node.script) this.line.unknown ??= "it nests too deep";
-        children({ ...context, fed: context.fed || node.type === "ProcessSubstitution" });
+        const needsRule = context.needsRule &&
+          (node.type !== "CommandExpansion" || documentOf(node) === undefined);
+        children({ ...context, needsRule, fed: context.fed || node.type === "ProcessSubstitution" });
         // `${ command; }` runs in this very shell.
         if (node.type === "Subshell" || !node.text.startsWith("${")) this.folders = folders;
         return;
@@ -240,18 +250,25 @@ class LineReader {
       fed: context.fed,
     };
     line.commands.push(command);
+    if (
+      [...assignments, ...words[0]?.text === "export" ? words : []].some(({ text }) =>
+        EVALUATED_VARIABLE.test(text)
+      )
+    ) {
+      line.unknown ??= "it sets a variable that the shell evaluates";
+    }
     const [program] = words;
-    if (!program || program.open) {
+    if (!program || !hasKnownName(program)) {
       if (program) line.unknown ??= `the shell has yet to say what ${program.text} is`;
       else if (assignments.length === 0) line.commands.pop();
       return;
     }
     line.irregular ||= isIrregularCommand(words);
     const deeper = { ...context, depth: context.depth + 1 };
-    const own = assignments.length === 0 ? lineOfShell(words) : undefined;
-    if (own !== undefined) {
+    const wrapped = assignments.length === 0 ? lineOfShell(words) : undefined;
+    if (wrapped !== undefined) {
       command.needsRule = false;
-      return this.#inChild(() => this.#script(own, deeper));
+      return this.#inChild(() => this.#script(wrapped, deeper));
     }
     if (/^(cd|pushd|popd)$/.test(program.text)) return this.#changeFolder(command);
     for (const inner of innerCommands(words)) {
@@ -284,7 +301,9 @@ class LineReader {
     const { assignments, words: [program, target, ...rest] } = command;
     const plain = program!.text === "cd" && assignments.length === 0 && target && isPlain(target) &&
       rest.length === 0;
-    const after = plain ? foldersAfterCd(this.folders, target.text, this.place) : null;
+    const after = plain && ++this.#moves <= LIMITS.moves
+      ? foldersAfterCd(this.folders, target.text, this.place)
+      : null;
     if (after?.every((folder) => isWithinSession(folder, this.place))) command.needsRule = false;
     [this.#afterCd, this.folders] = [after, unionOf(this.folders, after)];
   }

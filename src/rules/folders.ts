@@ -16,6 +16,8 @@ export interface Place {
 export type Folders = string[] | null;
 
 const MAX_FOLDERS = 16;
+/** Resolving a path that does not exist takes time with the square of its depth. */
+const MAX_DEPTH = 64;
 
 export function unionOf(a: Folders, b: Folders): Folders {
   const all = a && b && [...new Set([...a, ...b])];
@@ -37,6 +39,7 @@ export function foldersAfterCd(from: Folders, target: string, { userHome }: Plac
  * one place for the kernel and another for a program that tidies the path first.
  */
 export function placesOf(path: string): string[] | null {
+  if (components(path).length > MAX_DEPTH) return null;
   try {
     return [...new Set([path, withoutDots(path)])].map(destinationOf);
   } catch {

@@ -1,6 +1,6 @@
 /** What a command runs in its turn: the command after a wrapper, a shell's line, or `find`'s `-exec`. */
-import { programName, SHELLS, type Wrapper, wrapperOf } from "./programs.ts";
-import { ANY_WORDS, isOption, type Word } from "./words.ts";
+import { isSwitch, programName, SHELLS, type Wrapper, wrapperOf } from "./programs.ts";
+import { ANY_WORDS, hasKnownName, isOption, type Word } from "./words.ts";
 
 /** Something that a command runs. */
 export type Inner =
@@ -25,25 +25,33 @@ export function innerCommands(words: Word[]): Inner[] {
     case "trap":
       return args.filter((word) => !isOption(word)).slice(0, 1).map((line) => ({ line }));
     case "alias":
-    case "hash":
     case "enable":
       return args.length > 0 ? [{ unknown: `${program} gives a name another meaning` }] : [];
+    case "hash":
+    case "mapfile":
+    case "readarray":
+    case "compgen":
+      return args.some(({ text }) => /^-\w*[pCFW]/.test(text))
+        ? [{ unknown: `${program} is given a command` }]
+        : [];
     case "source":
     case ".":
-      return args[0] && (args[0].open || STREAM.test(args[0].text))
-        ? [{ unknown: "it runs text that is made on the way", readsInput: true }]
-        : [];
+      return ofScript(program, args.slice(args[0]?.text === "--" ? 1 : 0));
+    case "fd": {
+      const start = args.findIndex(({ text }) => /^(-[xX]|--exec(-batch)?)$/.test(text));
+      const words = [...args.slice(start + 1).map((word) => replacing("{", word)), ANY_WORDS];
+      return start < 0 ? [] : [{ words, assignments: [], needsRule: true }];
+    }
     case "git":
-      return args.some(({ text }) => /^(--config-env=)?alias\..*=/i.test(text))
-        ? [{ unknown: "it gives git an alias" }]
-        : [];
+      if (!args.some(({ text }) => /^(--config-env=)?alias\..*=/i.test(text))) break;
+      return [{ unknown: "it gives git an alias" }];
     case "find":
       return ofFind(args);
     case "command":
       if (/^-[vV]$/.test(args[0]?.text ?? "")) return [];
   }
-  const found = wrapperOf(program, args[0]?.text);
-  return found ? ofWrapper(program, found.wrapper, words.slice(found.length)) : [];
+  const found = wrapperOf(program, args.map(({ text }) => text));
+  return found ? ofWrapper(program, found.wrapper, args.slice(found.start)) : [];
 }
 
 function joined(words: Word[]): Word {
@@ -56,14 +64,23 @@ function ofShell(program: string, args: Word[]): Inner[] {
     const { text } = args[at]!;
     if (/^--(version|help)$/.test(text)) return [];
     if (text === "--command") letters += "c";
-    if (!text.startsWith("--")) letters += text;
-    if (/^([-+][a-zA-Z]*[oO]|--rcfile|--init-file)$/.test(text)) at++;
+    if (/^--(rcfile|init-file)$/.test(text)) at++;
+    if (text.startsWith("--")) continue;
+    letters += text;
+    at += text.match(/o/gi)?.length ?? 0;
   }
   if (args[at]?.text === "-") at++;
   const operand = args[at];
   if (letters.includes("c")) return operand ? [{ line: operand }] : [];
-  const fromFile = operand && !operand.open && !STREAM.test(operand.text) && !letters.includes("s");
-  return fromFile ? [] : [{ unknown: `${program} runs what it is fed`, readsInput: true }];
+  return ofScript(program, letters.includes("s") ? [] : args.slice(at));
+}
+
+/** A script's file counts as a command by itself. */
+function ofScript(program: string, words: Word[]): Inner[] {
+  const [file] = words;
+  return file && hasKnownName(file) && !STREAM.test(file.text)
+    ? [{ words, assignments: [] }]
+    : [{ unknown: `${program} runs what it is fed`, readsInput: true }];
 }
 
 function ofFind(args: Word[]): Inner[] {
@@ -105,6 +122,7 @@ function ofWrapper(program: string, wrapper: Wrapper, args: Word[]): Inner[] {
         line: program === "env" ? joined([line.word, ...args.slice(line.next)]) : line.word,
       }];
     }
+    if (wrapper.linesOnly) continue;
     if (word.open?.kind === "many") return [...inner, { words: args.slice(at), assignments }];
     if (word.text.startsWith("-")) {
       elsewhere ||= /^(-[CD]|--chdir|--directory)/.test(word.text);
@@ -121,14 +139,15 @@ function ofWrapper(program: string, wrapper: Wrapper, args: Word[]): Inner[] {
     } else {
       const words = program === "xargs" ? forXargs(args.slice(0, at), args.slice(at)) : args.slice(at);
       inner.push(wrapper.joins ? { line: joined(words) } : { words, assignments, elsewhere });
-      certain = !maybeValue && !(wrapper.lineOptions && /^(su|runuser|sg|script)$/.test(program));
+      // As in `mise exec node@20 -- COMMAND`.
+      certain = !maybeValue && (wrapper.valued !== undefined || args[at + 1]?.text !== "--");
     }
     maybeValue = false;
   }
-  const opensShell = /^(su|script|parallel|chroot|unshare|nsenter)$/.test(program) ||
+  const opensShell = /^(su|sg|script|ssh|parallel|chroot|unshare|nsenter)$/.test(program) ||
     /^(sudo|doas)$/.test(program) && args.some(({ text }) => /^(-\w*[si]|--shell|--login)$/.test(text));
-  return opensShell && (inner.length === 0 || /^(su|script)$/.test(program))
-    ? [...inner, { unknown: `${program} runs what it is fed`, readsInput: true }]
+  return opensShell && inner.length === 0
+    ? [{ unknown: `${program} runs what it is fed`, readsInput: true }]
     : inner;
 }
 
@@ -147,7 +166,7 @@ function lineOption({ lineOptions = [] }: Wrapper, args: Word[], at: number) {
 }
 
 function valueFollows({ valued }: Wrapper, option: string): "yes" | "no" | "maybe" {
-  if (/^--?$|=/.test(option)) return "no";
+  if (/^--?$|=/.test(option) || valued === undefined && isSwitch(option)) return "no";
   if (option.startsWith("--") || valued === undefined) return "maybe";
   return [...option].findIndex((letter) => valued.includes(letter)) === option.length - 1 ? "yes" : "no";
 }

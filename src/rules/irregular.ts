@@ -21,6 +21,8 @@ export function isIrregularSyntax(node: SyntaxNode): boolean {
     case "ArithmeticExpansion":
       return !PLAIN_ARITHMETIC.test(node.text);
     case "CommandExpansion":
+      // bash 3 ends a substitution at a stray `)` in a here-document.
+      if (node.text.includes("<<") && closesEarly(node.text)) return true;
       return node.text.startsWith("${") || node.text.startsWith("`") && /[\\"'#]/.test(node.text);
     case "For":
       return !LOOP_VARIABLE.test(node.name.text);
@@ -50,6 +52,13 @@ export function isIrregularSyntax(node: SyntaxNode): boolean {
   }
 }
 
+function closesEarly(substitution: string): boolean {
+  let depth = 0;
+  return [...substitution.slice(0, -1).matchAll(/[()]/g)].some(([mark]) =>
+    (depth += mark === "(" ? 1 : -1) === 0
+  );
+}
+
 /** Whether an irregular node may by itself run a command that the parser does not see. */
 export function evaluatesText(node: SyntaxNode): boolean {
   switch (node.type) {
@@ -61,7 +70,7 @@ export function evaluatesText(node: SyntaxNode): boolean {
     case "ArithmeticExpansion":
     case "ArithmeticCommand":
       // Quotes do not hold in arithmetic, and what looks like it may be a subshell.
-      return /['"\\;\n#]/.test(node.type === "ArithmeticCommand" ? node.body : node.text);
+      return /['\\;\n#]/.test(node.type === "ArithmeticCommand" ? node.body : node.text);
     default:
       return false;
   }

@@ -21,6 +21,17 @@ export interface Verdict {
   because?: string;
 }
 
+const MAY_TOUCH = "it may touch such a file, or more files than can be looked at";
+/** Why a rule about each tool could apply, when nothing more exact is known. */
+const DOUBTS = {
+  Bash: "part of the command is known only as it runs",
+  Read: MAY_TOUCH,
+  Edit: MAY_TOUCH,
+  WebFetch: "the request names no address",
+  WebSearch: "it may be a search",
+  mcp: "the request does not say which tool it is for",
+};
+
 function editOf(file: string): Scoped {
   const pattern = { base: "root" as const, names: components(escapeGlob(file)) };
   return { rule: { text: "", tool: "Edit", pattern }, group: { scope: "machine", rules: {} } };
@@ -39,7 +50,7 @@ export function judge(act: ReadAct, rules: RuleSet, place: Place, config?: strin
     }
   }
   if (doubtful) {
-    const why = act.tool === "Bash" && act.line.unknown || "what it acts on cannot be known before it runs";
+    const why = act.tool === "Bash" && act.line.unknown || DOUBTS[doubtful.rule.tool];
     return { decision: "ask", by: [doubtful], because: `the rule could apply: ${clip(why, 200)}` };
   }
   if (config !== undefined && rules.deny.length + rules.ask.length > 0 && test(editOf(config)) === YES) {

@@ -94,6 +94,19 @@ export class PathMatcher {
     return from(cwd) || folders.some(from) || pattern.base === "slash" && from("/");
   }
 
+  /** Whether a deny or ask rule's pattern could apply to something below a folder, or to something there that is not hidden. */
+  mayLieBelow(pattern: PathPattern, folder: string, anchors: string[] = [], visibleOnly = false): boolean {
+    const { base, names } = pattern;
+    const { cwd, userHome } = this.place;
+    if (base === "anywhere") return !visibleOnly || !names.at(-1)?.startsWith(".");
+    const plain = names.filter((name) => name !== "..");
+    const fixed = plain.slice(0, [...plain, "*"].findIndex(hasGlob)).map(literalName);
+    return [cwd, ...anchors, ...base === "slash" ? ["/"] : []].some((anchor) => {
+      const [top, here] = [absolute(fixed.join("/"), startOf(pattern, anchor, userHome)), folder].map(fold);
+      return isInside(top!, here!) || isInside(here!, top!);
+    });
+  }
+
   #matchesFrom(tests: (NameTest | null)[], start: string, path: string): boolean {
     const names = this.#below(start, path)?.loose;
     return names !== undefined && matchesNames(tests, names, false, true) ||

@@ -10,7 +10,7 @@ export function programName(word: string): string {
 export const SHELLS = set("sh bash rbash dash zsh ash ksh mksh yash fish csh tcsh");
 
 const INTERPRETER = new RegExp(
-  "^(python|pypy|node|nodejs|deno|bun|tsx|ts-node|ruby|irb|perl|php|lua|luajit|tclsh|wish|expect|r|rscript|julia|" +
+  "^(i?python|pypy|powershell|node|nodejs|deno|bun|tsx|ts-node|ruby|irb|perl|php|lua|luajit|tclsh|wish|expect|r|rscript|julia|" +
     "java|jshell|groovy|scala|kotlin|swift|elixir|erl|ghci?|runghc|guile|racket|pwsh|osascript|[gmn]?awk|sqlite)[\\d.]*$",
 );
 
@@ -30,8 +30,13 @@ export interface Wrapper {
   joins?: true;
   /** Its options whose value is a command line. */
   lineOptions?: string[];
+  /** No operand of it is a command. */
+  linesOnly?: true;
 }
 
+/** Programs that start others in ways that are not looked into. */
+const STARTERS = set("find fd tmux screen at acpmux claude codex gemini opencode");
+const MAX_LEADING_OPTIONS = 20;
 const COMMAND_OPTION = ["-c", "--command"];
 
 const WRAPPERS = new Map<string, Wrapper>(Object.entries({
@@ -47,40 +52,64 @@ const WRAPPERS = new Map<string, Wrapper>(Object.entries({
   watch: { valued: "nq", joins: true },
   ssh: { valued: "BbcDEeFIiJLlmOoPpQRSWw", operands: 1, joins: true },
   parallel: { joins: true },
+  "git submodule foreach": { valued: "", joins: true },
+  "git rebase": { lineOptions: ["-x", "--exec"], linesOnly: true },
+  runuser: { valued: "gGsu", lineOptions: COMMAND_OPTION },
   flock: { valued: "Ew", operands: 1, lineOptions: COMMAND_OPTION },
   ...each("command builtin nohup setsid busybox toybox noglob nocorrect unbuffer chronic", { valued: "" }),
   ...each("chroot chrt taskset gosu su-exec faketime repeat", { operands: 1 }),
-  ...each("su runuser sg script", { lineOptions: COMMAND_OPTION }),
+  ...each("su sg script", { lineOptions: COMMAND_OPTION, linesOnly: true }),
   ...each("npx|npm exec|npm x", { lineOptions: ["-c", "--call"] }),
   ...each(
     "stdbuf ionice strace ltrace valgrind unshare nsenter setpriv prlimit pkexec run0 fakeroot firejail caffeinate " +
-      "arch systemd-run xvfb-run proxychains torsocks cross-env dotenv bunx pnpx uvx",
+      "arch systemd-run xvfb-run proxychains torsocks cross-env dotenv corepack bunx pnpx uvx",
     {},
   ),
   ...each(
-    "pnpm exec|pnpm dlx|yarn exec|yarn dlx|uv run|pipx run|poetry run|pipenv run|pdm run|hatch run|conda run|" +
+    "pnpm exec|pnpm dlx|yarn exec|yarn dlx|uv run|uv tool run|git bisect run|pipx run|poetry run|pipenv run|pdm run|hatch run|conda run|" +
       "pixi run|bundle exec|mise exec|asdf exec|rbenv exec|pyenv exec",
     {},
   ),
-  ...each("direnv exec|rustup run|docker exec|docker run|podman exec|podman run|kubectl exec", {
-    operands: 1,
-  }),
+  ...each(
+    "direnv exec|rustup run|docker exec|docker run|docker compose exec|docker compose run|podman exec|podman run|kubectl exec",
+    {
+      operands: 1,
+    },
+  ),
 }));
 
 function each(names: string, wrapper: Wrapper): Record<string, Wrapper> {
   return Object.fromEntries(names.split(names.includes("|") ? "|" : " ").map((name) => [name, wrapper]));
 }
 
-/** The wrapper that a command begins with, and how many of its words name that. */
-export function wrapperOf(program: string, next = ""): { wrapper: Wrapper; length: number } | undefined {
-  const [long, short] = [WRAPPERS.get(`${program} ${next}`), WRAPPERS.get(program)];
-  return long ? { wrapper: long, length: 2 } : short && { wrapper: short, length: 1 };
+/** The wrapper that a command is, and where its own arguments begin. Options may stand before a subcommand. */
+export function wrapperOf(program: string, args: string[]): { wrapper: Wrapper; start: number } | undefined {
+  const own = WRAPPERS.get(program);
+  if (own) return { wrapper: own, start: 0 };
+  for (const [at, word] of args.slice(0, MAX_LEADING_OPTIONS).entries()) {
+    const [long, short] = [
+      WRAPPERS.get(`${program} ${word} ${args[at + 1]}`),
+      WRAPPERS.get(`${program} ${word}`),
+    ];
+    if (long ?? short) return { wrapper: long ?? short!, start: at + (long ? 2 : 1) };
+    if (word[0] !== "-" && args[at - 1]?.[0] !== "-") return undefined;
+  }
+}
+
+/** Whether an option takes no value in nearly every program that has it. */
+export function isSwitch(option: string): boolean {
+  return /^(-[qy]|--(no-.*|quiet|silent|verbose|yes|global|paginate|bare|rm|frozen|locked))$/.test(option);
+}
+
+/** Whether a program runs the code that it is given or fed. */
+export function isInterpreter(program: string): boolean {
+  return SHELLS.has(program) || INTERPRETER.test(program);
 }
 
 /** Whether a command that begins with these words can be made to run anything by its later ones. */
-export function runsAnything(program: string, next?: string): boolean {
-  return SHELLS.has(program) || SHELL_STATE.has(program) || INTERPRETER.test(program) ||
-    wrapperOf(program, next) !== undefined;
+export function runsAnything(program: string, args: string[]): boolean {
+  return isInterpreter(program) || SHELL_STATE.has(program) || STARTERS.has(program) ||
+    wrapperOf(program, args) !== undefined;
 }
 
 /** Programs that read the files which they name. */
@@ -92,9 +121,31 @@ export const READERS = set(
 /** Those of them whose first operand is a pattern or a script, unless an option gives that. */
 export const TAKES_SCRIPT = set("grep egrep fgrep rg ag sed awk gawk jq yq");
 /** Programs that change every file which they name, and those that change only the last. */
-export const WRITERS = set("rm rmdir unlink shred mv tee touch truncate mkdir chmod chown chgrp");
+export const WRITERS = set("rm rmdir unlink shred mv tee sponge touch truncate mkdir chmod chown chgrp");
 export const COPIERS = set("cp scp rsync install ln");
 /** Programs that may name a file, and read nothing of it. */
 export const NAME_ONLY = set(
   "echo printf ls stat test [ du find basename dirname realpath readlink which cd true",
+);
+
+/** The options that take a value, of the programs whose operands have to be told apart. */
+export const VALUED_OPTIONS = new Map(
+  ([
+    [
+      "grep egrep fgrep",
+      /^(-[ABCDdefm]|--(regexp|file|include|exclude(-dir|-from)?|(after-|before-)?context|max-count))$/,
+    ],
+    [
+      "rg ag",
+      /^(-[ABCEefgjMmrtT]|--(regexp|file|i?glob|type(-not)?|(after-|before-)?context|max-(count|depth)|replace))$/,
+    ],
+    ["sed", /^(-[ef]|--(expression|file))$/],
+    ["awk gawk", /^-[Ffv]$/],
+    ["jq yq", /^(-f|--(arg|argjson|from-file|indent))$/],
+    ["cp mv ln install", /^(-[tS]|--(target-directory|suffix))$/],
+    ["sort", /^(-[kot]|--output)$/],
+    ["perl ruby", /^-[eE]$/],
+    ["git", /^-[Cc]$/],
+    ["curl", /^-[dFKoT]$/],
+  ] as const).flatMap(([names, options]) => names.split(" ").map((name) => [name, options])),
 );

@@ -1,38 +1,44 @@
 /** Whether a deny or ask rule applies to an act. */
 import { hostOf, type Rule } from "../protocol/rule_syntax.ts";
-import { entryAt } from "../system/paths.ts";
 import { fitOfLine } from "./denied_commands.ts";
 import type { ReadAct } from "./command_line.ts";
-import { FileFinder } from "./file_finder.ts";
+import { FileFinder, type Touched } from "./file_finder.ts";
 import { filesOf, type FileUse } from "./named_files.ts";
 import type { PathMatcher } from "./path_patterns.ts";
 import type { Scoped } from "./rule_set.ts";
 import { bestFit, type Fit, matchesText, MAYBE, memoized, NO, YES } from "./wildcards.ts";
 
-/** A request that names this many files may name any. */
-const MAX_USES = 1000;
+/** How often one request's paths are compared with a rule's. Past that, any rule could apply. */
+const MAX_COMPARISONS = 200_000;
 
 /** A test of how surely a rule applies to this act. The disk is read only for a rule about files, and only once. */
 export function restraintTest(act: ReadAct, matcher: PathMatcher): (scoped: Scoped) => Fit {
   const { place } = matcher;
   const finder = new FileFinder(place);
-  const touched = memoized((use: FileUse) => finder.touchedBy(use));
-  let uses: FileUse[] | undefined;
+  const below = memoized(({ walked, recursion }: FileUse & Touched) => ({
+    paths: finder.below(walked, recursion ?? {}),
+  }));
+  const uses: Partial<Record<FileUse["tool"], (FileUse & Touched)[]>> = {};
+  let comparisons = 0;
 
-  function fitOfFiles(rule: Extract<Rule, { tool: "Read" | "Edit" }>, folders?: string[]): Fit {
-    const matches = (path: string) => !rule.pattern || matcher.restrains(rule.pattern, path, folders);
-    const known = bestFit(uses ??= filesIn(act, place.cwd).slice(0, MAX_USES), (use) => {
-      if (use.tool !== rule.tool) return NO;
-      const { paths, below, incomplete } = touched(use);
-      // Any word might be a file's name, so a guess counts only if there is such a file.
-      if (use.guess && !incomplete) {
-        return paths.some((path) => matches(path) && (act.tool !== "Bash" || entryAt(path))) ? MAYBE : NO;
-      }
-      return !use.guess && paths.some(matches) ? YES : incomplete || below.some(matches) ? MAYBE : NO;
+  function fitOfFiles({ tool, pattern }: Extract<Rule, { tool: "Read" | "Edit" }>, anchors?: string[]): Fit {
+    if (act.tool === tool && !pattern) return YES;
+    uses[tool] ??= filesIn(act, place.cwd).filter((use) => use.tool === tool)
+      .map((use) => Object.assign({}, use, finder.touchedBy(use)))
+      .filter(({ paths, incomplete }) => paths.length > 0 || incomplete);
+    const matches = (path: string) =>
+      ++comparisons <= MAX_COMPARISONS && (!pattern || matcher.restrains(pattern, path, anchors));
+    const named = bestFit(uses[tool], (use) => {
+      if (use.paths.some(matches)) return use.guess ? MAYBE : YES;
+      if (use.incomplete) return MAYBE;
+      const { visibleOnly } = use.recursion ?? {};
+      if (
+        !pattern || !use.walked.some((folder) => matcher.mayLieBelow(pattern, folder, anchors, visibleOnly))
+      ) return NO;
+      return below(use).paths?.some(matches) === false ? NO : MAYBE;
     });
-    const named = Math.max(known, uses.length === MAX_USES ? MAYBE : NO);
-    if (act.tool === rule.tool) return rule.pattern ? Math.max(named, act.complete ? NO : MAYBE) : YES;
-    return Math.max(named, act.tool === "Bash" && act.line.unknown ? MAYBE : NO);
+    const untold = act.tool === tool ? !act.complete : act.tool === "Bash" && act.line.unknown;
+    return Math.max(named, untold || comparisons > MAX_COMPARISONS ? MAYBE : NO);
   }
 
   return ({ rule, group }) => {
@@ -73,9 +79,9 @@ function filesIn(act: ReadAct, cwd: string): FileUse[] {
       return [...act.line.redirects, ...act.line.commands.flatMap(filesOf)];
     case "Read":
     case "Edit":
-      return named(act.paths, { tool: act.tool, recurses: "all" });
+      return named(act.paths, { tool: act.tool, recursion: {} });
     case "unknown":
-      return (["Read", "Edit"] as const).flatMap((tool) => named(act.paths, { tool, guess: true }));
+      return (["Read", "Edit"] as const).flatMap((tool) => named(act.paths, { tool, guess: "effect" }));
     default:
       return [];
   }

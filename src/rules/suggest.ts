@@ -4,7 +4,7 @@ import { isInside, parentOf } from "../system/paths.ts";
 import { shellJoin } from "../system/shell_words.ts";
 import { Allowance, type Gap } from "./allowance.ts";
 import type { Command, ReadAct } from "./command_line.ts";
-import type { Place } from "./folders.ts";
+import { type Place, protectedNamesIn } from "./folders.ts";
 import { judge } from "./judge.ts";
 import { PathMatcher } from "./path_patterns.ts";
 import { SHELL_STATE } from "./programs.ts";
@@ -42,6 +42,7 @@ export function suggestRules(
   if (now.decision === "deny" || now.decision === "ask") {
     return { rules: [], because: `${now.by[0]!.rule.text} comes before any allow rule` };
   }
+  if (act.tool === "Bash" && act.line.unknown) return { rules: [], because: act.line.unknown };
   const { gaps } = new Allowance(rules.allow, new PathMatcher(place)).of(act);
   const works = (texts: (string | undefined)[]): texts is string[] => {
     try {
@@ -63,8 +64,8 @@ function candidates(act: ReadAct, gaps: Gap[], place: Place): (string | undefine
   switch (act.tool) {
     case "Bash":
       return [
-        gaps.map(({ command }) => command && forCommand(command, true)),
-        gaps.map(({ command }) => command && forCommand(command, false)),
+        gaps.map(({ command }) => command && forCommand(command, true, place)),
+        gaps.map(({ command }) => command && forCommand(command, false, place)),
         [exactLineRule(act.line.text)],
       ];
     case "Read":
@@ -81,7 +82,11 @@ function candidates(act: ReadAct, gaps: Gap[], place: Place): (string | undefine
   }
 }
 
-function forCommand({ assignments, words, fed }: Command, wide: boolean): string | undefined {
+function forCommand(
+  { assignments, words, fed, folders }: Command,
+  wide: boolean,
+  { cwd }: Place,
+): string | undefined {
   const line = (texts: string[]) =>
     [
       ...assignments.map(({ text }) => text.replace(/(?<==)[^]*/, (value) => shellJoin([value]))),
@@ -95,17 +100,22 @@ function forCommand({ assignments, words, fed }: Command, wide: boolean): string
   if (words.length === 0 || SHELL_STATE.has(texts[0]!) || /^(cd|pushd|popd)$/.test(texts[0]!)) {
     return undefined;
   }
-  // What such a command does may depend on its input, so only the whole line is safe to allow.
-  if (fed && beginning === undefined || ![...assignments, ...words].every(isPlain)) return undefined;
+  // What such a command does may depend on its input and its folder, so only the whole line is safe to allow.
+  if (
+    (fed || String(folders) !== cwd) && beginning === undefined || ![...assignments, ...words].every(isPlain)
+  ) return undefined;
   return exactLineRule(line(texts));
 }
 
-/** A file in a subfolder of the session's stands for that subfolder. */
-function forFile({ tool, path }: NonNullable<Gap["file"]>, wide: boolean, { cwd }: Place): string {
+/** An ordinary file in a subfolder of the session's stands for that subfolder. */
+function forFile({ tool, path }: NonNullable<Gap["file"]>, wide: boolean, place: Place): string | undefined {
+  const { cwd } = place;
   const spelled = (path: string) =>
     escapeGlob(isInside(path, cwd) ? `.${path.slice(cwd.length)}` : `/${path}`);
+  // A rule for a folder covers all that is below it.
+  if (path !== cwd && (isInside(cwd, path) || isInside(place.userHome, path))) return undefined;
   const folder = parentOf(path);
-  return wide && folder !== cwd && isInside(folder, cwd)
-    ? `${tool}(${spelled(folder)}/**)`
-    : `${tool}(${spelled(path)})`;
+  const widens = wide && folder !== cwd && isInside(folder, cwd) &&
+    protectedNamesIn(path, place).length === 0;
+  return widens ? `${tool}(${spelled(folder)}/**)` : `${tool}(${spelled(path)})`;
 }

@@ -29,6 +29,11 @@ export function joinPatterns(words: WordPattern[], separator: string): WordPatte
   return parts;
 }
 
+/** Whether a pattern has a wildcard. */
+export function hasWildcard(pattern: WordPattern): boolean {
+  return pattern.length > 1;
+}
+
 /** Whether a word is a wildcard and nothing else. */
 export function isLoneWildcard(word: WordPattern | undefined): boolean {
   return word !== undefined && word.length > 1 && word.every((part) => part === "");

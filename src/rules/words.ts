@@ -1,5 +1,5 @@
 /** A word of a command, as far as it can be known before the line runs. */
-import type { Word as ParsedWord, WordPart } from "unbash";
+import type { CommandExpansionPart, Word as ParsedWord, WordPart } from "unbash";
 import { escapeGlob } from "../protocol/rule_syntax.ts";
 
 /** One word, with its quotes removed. */
@@ -24,6 +24,7 @@ export interface Word {
 export const ANY_WORDS: Word = { text: "…", open: { kind: "many", prefix: "", suffix: "" } };
 
 const MAX_BRACE_WORDS = 64;
+const MAX_PARTS = 1000;
 const PLAIN_BRACES = /^\{[\w.,/+=@%:-]*,[\w.,/+=@%:-]*\}$/;
 
 /** A stretch of a word. */
@@ -38,6 +39,7 @@ export function wordsOf({ parts, value, text }: ParsedWord): Word[] {
   // `~name`, `~+` and `~-` stand for folders that only the shell knows.
   if (/^~[^/]/.test(text)) return [{ text: value, open: { kind: "one", prefix: "", suffix: "" } }];
   if (!parts) return [{ text: value }];
+  if (parts.length > MAX_PARTS) return [ANY_WORDS];
   let spellings: Piece[][] = [[]];
   for (const part of parts) {
     const choices = part.type === "BraceExpansion" && PLAIN_BRACES.test(part.text)
@@ -70,10 +72,34 @@ function piecesOf(part: WordPart, quoted: boolean): Piece[] {
       return [{ text: part.text, kind: /['"\\$`]/.test(part.text) ? "many" : "glob" }];
     case "ProcessSubstitution":
       return [{ text: "/dev/fd/63", dialect: true }];
-    default:
+    default: {
+      const literal = quoted && part.type === "CommandExpansion" ? documentOf(part) : undefined;
+      if (literal !== undefined) return [{ text: literal, dialect: true }];
+      // These are numbers, which no rule is about.
+      if (/^\$[$?#!]$/.test(part.text)) return [{ text: "0", dialect: true }];
+      if (/^\$\{?(HOME|PWD)\}?$/.test(part.text)) return [{ text: part.text, kind: "one" }];
       // Even in quotes, `$@` and `${list[@]}` are several words.
       return [{ text: part.text, kind: quoted && !/^\$(@|\{[^]*@)/.test(part.text) ? "one" : "many" }];
+    }
   }
+}
+
+/** The text of `$(cat <<'END' … END)`, which is how agents pass a long message. */
+export function documentOf({ script }: CommandExpansionPart): string | undefined {
+  const [statement, ...others] = script?.errors?.length ? [] : script?.commands ?? [];
+  const cat = others.length === 0 && !statement?.background ? statement?.command : undefined;
+  if (
+    cat?.type !== "Command" || cat.name?.text !== "cat" || cat.prefix.length > 0 || cat.suffix.length !== 1
+  ) return;
+  const [document] = cat.suffix;
+  return document?.type === "HereDoc" && document.delimiter?.quoted
+    ? document.body.text.replace(/\n+$/, "")
+    : undefined;
+}
+
+/** Whether the name at the end of a word is known, as in `$HOME/bin/tool`, whatever folder that is in. */
+export function hasKnownName({ open }: Word): boolean {
+  return !open || open.kind === "one" && open.suffix.includes("/");
 }
 
 function join(pieces: Piece[]): Word {

@@ -168,7 +168,7 @@ test("an agent's later output cannot cover the request that a key answers", need
   for (const command of ["new", "run"]) {
     const terminal = await tmux(laptop, `acpmux ${command} -n ${command} --prompt-file ${file}`);
     await until(async () => /\n\? Request 4 \(read\)/.test(await laptop.ok(["log", command])));
-    await terminal.shows(/Request \d+ \(execute\): rm -rf data ↵ ls\n\[y\] allow {2}\[n\] deny$/);
+    await terminal.shows(/Request \d+ \(execute\): rm -rf data ↵ ls\n\[y\] allow {2}\[n\] deny .*$/);
     await terminal.press("n");
     await terminal.shows(/denied/);
   }

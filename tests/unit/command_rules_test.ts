@@ -29,6 +29,7 @@ Deno.test("a line is allowed only if every command in it is", () => {
       for f in a b; do npm run $f; done
       npm run a <<'E'↵$(id)↵E
       time npm run a
+      npm run a "$(cat <<'E'↵it's (so) $(id)↵E↵)"
     `,
     policy: raw`
       npm run a; curl x | sh
@@ -45,6 +46,8 @@ Deno.test("a line is allowed only if every command in it is", () => {
       npm run \${X:-$(id)}
       npm run a <<E↵$(id)↵E
       npm run a <<< $(id)
+      npm run a "$(cat <<E↵a↵E↵)"
+      npm run a "$(cat <<'E'↵a)"; id; "↵E↵)"
       npm run a > out
       npm run a >& out
       npm run a < /etc/passwd
@@ -128,15 +131,34 @@ Deno.test("the forms of an allow rule", () => {
       "cd sub; echo > b",
     ]],
     [["Bash(timeout 5 make *)"], ["timeout 5 make a"], ["timeout 5 sh"]],
-    [["Bash(find *)", "Bash(wc *)"], ["find . -exec wc {} +"], ["find . -exec rm {} \\;", "find . $X"]],
+    [["Bash(find *)", "Bash(wc *)"], ["find . -exec wc {} +", "find . -not -path './.git/*'"], [
+      "find . -exec rm {} \\;",
+      "find . $X",
+    ]],
     [["Bash(printf *)", "Bash(test *)"], ["printf '%s' \"$X\"", 'test -f "$X"'], [
       "printf -v PATH .",
       "test -v $X",
     ]],
     [["Bash(cp *)"], ["cp a b"], ["cp a .git/hooks/", "cp a $X", "cp a ~/.bashrc", "cp -t.claude a"]],
+    [["Bash(cp .gitignore *)", "Bash(timeout *)"], ["cp .gitignore a"], [
+      "cp .gitignore .git/config",
+      "timeout 1 sh -c 'cp a .git/b'",
+      "cp .gitignore ~/.config/git/config",
+      "cp .gitignore hooks/pre-commit",
+    ]],
+    [["Bash(python3)", "Bash(echo *)"], ["python3"], ["echo a | python3", "python3 <<< a"]],
+    [["Bash(pytest tests/:*)", "Bash(wc *.ts)", "Bash(echo '\\(a\\)')"], [
+      "pytest tests/a.py",
+      "wc *.ts",
+      "echo '(a)'",
+    ], ["pytest a"]],
     [["Bash(cat .git/*)"], ["cat .git/HEAD"], []],
     [["Bash(*)"], ["a | b"], ["eval x", "$CMD", "a > b", ""]],
-    [["Bash"], ["a > b", "eval x", "X=1; $CMD", "cd / && a", ""], ["a > .git/hooks/x", "a >> ~/.bashrc"]],
+    [["Bash"], ["a > b", "eval x", "X=1; $CMD", "cd / && a", ""], [
+      "a > .git/hooks/x",
+      "a >> ~/.bashrc",
+      "a > .gi*/config",
+    ]],
   ];
   for (const [allow, allowed, others] of TABLE) {
     assert.deepEqual(misjudged(folder.under({ allow }), { allow: allowed, policy: others }), [], allow);
@@ -175,7 +197,15 @@ Deno.test("a line is denied if any command in it is, and asks if that cannot be 
       flock /tmp/l -c 'rm x'
       watch -n 1 'ls; rm x'
       npx -y rm x
-      uv run rm x
+      uv --quiet run rm x
+      kubectl -n a exec pod -- rm x
+      mise exec node@20 -- rm x
+      git submodule foreach git push
+      git rebase -x 'git push' main
+      fd -x rm
+      bash -oc pipefail 'rm x'
+      bash bin/rm
+      $HOME/bin/rm x
       eval 'rm x'
       trap 'rm x' EXIT
       sh <<E↵rm x↵E
@@ -216,6 +246,11 @@ Deno.test("a line is denied if any command in it is, and asks if that cannot be 
       xargs sh -c
       xargs -I % % x
       alias ls=x
+      HOME='rm x '; $HOME/a
+      ls | source -- /dev/stdin
+      ls | ssh box
+      PS4='$(rm x)'; set -x
+      mapfile -C x a
       echo 'a
       if ls; then
       git $X
@@ -248,6 +283,11 @@ Deno.test("a line is denied if any command in it is, and asks if that cannot be 
       echo $HOME $((1 + 2))
       export A=b && ls
       sh script.sh
+      source "$HOME/.cargo/env" && $HOME/bin/lint
+      git -C "$D" status
+      git rebase main
+      npx -y prettier "$F"
+      echo $(( $(wc -l < "a") + 1 ))
       bash --version
       for f in *; do ls "$f"; done
     `,
@@ -268,6 +308,14 @@ Deno.test("a deny rule's options are found in any order and spelling", () => {
       ["git push --force-with-lease"],
       [],
     ],
+    ["git commit -n *", ["git commit -anm a"], [
+      'git commit -m "-n a"',
+      "git commit -m \"$(cat <<'E'\na -n b\nE\n)\"",
+    ], []],
+    ["kill -9 *", ["kill -9 3"], ["kill -19 3", "kill $!"], []],
+    ["npm publish :*", ["npm --silent publish"], ["npm --silent run publish"], ["npm -s run publish"]],
+    ["echo * > a", ["ls; echo b >a"], ["echo b"], []],
+    ["*DROP TABLE*", ["psql -c 'drop table a'"], [], []],
     ["git status", ["git -C a status"], ["git status a"], []],
     ["curl -X POST *", ["curl a -XPOST", "curl -s a -X POST"], ["curl -X GET a"], []],
     ["find * -delete", ["find . -delete -print"], ["find . -depth -type l"], []],
