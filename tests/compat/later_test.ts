@@ -16,18 +16,18 @@ const NEW_OPTIONS = [
   [
     "src/protocol/start_options.ts",
     / {2}scratch: \{/,
-    `deny: {
+    `forbid: {
       access: "start",
       older: "refuse",
       schema: (s) => s.word.array(),
-      flag: { name: "deny", value: "RULE", repeat: true, brief: "Deny it" },
+      flag: { name: "forbid", value: "RULE", repeat: true, brief: "Forbid it" },
     },
     setup: { older: "refuse", schema: (s) => s.word, flag: { name: "setup", value: "CMD", brief: "Run it" } },`,
   ],
   [
     "src/daemon/methods/start.ts",
     /checkTagCount\(params/,
-    `params.tags = { ...params.tags, used: [...params.deny ?? [], params.setup ?? []].flat().join("+") };`,
+    `params.tags = { ...params.tags, used: [...params.forbid ?? [], params.setup ?? []].flat().join("+") };`,
   ],
 ];
 
@@ -103,8 +103,8 @@ test("a start option that is only added to the table is parsed, sent, guarded an
   const later = await laterBuild();
   const [laptop, box] = ["laptop", "box"].map((name) => scriptedMachine(world, name).use(later));
   await world.link(laptop, box);
-  assert.match(await laptop.ok(["new", "--help"]), /--deny RULE/);
-  const flags = ["--deny", "a b", "--deny=-c"];
+  assert.match(await laptop.ok(["new", "--help"]), /--forbid RULE/);
+  const flags = ["--forbid", "a b", "--forbid=-c"];
   assert.equal((await laptop.json(["new", ...flags, "--setup", "make"])).tags.used, "a b+-c+make");
   assert.equal((await laptop.json(["new", "--host", "box", ...flags])).tags.used, "a b+-c");
 
@@ -123,13 +123,13 @@ withEachRelease("a start option that a daemon or host lacks is refused unsent", 
     await world.link(laptop, box, { name: "box" });
     laptop.use(later);
 
-    const here = await laptop.refused(["run", "--deny", "x", "say hi"]);
+    const here = await laptop.refused(["run", "--forbid", "x", "say hi"]);
     assert.deepEqual([here.exit, here.data.reason], [1, "daemon.version_skew"]);
-    assert.match(here.message, /lacks deny, so nothing was sent/);
+    assert.match(here.message, /lacks forbid, so nothing was sent/);
     await laptop.ok(["run", "--rm", "say hi"]);
     await paste(here, laptop);
 
-    const start = ["new", "--host", "box", "-n", "job", "--deny", "x"];
+    const start = ["new", "--host", "box", "-n", "job", "--forbid", "x"];
     const there = await laptop.refused([...start, "--fix"]);
     assert.deepEqual([there.exit, there.data.reason, there.data.runOn], [1, "host.version_skew", "box"]);
     await laptop.ok(["run", "--host", "box", "--rm", "say hi"]);

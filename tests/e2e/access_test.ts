@@ -91,6 +91,8 @@ test("who may call what, and what a remote caller can see", async (world) => {
     events: {},
     wait: {},
     queue: {},
+    rules: {},
+    rule_add: { rules: { ask: ["WebSearch"] } },
     cancel: {},
     set: { model: "large", effort: "high", tags: { a: "b" } },
   };
@@ -99,6 +101,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
     folders: { prefix: "/" },
     health: { quick: true },
     presets: {},
+    rule_check: { act: "Read(a)" },
     conversations: { harness: "demo" },
   };
   const localOnly = {
@@ -119,7 +122,20 @@ test("who may call what, and what a remote caller can see", async (world) => {
     listen: { address: null },
     stop: {},
   };
-  const below = ["start", "list", "changes", "search", "allow", "deny", "answer", "kill", "rename"];
+  // The rest of the rules' methods are in rules_test.ts.
+  const below = [
+    "rule_remove",
+    "rule_suggest",
+    "start",
+    "list",
+    "changes",
+    "search",
+    "allow",
+    "deny",
+    "answer",
+    "kill",
+    "rename",
+  ];
   assert.deepEqual(
     [...Object.keys({ ...about, ...owner, ...localOnly }), ...below].sort(),
     Object.keys(METHODS).sort(),

@@ -387,6 +387,7 @@ test("a session that the token alone started gets every deny rule and no allow r
   ]);
   await box.ok(["new", "-n", "shared", "--share"]);
   await box.ok(["kill", "shared"]);
+  await box.ok(["new", "-n", "hidden", "--allow", "Bash"]);
   const TABLE = [
     [
       remote,
@@ -395,6 +396,8 @@ test("a session that the token alone started gets every deny rule and no allow r
       "policy.person_required",
     ],
     [remote, "rules", {}, "access.denied"],
+    [remote, "rule_suggest", { session: "s" }, "access.denied"],
+    [remote, "rule_remove", { session: "hidden", rules: { allow: ["Bash"] } }, "session.not_found"],
     [remote, "start", { name: "shared", ensure: true }, "session.reopen_refused"],
     ...[remote, peer].flatMap((wire) => [
       [wire, "rule_add", { rules: { deny: ["Read"] }, relay: "person" }, "policy.person_required"],
