@@ -8,7 +8,7 @@ import type { PathMatcher } from "./path_patterns.ts";
 import type { Scoped } from "./rule_set.ts";
 import { bestFit, type Fit, matchesText, MAYBE, memoized, NO, YES } from "./wildcards.ts";
 
-/** How often one request's paths are compared with a rule's. Past that, any rule could apply. */
+/** How often one request's paths are compared with a rule's. A long path counts as several. Past that, any rule could apply. */
 const MAX_COMPARISONS = 200_000;
 
 /** A test of how surely a rule applies to this act. The disk is read only for a rule about files, and only once. */
@@ -27,7 +27,8 @@ export function restraintTest(act: ReadAct, matcher: PathMatcher): (scoped: Scop
       .map((use) => Object.assign({}, use, finder.touchedBy(use)))
       .filter(({ paths, incomplete }) => paths.length > 0 || incomplete);
     const matches = (path: string) =>
-      ++comparisons <= MAX_COMPARISONS && (!pattern || matcher.restrains(pattern, path, anchors));
+      (comparisons += 1 + (path.length >> 5)) <= MAX_COMPARISONS &&
+      (!pattern || matcher.restrains(pattern, path, anchors));
     const named = bestFit(uses[tool], (use) => {
       if (use.paths.some(matches)) return use.guess ? MAYBE : YES;
       if (use.incomplete) return MAYBE;
