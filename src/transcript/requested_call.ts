@@ -20,6 +20,10 @@ export function completeToolCall(
   for (const event of eventsWith(JSON.stringify(toolCallId))) {
     if (event.type !== "update" || event.update.toolCallId !== toolCallId) continue;
     for (const field of DESCRIBING_FIELDS) whole[field] ??= event.update[field];
+    // opencode asks with no locations, having said before which file it reads or where its command runs.
+    if (Array.isArray(whole.locations) && whole.locations.length === 0) {
+      whole.locations = event.update.locations ?? [];
+    }
     // An agent may use an id again, so what came before the announcement belongs to another call.
     if (updateKind(event.update) === "tool_start") break;
   }
