@@ -17,7 +17,7 @@ export function plainGlobs({ names }: PathPattern): PlainGlob[] {
   let texts = [names.join("/")];
   while (texts.some((text) => CHOICE.test(text))) {
     const more = texts.flatMap((text) =>
-      CHOICE.exec(text)?.[1]!.split(",").map((choice) => text.replace(CHOICE, () => choice)) ?? text
+      CHOICE.exec(text)?.[1]?.split(",").map((choice) => text.replace(CHOICE, () => choice)) ?? text
     );
     if (more.length > MAX_SPELLINGS) break;
     texts = more;
