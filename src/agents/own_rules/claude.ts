@@ -14,13 +14,14 @@ export function claudeRules({ deny, ask }: Restraints, place: AgentPlace): OwnRu
   const all = [...deny, ...ask];
   if (all.length === 0) return {};
   const lines = lineClues(all, place.cwd);
+  const commands = sorted(lines.flatMap(bashRules));
   const asked = sorted(all.flatMap((rule) => askedFor(rule, place)));
   // Only its own denial keeps a file from its shell's readers when they go through a link.
   const denied = sorted(deny.flatMap((rule) => rule.tool === "Read" ? deniedReads(rule.pattern, place) : []));
   const fits = (list: string[]) => list.join().length <= MAX_LIST_LENGTH;
   const wholeTools = sorted(asked.map((text) => text.replace(/\(.*/s, "").replace(/^mcp__.*/, "mcp__*")));
   const added = {
-    ask: [...fits(asked) ? asked : wholeTools, ...sorted(lines.flatMap(bashRules))],
+    ask: [...fits(asked) ? asked : wholeTools, ...fits(commands) ? commands : ["Bash"]],
     deny: fits(denied) ? denied : [],
   };
   return {
@@ -85,10 +86,27 @@ function pathRule(tool: string, start: string[], { names }: PlainGlob): string {
   return `${tool}(//${path.replace(/^\*\*\/\*\*(?=\/|$)/, "**").replace(/[\\()]/g, "\\$&")})`;
 }
 
+/** Its patterns match a line as it is written, so a word that quoting breaks up needs patterns of its own. */
 function bashRules(clue: Clue): string[] {
   if (clue.length === 0) return ["Bash"];
-  const glob = `*${clue.map((text) => text.replace("*", "\\*")).join("*")}`;
-  return [`Bash(${glob}*)`, ...glob.endsWith(" ") ? [`Bash(${glob.trimEnd()})`] : []];
+  const texts = clue.map((text) => text.replace("*", "\\*"));
+  // A text with a space is a program's name, and it asks about a quoted one by itself.
+  const broken = clue.flatMap((text, at) =>
+    text.includes(" ") ? [] : brokenUp(text).map((glob) => texts.with(at, glob))
+  );
+  return [texts, ...broken].map((texts) => `*${texts.join("*")}`)
+    .flatMap((glob) => [`Bash(${glob}*)`, ...glob.endsWith(" ") ? [`Bash(${glob.trimEnd()})`] : []]);
+}
+
+/** Globs for a text with a quote or a backslash in it, one for each place where the first can be. */
+function brokenUp(text: string): string[] {
+  const letters = [...text];
+  // A backslash is escaped once for the rule and once for its pattern.
+  return letters.slice(1).flatMap((_, at) =>
+    ["'", '"', "\\".repeat(4)].map((mark) =>
+      [letters.slice(0, at + 1).join("") + mark, ...letters.slice(at + 1)].join("*")
+    )
+  );
 }
 
 /** A copy of `value` in which the lists under `keys` have more items. */
