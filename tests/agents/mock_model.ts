@@ -4,6 +4,11 @@
 //   @@write PATH@@   write "hello\n" with the agent's file tool
 //   @@run COMMAND@@  run a shell command
 //   @@read PATH@@    read a file
+//   @@escalate CMD@@ run a shell command that writes, which Codex must ask to do outside its sandbox
+//   @@search TEXT@@  search the folder's files
+//   @@fetch URL@@    fetch a page (not Codex)
+//   @@mcp TOOL@@     call a tool of the MCP server `hub`, with an argument named `command`
+//   @@call JSON@@    call any tool, given as [NAME, ARGUMENTS]
 //   @@ask@@          ask which colour to use (Claude Code and Codex)
 //   @@say TEXT@@     answer TEXT
 //   @@count@@        answer how many directives the conversation holds (tests restored context)
@@ -12,6 +17,8 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
 const CONTENT = "hello\n";
+const FALLBACKS = { escalate: "run" };
+const MCP_ARGUMENTS = { command: "ls" };
 const QUESTION = {
   header: "Colour",
   question: "Which colour?",
@@ -35,8 +42,10 @@ function decide(history, tools, hasTools) {
   const [, verb, arg] = last;
   if (verb === "say") return { text: arg };
   if (verb === "count") return { text: `count=${count}` };
-  const [tool, args] = tools[verb](arg);
-  return { tool, args };
+  const [tool, args, namespace] = verb === "call"
+    ? JSON.parse(arg)
+    : (tools[verb] ?? tools[FALLBACKS[verb]])(arg);
+  return { tool, args, namespace };
 }
 
 /** Anthropic Messages (Claude). */
@@ -50,6 +59,9 @@ function anthropic(body, send) {
     write: (file_path) => ["Write", { file_path, content: CONTENT }],
     run: (command) => ["Bash", { command }],
     read: (file_path) => ["Read", { file_path }],
+    search: (text) => ["Bash", { command: `grep -r ${text} .` }],
+    fetch: (url) => ["WebFetch", { url, prompt: "Summarise it" }],
+    mcp: (tool) => [`mcp__hub__${tool}`, MCP_ARGUMENTS],
     ask: () => ["AskUserQuestion", { questions: [{ ...QUESTION, multiSelect: false }] }],
   }, body.tools?.length);
   const event = (type, data) => send({ type, ...data }, type);
@@ -85,6 +97,11 @@ function responses(body, send) {
     write: (path) => ["exec_command", { cmd: `apply_patch <<'EOF'\n${patch(path)}\nEOF` }],
     run: (cmd) => ["exec_command", { cmd }],
     read: (path) => ["exec_command", { cmd: `cat '${path}'` }],
+    escalate: (
+      cmd,
+    ) => ["exec_command", { cmd, sandbox_permissions: "require_escalated", justification: "It writes" }],
+    search: (text) => ["exec_command", { cmd: `grep -r ${text} .` }],
+    mcp: (tool) => [tool, MCP_ARGUMENTS, "mcp__hub"],
     ask: () => ["request_user_input", { questions: [{ id: "colour", ...QUESTION }] }],
   }, !body.text?.format);
   const event = (type, data) => send({ type, ...data }, type);
@@ -96,6 +113,7 @@ function responses(body, send) {
       type: "function_call",
       call_id: newId("call_"),
       name: step.tool,
+      namespace: step.namespace,
       arguments: JSON.stringify(step.args),
     };
   } else {
@@ -119,6 +137,9 @@ function gemini(body, send) {
     write: (file_path) => ["write_file", { file_path, content: CONTENT }],
     run: (command) => ["run_shell_command", { command }],
     read: (file_path) => ["read_file", { file_path }],
+    search: (pattern) => ["grep_search", { pattern }],
+    fetch: (url) => ["web_fetch", { prompt: `Summarise ${url}` }],
+    mcp: (tool) => [`mcp_hub_${tool}`, MCP_ARGUMENTS],
   }, body.tools?.length);
   const part = step.tool ? { functionCall: { name: step.tool, args: step.args } } : { text: step.text };
   send({
@@ -137,6 +158,9 @@ function chat(body, send) {
     write: (filePath) => ["write", { filePath, content: CONTENT }],
     run: (command) => ["bash", { command, description: "Runs a command" }],
     read: (filePath) => ["read", { filePath }],
+    search: (pattern) => ["grep", { pattern }],
+    fetch: (url) => ["webfetch", { url, format: "text" }],
+    mcp: (tool) => [`hub_${tool}`, MCP_ARGUMENTS],
   }, body.tools?.length);
   const chunk = (delta, finish_reason) => send({ id: "chat", choices: [{ index: 0, delta, finish_reason }] });
   const call = { name: step.tool, arguments: JSON.stringify(step.args) };
