@@ -220,5 +220,7 @@ function parseMcp(text: string, invalid: Invalid): WordPattern {
   if (stray >= 0 || /^mcp__(__|$)|__$/.test(text)) {
     throw invalid(stray >= 0 ? stray : text.length, "write mcp__SERVER or mcp__SERVER__TOOL");
   }
-  return cutAtWildcards(text.slice("mcp__".length).includes("__") ? text : `${text}__*`);
+  // Two of the agents put `_` for a dot in a name, so every request is spelled that way.
+  const whole = text.slice("mcp__".length).includes("__") ? text : `${text}__*`;
+  return cutAtWildcards(whole.replaceAll(".", "_"));
 }
