@@ -166,8 +166,23 @@ Deno.test("Gemini CLI's rules stay under the user's denials, and above the allow
 
 Deno.test("a rule's text cannot add to Gemini CLI's policy", () => {
   const policy = geminiPolicy({ deny: ['Read(a"\ndecision = "allow"\n(b|c)+\\\\)'] });
-  assert.deepEqual([...new Set(policy.match(/^decision.*/gm))], ['decision = "ask_user"']);
+  assert.deepEqual([...new Set(policy.match(/^decision.*/gm))].sort(), [
+    'decision = "ask_user"',
+    'decision = "deny"',
+  ]);
   assert.doesNotMatch(policy, /b\|c/);
+});
+
+Deno.test("no pattern is one that Gemini CLI would drop", () => {
+  const long = Array(6).fill("𠀀".repeat(30)).join("*").replace(
+    /(\*[^*]*){3}$/,
+    (rest) => rest.replaceAll("*", " "),
+  );
+  const policy = geminiPolicy({ deny: [`Read(${long})`, `Edit(${long})`] });
+  const patterns = policy.match(/(?<=^argsPattern = ).*/gm).map((text) => JSON.parse(text));
+  const longest = Math.max(...patterns.map(({ length }) => length));
+  assert.ok(longest > 1000 && longest <= 2048, `${longest}`);
+  assert.doesNotMatch(patterns.join("\n"), /\)[*+?{]/);
 });
 
 Deno.test("opencode is told again what the user denies", () => {

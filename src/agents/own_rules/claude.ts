@@ -47,7 +47,7 @@ function askedFor(rule: Rule, place: AgentPlace): string[] {
       return tool === "Read" ? [...own, "Grep"] : own;
     }
     case "mcp":
-      return [rule.pattern.join("*").replaceAll(".", "_")];
+      return [rule.pattern.join("*")];
     default:
       return [rule.tool];
   }

@@ -21,6 +21,9 @@ const FILE = "gemini-policy.toml";
 const SHELL = "run_shell_command";
 /** Plan mode refuses every tool but these, and must go on doing so. */
 const IN_PLAN_MODE = /^(read_file|grep_search|glob|list_directory|web_fetch|google_web_search)$/;
+/** A subagent's request never reaches the client, so there are no subagents while a tool that they rely on asks. */
+const USED_BY_SUBAGENTS = /^(read_file|google_web_search)$/;
+const NO_SUBAGENTS = '[[rule]]\ntoolName = "invoke_agent"\ndecision = "deny"\npriority = 999\n';
 
 /** Gemini CLI's policy file, and the flags that load it beside the user's. */
 export function geminiRules({ deny, ask }: Restraints, place: AgentPlace, { argv }: Harness): OwnRules {
@@ -36,6 +39,7 @@ export function geminiRules({ deny, ask }: Restraints, place: AgentPlace, { argv
   const rules = [
     ...matches.map((match) => askRule(match, user.lowestDenial - 1)),
     ...overAllowed(matches, user),
+    ...matches.some(({ toolName }) => USED_BY_SUBAGENTS.test(toolName)) ? [NO_SUBAGENTS] : [],
   ];
   return { args: paths.map((path) => `--policy=${path}`), files: { [FILE]: sorted(rules).join("\n") } };
 }
@@ -80,12 +84,15 @@ function overAllowed(matches: Match[], { allowed, lowestDenial }: GeminiSettings
   );
 }
 
-/** An RE2 pattern for a tool's arguments as JSON. Quotes may stand anywhere in a shell's word. */
+/**
+ * An RE2 pattern for a tool's arguments as JSON. Quotes may stand anywhere in a shell's word. Gemini CLI drops a rule
+ * without a word if its pattern repeats a group, or has over 2,048 characters.
+ */
 function regexOf(clue: Clue): string {
   const letter = (char: string) => /[a-z\d]/i.test(char) ? char : `\\x{${char.codePointAt(0)!.toString(16)}}`;
   const texts = clue.map((text) =>
     [...text].map((char, at) =>
-      char !== " " ? letter(char) : at > 0 && at === text.length - 1 ? "\\b" : "(?: |\\\\t)+"
+      char !== " " ? letter(char) : at > 0 && at === text.length - 1 ? "\\b" : "[ \\\\t]+"
     )
       .join(`["'\\\\]*`)
   );

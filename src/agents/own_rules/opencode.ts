@@ -40,7 +40,7 @@ function askedFor(rules: Rule[], cwd: string): [tool: string, patterns: string[]
   const reads = readClues(rules, cwd);
   const mcp = sorted(
     rules.flatMap(({ tool, pattern }) =>
-      tool === "mcp" ? pattern.join("*").slice("mcp__".length).replace("__", "_").replaceAll(".", "_") : []
+      tool === "mcp" ? pattern.join("*").slice("mcp__".length).replace("__", "_") : []
     ),
   );
   const whole = [
