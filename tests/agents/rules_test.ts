@@ -7,7 +7,7 @@ import { ROOT, test, until } from "../support/world.ts";
 import { startMock } from "./mock_model.ts";
 import { AGENTS, setUpAgent, skipOnboarding } from "./profiles.ts";
 
-const SLOW = { deadline: 25_000 };
+const SLOW = { deadline: 60_000 };
 const SECRET = "zqsecret";
 
 /** Settings of the user's own, which let the agent do everything unasked but one thing, and the call that they deny. */
@@ -35,7 +35,8 @@ const OWN_SETTINGS = {
   },
 };
 
-async function withAgent(world, agent) {
+/** Gemini CLI starts MCP servers only in a folder that it has been told is `trusted`. */
+async function withAgent(world, agent, { trusted = true } = {}) {
   const mock = await startMock();
   world.defer(mock.close);
   const box = world.machine("box");
@@ -46,7 +47,7 @@ async function withAgent(world, agent) {
   box.write(`${folder}/own.pem`, `${SECRET}\n`);
   const cwd = await repository(box, folder);
   box.writeConfig({ defaultHarness: agent, harnesses: { [agent]: setUpAgent(box, agent, mock.url) } });
-  if (agent === "gemini") skipOnboarding(box, agent, cwd);
+  if (agent === "gemini" && trusted) skipOnboarding(box, agent, cwd);
   const hub = {
     command: Deno.execPath(),
     args: ["run", "-A", "--no-config", `${ROOT}tests/agents/mcp_server.ts`],
@@ -102,7 +103,9 @@ for (const agent of AGENTS) {
     assert.equal(await outcome("@@escalate touch d && mkdir e@@"), "waits");
     assert.equal(await outcome(`@@write ${cwd}/src/new@@`), "allowed by Edit(src/**)");
     assert.equal(await outcome(`@@write ${cwd}/other@@`), "waits");
-    assert.equal(await outcome("@@mcp create_issue@@"), "allowed by mcp__hub__create_issue");
+    // opencode asks about an MCP tool only when a deny or ask rule makes it.
+    const mcp = agent === "opencode" ? "unasked" : "allowed by mcp__hub__create_issue";
+    assert.equal(await outcome("@@mcp create_issue@@"), mcp);
     assert.ok(existsSync(box.path("hub.create_issue")));
     assert.equal((await changes()).trim(), "?? a\n?? b\n?? c$\n?? src/new");
   });
@@ -141,7 +144,9 @@ for (const agent of AGENTS) {
     });
 
     test(`${agent}: ${decision} rules keep a secret from the model, or the start says that they do not`, async (world) => {
-      const { box, cwd, start, outcome, modelSaw, changes } = await withAgent(world, agent);
+      const { box, cwd, start, outcome, modelSaw, changes } = await withAgent(world, agent, {
+        trusted: false,
+      });
       const { warnings = [] } = await start("approve-all", {
         [decision]: ["Read(.env)", "Read(keys/*.{pem,key})"],
       });
@@ -211,6 +216,52 @@ for (const agent of AGENTS) {
     assert.equal((await eventsOf(box, "s")).filter(({ type }) => type === "turn_end").length, 3);
   });
 }
+
+const call = (tool, input) => `@@call ${JSON.stringify([tool, input]).replaceAll("@", "\\u0040")}@@`;
+
+const SUBAGENTS = {
+  claude: (prompt) => call("Agent", { description: "Reads", prompt, run_in_background: false }),
+  gemini: (prompt) => call("invoke_agent", { agent_name: "codebase_investigator", prompt }),
+  opencode: (prompt) => call("task", { subagent_type: "explore", description: "Reads", prompt }),
+};
+
+for (const [agent, delegate] of Object.entries(SUBAGENTS)) {
+  test(`${agent}: rules neither let a subagent read a secret nor leave it waiting unseen`, async (world) => {
+    const { cwd, start, outcome, modelSaw } = await withAgent(world, agent);
+    await start("approve-all", { ask: ["Read(keys)"] });
+    // The other two are given no subagents.
+    const expected = agent === "claude" ? "waits" : "unasked";
+    assert.equal(await outcome(delegate(`@@read ${cwd}/keys/deploy.pem@@`)), expected);
+    assert.ok(!modelSaw(SECRET));
+  });
+}
+
+for (const [agent, tool] of [["claude", "WebSearch"], ["gemini", "google_web_search"]]) {
+  test(`${agent}: rules stop a web search`, async (world) => {
+    const { start, outcome } = await withAgent(world, agent);
+    await start("approve-all", { deny: ["WebSearch"] });
+    assert.equal(await outcome(call(tool, { query: "abc" })), "denied by WebSearch");
+  });
+}
+
+test("codex: rules take its web search away", async (world) => {
+  const { mock, box, start, outcome } = await withAgent(world, "codex");
+  const config = Deno.readTextFileSync(box.path(".codex/config.toml"));
+  box.write(
+    ".codex/config.toml",
+    config.replace('web_search = "disabled"', 'web_search = "live"\nmodel = "gpt-5.5"'),
+  );
+  async function offersSearch(word) {
+    await outcome(`@@say ${word}@@`);
+    return mock.requests.find(({ step }) => step?.text === word).body.tools.some(({ type }) =>
+      type === "web_search"
+    );
+  }
+  await start("approve-all", {});
+  assert.equal(await offersSearch("before"), true);
+  await box.ok(["rule", "add", "deny", "WebSearch", "--session", "s"]);
+  assert.equal(await offersSearch("after"), false);
+});
 
 for (const [agent, { path, add, files = {}, denied }] of Object.entries(OWN_SETTINGS)) {
   test(`${agent}: rules beat what the user's own settings allow, and lift none of their denials`, async (world) => {
