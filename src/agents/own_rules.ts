@@ -1,40 +1,13 @@
 /** Passes deny and ask rules into an agent's own settings, for what it would otherwise do unasked. */
 import type { Rule } from "../protocol/rule_syntax.ts";
-import type { Environment } from "./environment.ts";
 import type { Harness } from "./harnesses.ts";
 import { claudeRules } from "./own_rules/claude.ts";
 import { codexGap, codexRules } from "./own_rules/codex.ts";
 import { geminiRules } from "./own_rules/gemini.ts";
 import { opencodeRules } from "./own_rules/opencode.ts";
+import type { AgentPlace, OwnRules, Restraints } from "./own_rules/shapes.ts";
 
-/** The rules that hold an agent back. */
-export interface Restraints {
-  deny: Rule[];
-  ask: Rule[];
-}
-
-/** Where an agent runs. */
-export interface AgentPlace {
-  cwd: string;
-  userHome: string;
-  /** A folder of acpmux's own, which lasts as long as this process of the agent. */
-  dir: string;
-  /** The whole environment that it would otherwise get. */
-  env: Environment;
-  /** The `_meta` that its session would otherwise be opened with. */
-  meta: Record<string, unknown>;
-}
-
-/** What an agent is started with so that the rules hold. */
-export interface OwnRules {
-  /** Laid over its environment. */
-  env?: Environment;
-  args?: string[];
-  /** In place of its `_meta`. */
-  meta?: Record<string, unknown>;
-  /** Texts by name, written into `dir` before it starts. */
-  files?: Record<string, string>;
-}
+export type { AgentPlace, OwnRules, Restraints };
 
 const TRANSLATORS = new Map<string, (rules: Restraints, place: AgentPlace, harness: Harness) => OwnRules>([
   ["claude", claudeRules],

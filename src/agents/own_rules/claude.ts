@@ -2,7 +2,7 @@
 import type { PathPattern, Rule } from "../../protocol/rule_syntax.ts";
 import { isObject } from "../../protocol/vocabulary.ts";
 import { components } from "../../system/paths.ts";
-import type { AgentPlace, OwnRules, Restraints } from "../own_rules.ts";
+import type { AgentPlace, OwnRules, Restraints } from "./shapes.ts";
 import { type Clue, lineClues, sorted } from "./clues.ts";
 import { type PlainGlob, plainGlobs } from "./plain_globs.ts";
 

@@ -3,7 +3,7 @@
  * command stays in that sandbox, without the network, and a hidden file that is missing is made in its folder.
  */
 import type { Rule } from "../../protocol/rule_syntax.ts";
-import type { AgentPlace, OwnRules, Restraints } from "../own_rules.ts";
+import type { AgentPlace, OwnRules, Restraints } from "./shapes.ts";
 
 /** Turns Codex's web search off if a rule denies it. The search runs at the model's provider, so nobody is asked. */
 export function codexRules({ deny }: Restraints, { env }: AgentPlace): OwnRules {

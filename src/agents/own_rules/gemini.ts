@@ -5,7 +5,7 @@
 import { Failure } from "../../protocol/failure.ts";
 import type { Rule } from "../../protocol/rule_syntax.ts";
 import type { Harness } from "../harnesses.ts";
-import type { AgentPlace, OwnRules, Restraints } from "../own_rules.ts";
+import type { AgentPlace, OwnRules, Restraints } from "./shapes.ts";
 import { type Clue, lineClues, readClues, sorted } from "./clues.ts";
 import { type GeminiSettings, geminiSettings } from "./gemini_settings.ts";
 

@@ -1,7 +1,7 @@
 /** What the user's own settings for Gemini CLI allow and deny, and at which priorities. */
 import { absolute, expandHome, isFolder, parentOf } from "../../system/paths.ts";
 import { entriesIn } from "../../system/strict_paths.ts";
-import type { AgentPlace } from "../own_rules.ts";
+import type { AgentPlace } from "./shapes.ts";
 import { objectAt, parseSettings, textOfFile } from "./user_settings.ts";
 
 /** Priorities are those of the user's tier, from 0 to 999. */

@@ -3,7 +3,7 @@
  * come last, so whatever the user denies is said again after them.
  */
 import type { Rule } from "../../protocol/rule_syntax.ts";
-import type { AgentPlace, OwnRules, Restraints } from "../own_rules.ts";
+import type { AgentPlace, OwnRules, Restraints } from "./shapes.ts";
 import { globsOf, readClues, sorted } from "./clues.ts";
 import { type Entry, opencodeEntries } from "./opencode_settings.ts";
 import { parseSettings } from "./user_settings.ts";

@@ -2,7 +2,7 @@
 import { isObject } from "../../protocol/vocabulary.ts";
 import { absolute } from "../../system/paths.ts";
 import { selfAndAncestors, statIfPresent } from "../../system/strict_paths.ts";
-import type { AgentPlace } from "../own_rules.ts";
+import type { AgentPlace } from "./shapes.ts";
 import { objectAt, parseSettings, textOfFile } from "./user_settings.ts";
 
 /** What opencode does when a tool is used on something. Both may have wildcards. */
