@@ -22,7 +22,7 @@ import { loadPart, type SessionContext } from "./daemon_context.ts";
 import { closedAt, isNew, runOf, turnOf, type WaitingPermission, type WaitingQuestion } from "./life.ts";
 import { answerRequest, notAllowable, reconsiderRequests, toolCallOf } from "./permissions.ts";
 import type { SessionRecord, SessionSpec } from "./record.ts";
-import { askToStop, cancelledTurn, explainDenial } from "./stopping.ts";
+import { askToStop, cancelledTurn, explainDenial, stopForDenial } from "./stopping.ts";
 import { StoredSession } from "./stored_session.ts";
 import { Supervisor } from "./supervisor.ts";
 import { dropPrompt } from "./turns.ts";
@@ -182,6 +182,7 @@ export class LiveSession {
     by: string,
   ): { id: string; title: string } {
     const answered = this.stored.commit("synced", (change) => {
+      if (choice.message !== undefined) stopForDenial(change);
       const request = answerRequest(change, decision, choice, by);
       if (choice.message !== undefined) explainDenial(change, request.title, choice.message, by);
       return request;

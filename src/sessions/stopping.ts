@@ -23,8 +23,19 @@ export function askToStop(change: Change, by: string): void {
 }
 
 /**
+ * Stops the agent so that a denial can be explained. It must come before the denial: Gemini CLI would go on to call
+ * its model, and when that call is cancelled it forgets the whole turn, the prompt included.
+ */
+export function stopForDenial(change: Change): void {
+  const { life } = change.state;
+  if (life.phase === "working" && life.turn.call !== null) {
+    change.notify("session/cancel", { sessionId: life.conversationId });
+  }
+}
+
+/**
  * Tells the agent why its request has been denied. ACP's denial carries no text, and some agents end their turn at one
- * while others go straight on. So each is stopped, and then given the reason as a prompt.
+ * while others go straight on. So each is stopped, by `stopForDenial`, and then given the reason as a prompt.
  */
 export function explainDenial(change: Change, title: string, reason: string, by: string): void {
   const { life } = change.state;
@@ -34,7 +45,6 @@ export function explainDenial(change: Change, title: string, reason: string, by:
     return enqueue(change, { id: crypto.randomUUID(), content: [{ type: "text", text }] });
   }
   life.turn.followUp = text;
-  change.notify("session/cancel", { sessionId: life.conversationId });
   cancelRequests(change, by);
 }
 
