@@ -1,7 +1,8 @@
 /** A session's deny and ask rules, as they are passed into its agent's own settings. */
 import { agentEnvironment, type Launch } from "../agents/environment.ts";
 import { type Harness, harnessNamed } from "../agents/harnesses.ts";
-import type { OwnRules } from "../agents/own_rules.ts";
+import type { AgentPlace, OwnRules } from "../agents/own_rules.ts";
+import { Failure, messageOf } from "../protocol/failure.ts";
 import type { Enforcer } from "../rules/enforcement.ts";
 import type { SessionContext } from "./daemon_context.ts";
 import type { SessionRecord } from "./record.ts";
@@ -41,15 +42,23 @@ export async function passRules(
   const harness = launch?.harness ?? harnessNamed(spec.harness, daemon.config.current);
   const { deny, ask } = engine.ruleSetOf(groups);
   const rules = { deny: deny.map(({ rule }) => rule), ask: ask.map(({ rule }) => rule) };
+  const settingsFor = (place: AgentPlace) => {
+    try {
+      return engine.ownRules(harness, rules, place);
+    } catch (cause) {
+      const message = `cannot pass the rules into ${harness.name}'s own settings: ${messageOf(cause)}`;
+      throw new Failure("agent.unsupported", message, { harness: harness.name }, { cause });
+    }
+  };
   // The caller's environment is lost with the daemon, and that must not look like a change of the rules.
   const plain = { cwd: spec.cwd, userHome: daemon.home.user, dir, env: {}, meta: {} };
-  const json = JSON.stringify(engine.ownRules(harness, rules, plain));
+  const json = JSON.stringify(settingsFor(plain));
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(json));
   const { warnings } = engine.unenforcedFor([enforcerOf(session, harness)], rules);
   return {
     fingerprint: json === "{}" ? undefined : new Uint8Array(digest).toHex(),
     warnings: warnings.length > 0 ? warnings : undefined,
-    ...launch && engine.ownRules(harness, rules, {
+    ...launch && settingsFor({
       ...placeOf(spec, launch.env, daemon),
       dir,
       env: agentEnvironment(launch, spec.id),

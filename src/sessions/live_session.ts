@@ -212,7 +212,8 @@ export class LiveSession {
    */
   async applyRules(): Promise<boolean> {
     await this.reconsider();
-    return await this.supervisor.runner.hasOldRules() && this.summary.promptId !== null;
+    // Settings that cannot be made fail its next prompt, which then says why.
+    return await this.supervisor.runner.hasOldRules().catch(() => true) && this.summary.promptId !== null;
   }
 
   /** Answers the waiting requests that its rules and policy now decide. */

@@ -11,6 +11,7 @@ import { type Answer, CANCELLED, denial, optionOf, pick, settle, waitingIn } fro
 import type { FieldValues } from "../protocol/shapes.ts";
 import { editedPaths } from "./policy.ts";
 import type { SessionContext } from "./daemon_context.ts";
+import { serverNames } from "./record.ts";
 import { ruleOn } from "./session_rules.ts";
 import { readEvents } from "../store/event_log.ts";
 import type { Queryable } from "../store/sql.ts";
@@ -119,7 +120,7 @@ function automaticAnswer(
   toolCall: Update,
 ): Answer | undefined {
   const { decision, rule, scope, rules, because } = ruleOn(
-    { ...request, act: ({ actOf }) => actOf(toolCall, spec.harness) },
+    { ...request, act: ({ actOf }) => actOf(toolCall, spec.harness, serverNames(spec)) },
     spec,
     state.environment?.variables,
     daemon,

@@ -2,7 +2,7 @@
 import type { ProcessId } from "../system/processes.ts";
 import type { Digest } from "../transcript/digest.ts";
 import type { PendingRequest, Rules, Session } from "../protocol/shapes.ts";
-import type { CallerClass, Policy } from "../protocol/vocabulary.ts";
+import { type CallerClass, isObject, type Policy } from "../protocol/vocabulary.ts";
 import type { SessionColumns } from "../store/session_rows.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import { closedAt, type Life, readyAgent, runOf, statusOf, turnOf, type Waiting } from "./life.ts";
@@ -114,6 +114,11 @@ export function initialState(hasSecrets: boolean): SessionState {
     lostConversations: [],
     notices: [],
   };
+}
+
+/** The names of a session's MCP servers. */
+export function serverNames({ mcpServers }: SessionSpec): string[] {
+  return mcpServers.filter(isObject).map(({ name }) => String(name));
 }
 
 /** What the store looks a session up by. */

@@ -76,6 +76,8 @@ export function settlePrompt(change: Change, turn: Turn, result: unknown, error:
 function followUp(change: Change, turn: Turn, text: string): void {
   const prompt = [{ type: "text", text }];
   turn.followUp = turn.endsWhenQuiet = undefined;
+  // An agent that carries on another way has not had its whole turn denied.
+  turn.asked = turn.denied = 0;
   turn.call = change.request("session/prompt", { sessionId: change.state.conversationId, prompt });
   change.append({ type: "prompt", prompt, steered: true, denial: true });
 }

@@ -1,5 +1,5 @@
 /** Finding out whether a disk tells names apart by their letter case. */
-import { entriesIn, entryIfAny, selfAndAncestors } from "../system/strict_paths.ts";
+import { entriesIn, entryIfAny, selfAndAncestors, unlessAbsent } from "../system/strict_paths.ts";
 
 /**
  * Whether names in a folder, which need not exist yet, match in any letter case. Some file systems decide that for
@@ -23,5 +23,6 @@ export function ignoresCase(folder: string): boolean {
 /** An entry that has vanished meanwhile proves nothing, so it counts as found. */
 function isFoundInOtherCase(folder: string, name: string): boolean {
   const other = name === name.toUpperCase() ? name.toLowerCase() : name.toUpperCase();
-  return entryIfAny(`${folder}/${other}`) !== null || entryIfAny(`${folder}/${name}`) === null;
+  const isFound = (name: string) => unlessAbsent(() => Deno.lstatSync(`${folder}/${name}`)) !== null;
+  return isFound(other) || !isFound(name);
 }

@@ -207,8 +207,7 @@ for (const agent of AGENTS) {
       const { turn, waits } = await begin(prompt);
       assert.ok(waits);
       await box.ok(["deny", "s", "-m", `zqreason${count} @@count@@`]);
-      // All that the turn asked for was denied, so its end comes as that error.
-      const { reply, stopReason } = JSON.parse((await turn.done(SLOW.deadline)).stderr).error.data;
+      const { reply, stopReason } = JSON.parse((await turn.done(SLOW.deadline)).stdout);
       assert.match(reply, new RegExp(`count=${count}$`));
       assert.equal(stopReason, "end_turn");
       assert.ok(modelSaw(`zqreason${count}`) && !existsSync(`${cwd}/new`));

@@ -228,7 +228,7 @@ Deno.test("no rule, line or path makes the judge throw, and a proposed rule allo
   const text = fc.array(pieces, { maxLength: 8 }).map((parts) => parts.join(""));
   const rule = fc.tuple(
     pick("Bash(", "Read(", "Edit(", "WebFetch(domain:", "mcp__", ""),
-    text,
+    fc.oneof(text, pick("*", "**")),
     pick(")", ")", ""),
   );
   const act = fc.oneof(

@@ -11,6 +11,7 @@ import { actOf, readAct, ruleSetOf, suggestRules } from "../../rules/engine.ts";
 import { mergeRules } from "../../rules/merge.ts";
 import { folderAt, mainFolderOf, type RuleGroup } from "../../rules/rulebook.ts";
 import { clip } from "../../system/inert_text.ts";
+import { serverNames } from "../../sessions/record.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import { type Judged, loadEngine, placeOf, ruleOn, rulesInForce } from "../../sessions/session_rules.ts";
 import { isFolder } from "../../system/paths.ts";
@@ -116,7 +117,7 @@ function suggestFor(session: LiveSession, id: string | undefined, request: Reque
   const { request: waiting, toolCall } = session.permission(id);
   checkTakesAllowRules(spec.name, spec.startedBy);
   const place = placeOf(spec, state.environment?.variables, request);
-  const act = readAct(actOf(toolCall, spec.harness), place);
+  const act = readAct(actOf(toolCall, spec.harness, serverNames(spec)), place);
   const { rules, because } = waiting.allowOption === undefined
     ? suggestRules(act, ruleSetOf(rulesInForce(spec, request)), place)
     : { rules: [], because: NO_ONCE };

@@ -6,8 +6,8 @@ import { MAX_TAGS, POLL_MS } from "../../protocol/limits.ts";
 import type { SESSION_METHODS } from "../../protocol/methods/session.ts";
 import { may } from "../../guard/authority.ts";
 import type { Params } from "../../protocol/methods.ts";
-import { isGiven, isObject } from "../../protocol/vocabulary.ts";
-import type { SessionSpec } from "../../sessions/record.ts";
+import { isGiven } from "../../protocol/vocabulary.ts";
+import { serverNames, type SessionSpec } from "../../sessions/record.ts";
 import { loadPart } from "../../sessions/daemon_context.ts";
 import { rulesInForce } from "../../sessions/session_rules.ts";
 import { checkCopiesExist } from "../../workspace/attachments_folder.ts";
@@ -88,11 +88,11 @@ async function submit(
 }
 
 /** What a session was given at its start, without its secrets. */
-function givenTo({ envNames = [], mcpServers, additionalDirectories, systemPrompt, questions }: SessionSpec) {
-  const servers = mcpServers.filter(isObject).map(({ name }) => String(name));
+function givenTo(spec: SessionSpec) {
+  const { envNames = [], additionalDirectories, systemPrompt, questions } = spec;
   return {
     env: envNames,
-    mcpServers: servers,
+    mcpServers: serverNames(spec),
     additionalDirectories,
     systemPrompt: !!systemPrompt,
     questions: !!questions,
