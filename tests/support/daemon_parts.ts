@@ -90,6 +90,8 @@ export function fakeServices({ events = [], hostAnswers = () => ({}) } = {}) {
     leased,
     log() {},
     config: { current: { rules: {}, folderRules: {} } },
+    home: { user: "/nowhere" },
+    restrictionsFor: () => ({}),
     fleet: { stamp: 1 },
     sessions: {
       resolve: (ref, sharedOnly) => ref === "job" && !sharedOnly ? job : refuse("session.not_found"),
