@@ -85,7 +85,9 @@ export function parseRule(text: string, decision: Decision): Rule {
     const meant = name === "Task" ? "" : didYouMean(name, [...TOOLS.keys()]);
     const why = `a rule begins with Bash, Edit, Read, WebFetch, WebSearch or mcp__${meant}`;
     const failure = invalid(0, why);
-    throw meant || name === "" ? failure : failure.withFacts({ ...failure.facts, unknownTool: name });
+    throw meant || !/^\w+(\([^]*\))?$/.test(text)
+      ? failure
+      : failure.withFacts({ ...failure.facts, unknownTool: name });
   }
   if (text === name) return { text, tool };
   if (text[name.length] !== "(") throw invalid(name.length, `( or nothing follows ${name}`);
@@ -125,6 +127,8 @@ function cutAtWildcards(text: string): WordPattern {
 }
 
 function parseCommand(inner: string, decision: Decision, invalid: Invalid): CommandPattern {
+  const oddSpace = decision === "allow" ? -1 : inner.search(/[^\S \t\n]/);
+  if (oddSpace >= 0) throw invalid(oddSpace, "that is no plain space, so the rule would never match");
   // After a word, `:*` is ` *`. After a slash or the like, the word goes on.
   const colon = /[\w'"]:\*$/.test(inner);
   const source = inner.replace(/(?<=[^\\]):\*$/, colon ? " *" : "*");

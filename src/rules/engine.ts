@@ -5,5 +5,5 @@ export { blanketRules } from "./blanket.ts";
 export { readAct } from "./command_line.ts";
 export { unenforcedFor } from "./enforcement.ts";
 export { judge } from "./judge.ts";
-export { ruleSetOf } from "./rule_set.ts";
+export { ruleSetOf, withAnchors } from "./rule_set.ts";
 export { suggestRules } from "./suggest.ts";

@@ -41,7 +41,7 @@ export async function passRules(
   const engine = await loadEngine();
   const harness = launch?.harness ?? harnessNamed(spec.harness, daemon.config.current);
   const { deny, ask } = engine.ruleSetOf(groups);
-  const rules = { deny: deny.map(({ rule }) => rule), ask: ask.map(({ rule }) => rule) };
+  const rules = { deny: engine.withAnchors(deny, spec.cwd), ask: engine.withAnchors(ask, spec.cwd) };
   const settingsFor = (place: AgentPlace) => {
     try {
       return engine.ownRules(harness, rules, place);

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { callersOf, paste, startOver, tab } from "../support/callers.ts";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { asPerson, KEYS, pty } from "../support/pty.ts";
-import { promptsIn, readJournal } from "../support/scripted.ts";
+import { latestCall, promptsIn, readJournal, scripted } from "../support/scripted.ts";
 import { eventsOf } from "../support/store.ts";
 import { threeWays } from "../support/three_ways.ts";
 import { tmux } from "../support/tmux.ts";
@@ -432,6 +432,35 @@ test("a rule that cannot hold for an agent is said to", async (world) => {
   assert.deepEqual(await check(), []);
   await person(laptop, ["set", "s", "mode=yolo"]);
   assert.deepEqual(await check(), ["scripted"]);
+});
+
+test("an agent's own settings get the rules, and it is restarted only when they change", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  const journal = laptop.path("journal");
+  laptop.updateConfig({
+    harnesses: { claude: scripted({ journal }) },
+    folderRules: { "~/work": { deny: ["Read(./key)"] } },
+  });
+  const { pid } = await laptop.json(["new", "-m", "claude", "-n", "s", "--cwd", laptop.mkdir("work/sub")]);
+  const denied = (method) => latestCall(journal, method)._meta.claudeCode.options.settings.permissions.deny;
+  assert.ok(denied("session/new").includes(`Read(/${laptop.work}/key)`));
+  await person(laptop, ["rule", "add", "allow", "Bash(ls)"]);
+  await laptop.killDaemon();
+  assert.equal((await laptop.json(["send", "s", "show pid"])).reply, `${pid}`);
+
+  await laptop.ok(["send", "s", "--no-wait", "gate go && show pid"]);
+  await laptop.ok(["send", "s", "--no-wait", "show turns"]);
+  assert.deepEqual((await laptop.json(["rule", "add", "deny", "Read(./more)", "--session", "s"])).later, [
+    "s",
+  ]);
+  laptop.write("work/sub/go", "");
+  await laptop.ok(["wait", "s"]);
+  assert.match(
+    await laptop.ok(["log", "s"]),
+    new RegExp(`\\n${pid}\\n[^]*restarted, so that its own settings[^]*\\n3\\n`),
+  );
+  assert.notEqual((await laptop.json(["info", "s"])).pid, pid);
+  assert.ok(denied("session/resume").includes(`Read(/${laptop.work}/sub/more)`));
 });
 
 test("rule import takes what Claude Code's file has, or nothing", async (world) => {

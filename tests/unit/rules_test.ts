@@ -19,6 +19,7 @@ Deno.test("a rule that does not parse is refused with its position", () => {
     ["Bash(a\x1bb)", 7],
     ["Bash(r\u200bm *)", 7],
     ["Bash(npm * && ls)", 12, "allow"],
+    ["Bash(git\u00a0push *)", 9],
     ["Read(!src)", 6],
     ["Read($HOME/.ssh)", 6],
     ["Read(.env )", 10],
