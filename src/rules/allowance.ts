@@ -133,12 +133,15 @@ export class Allowance {
     const { place } = this.matcher;
     const { words: [program, ...args], folders } = command;
     const changed = filesOf(command).filter(({ tool }) => tool === "Edit").map(({ word }) => word);
+    // find acts on what its patterns match, unless they are negated.
+    const acts = args.some(({ text }) => /^-(delete|exec|execdir)$/.test(text)) &&
+      !args.some(({ text }) => /^(!|-not|-prune)$/.test(text));
     const isPattern = (at: number) =>
       /^--(exclude|ignore)/.test(args[at]!.text) ||
-      /^(-i?(path|name|wholename)|--exclude(-dir)?)$/.test(args[at - 1]?.text ?? "");
+      !acts && /^(-i?(path|name|wholename)|--exclude(-dir)?)$/.test(args[at - 1]?.text ?? "");
     const named = NAME_ONLY.has(programName(program?.text ?? "")) && program?.text !== "find" ? [] : args
       .filter(({ text }, at) => !isPattern(at) && !text.includes("\n"))
-      .map((word) => word.open ? word : { text: word.text.replace(/^(-[\w-]+|\w+)=|^-\w(?=\W)/, "") });
+      .map((word) => word.open ? word : { text: word.text.replace(/^(-[\w-]+|\w+)=|^-\w+(?=[./~])/, "") });
     return [...changed, ...named].flatMap((word) => {
       const spellings = this.#finder.spellingsOf(word, folders);
       const isChanged = changed.includes(word);

@@ -2,7 +2,7 @@
 export { actOf } from "../agents/acts.ts";
 export { ownRules } from "../agents/own_rules.ts";
 export { blanketRules } from "./blanket.ts";
-export { readAct } from "./command_line.ts";
+export { readAct } from "./read_line.ts";
 export { unenforcedFor } from "./enforcement.ts";
 export { judge } from "./judge.ts";
 export { ruleSetOf, withAnchors } from "./rule_set.ts";

@@ -69,16 +69,20 @@ export class FileFinder {
   }
 
   /** What is below some folders, the nearest first; null when that is too much, or cannot be read. */
-  below(folders: string[], { visibleOnly, only = [], except = [] }: Recursion): string[] | null {
+  below(
+    folders: string[],
+    { visibleOnly, only = [], exceptFiles = [], exceptFolders = [] }: Recursion,
+  ): string[] | null {
     const [toWalk, paths] = [[...folders], [] as string[]];
     try {
       // Only a glob for a single name is understood; any other narrows nothing.
       const tests = (globs: string[]) =>
         globs.filter((glob) => !glob.includes("/")).map((glob) => this.#testFor(glob));
-      const [wanted, unwanted] = [tests(only), tests(except)];
+      const [wanted, noFiles, noFolders] = [tests(only), tests(exceptFiles), tests(exceptFolders)];
       for (const folder of toWalk) {
         for (const { name, isDirectory } of Deno.readDirSync(folder)) {
           this.#spend(1);
+          const unwanted = isDirectory ? noFolders : noFiles;
           if (
             visibleOnly && (name[0] === "." || name === "node_modules") || unwanted.some((test) => test(name))
           ) continue;

@@ -37,11 +37,9 @@ export function innerCommands(words: Word[]): Inner[] {
     case "source":
     case ".":
       return ofScript(program, args.slice(args[0]?.text === "--" ? 1 : 0));
-    case "fd": {
-      const start = args.findIndex(({ text }) => /^(-[xX]|--exec(-batch)?)$/.test(text));
-      const words = [...args.slice(start + 1).map((word) => replacing("{", word)), ANY_WORDS];
-      return start < 0 ? [] : [{ words, assignments: [], needsRule: true }];
-    }
+    case "fd":
+    case "fdfind":
+      return ofFd(args);
     case "git":
       if (!args.some(({ text }) => /^(--config-env=)?alias\..*=/i.test(text))) break;
       return [{ unknown: "it gives git an alias" }];
@@ -101,6 +99,18 @@ function ofFind(args: Word[]): Inner[] {
   return inner;
 }
 
+function ofFd(args: Word[]): Inner[] {
+  return args.slice(0, MAX_OWN_WORDS).flatMap(({ text }, at): Inner[] => {
+    const [option, program] = /^(?:-[a-zA-Z]*[xX]$|--exec(?:-batch)?(?:$|=([^]+)))/.exec(text) ?? [];
+    const rest = args.slice(
+      at + 1,
+      [...args, { text: ";" }].findIndex((word, end) => end > at && word.text === ";"),
+    );
+    const words = [...program ? [{ text: program }] : rest.map((word) => replacing("{", word)), ANY_WORDS];
+    return option ? [{ words, assignments: [], needsRule: true }] : [];
+  });
+}
+
 /** A word in which a program puts something in place of `mark`. */
 function replacing(mark: string, word: Word): Word {
   return word.text.includes(mark)
@@ -123,6 +133,8 @@ function ofWrapper(program: string, wrapper: Wrapper, args: Word[]): Inner[] {
       }];
     }
     if (wrapper.linesOnly) continue;
+    // With no command of its own, parallel runs each argument.
+    if (word.text === ":::") return [...inner, ...args.slice(at + 1).map((line) => ({ line }))];
     if (word.open?.kind === "many") return [...inner, { words: args.slice(at), assignments }];
     if (word.text.startsWith("-")) {
       elsewhere ||= /^(-[CD]|--chdir|--directory)/.test(word.text);

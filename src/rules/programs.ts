@@ -1,6 +1,7 @@
 /** What is known of programs by their names: which run others, and which read or change the files that they name. */
 
-const set = (names: string) => new Set(names.split(/\s+/));
+/** Names apart by spaces. One with a subcommand has `_` for the space in it. */
+const set = (names: string) => new Set(names.split(" ").map((name) => name.replace("_", " ")));
 
 /** A program's name without its folder, in lower case, since some file systems ignore case. */
 export function programName(word: string): string {
@@ -35,7 +36,7 @@ export interface Wrapper {
 }
 
 /** Programs that start others in ways that are not looked into. */
-const STARTERS = set("find fd tmux screen at acpmux claude codex gemini opencode");
+const STARTERS = set("find fd fdfind tmux screen at acpmux claude codex gemini opencode");
 const MAX_LEADING_OPTIONS = 20;
 const COMMAND_OPTION = ["-c", "--command"];
 
@@ -54,7 +55,7 @@ const WRAPPERS = new Map<string, Wrapper>(Object.entries({
   parallel: { joins: true },
   "git submodule foreach": { valued: "", joins: true },
   "git rebase": { lineOptions: ["-x", "--exec"], linesOnly: true },
-  runuser: { valued: "gGsu", lineOptions: COMMAND_OPTION },
+  runuser: { valued: "gGlsu", lineOptions: COMMAND_OPTION },
   flock: { valued: "Ew", operands: 1, lineOptions: COMMAND_OPTION },
   ...each("command builtin nohup setsid busybox toybox noglob nocorrect unbuffer chronic", { valued: "" }),
   ...each("chroot chrt taskset gosu su-exec faketime repeat", { operands: 1 }),
@@ -67,11 +68,11 @@ const WRAPPERS = new Map<string, Wrapper>(Object.entries({
   ),
   ...each(
     "pnpm exec|pnpm dlx|yarn exec|yarn dlx|uv run|uv tool run|git bisect run|pipx run|poetry run|pipenv run|pdm run|hatch run|conda run|" +
-      "pixi run|bundle exec|mise exec|asdf exec|rbenv exec|pyenv exec",
+      "pixi run|bundle exec|mise exec|mise x|asdf exec|rbenv exec|pyenv exec",
     {},
   ),
   ...each(
-    "direnv exec|rustup run|docker exec|docker run|docker compose exec|docker compose run|podman exec|podman run|kubectl exec",
+    "direnv exec|rustup run|docker exec|docker run|docker compose exec|docker compose run|docker-compose exec|docker-compose run|docker container exec|podman exec|podman run|kubectl exec",
     {
       operands: 1,
     },
@@ -86,13 +87,17 @@ function each(names: string, wrapper: Wrapper): Record<string, Wrapper> {
 export function wrapperOf(program: string, args: string[]): { wrapper: Wrapper; start: number } | undefined {
   const own = WRAPPERS.get(program);
   if (own) return { wrapper: own, start: 0 };
+  // The subcommands found so far. A word after an option may be that option's value instead.
+  let names = [program];
   for (const [at, word] of args.slice(0, MAX_LEADING_OPTIONS).entries()) {
-    const [long, short] = [
-      WRAPPERS.get(`${program} ${word} ${args[at + 1]}`),
-      WRAPPERS.get(`${program} ${word}`),
+    if (word[0] === "-") continue;
+    const longer = names.map((name) => `${name} ${word}`);
+    const wrapper = longer.map((name) => WRAPPERS.get(name)).find(Boolean);
+    if (wrapper) return { wrapper, start: at + 1 };
+    names = [
+      ...args[at - 1]?.[0] === "-" ? names : [],
+      ...longer.filter((name) => name.split(" ").length < 3),
     ];
-    if (long ?? short) return { wrapper: long ?? short!, start: at + (long ? 2 : 1) };
-    if (word[0] !== "-" && args[at - 1]?.[0] !== "-") return undefined;
   }
 }
 
@@ -116,36 +121,16 @@ export function runsAnything(program: string, args: string[]): boolean {
 export const READERS = set(
   "cat tac head tail less more nl bat cut paste sort uniq fold fmt rev tr wc diff cmp comm join column base64 " +
     "base32 xxd od hexdump strings iconv cp scp rsync install ln mv tar zip gzip bzip2 xz zcat source . dd " +
-    "grep egrep fgrep rg ag sed awk gawk jq yq",
+    "grep egrep fgrep rg ag ack git_grep sed awk gawk jq yq",
 );
 /** Those of them whose first operand is a pattern or a script, unless an option gives that. */
-export const TAKES_SCRIPT = set("grep egrep fgrep rg ag sed awk gawk jq yq");
+export const TAKES_SCRIPT = set("grep egrep fgrep rg ag ack git_grep sed awk gawk jq yq");
 /** Programs that change every file which they name, and those that change only the last. */
-export const WRITERS = set("rm rmdir unlink shred mv tee sponge touch truncate mkdir chmod chown chgrp");
+export const WRITERS = set(
+  "rm rmdir unlink shred mv tee sponge touch truncate mkdir chmod chown chgrp git_rm git_mv git_restore git_clean",
+);
 export const COPIERS = set("cp scp rsync install ln");
 /** Programs that may name a file, and read nothing of it. */
 export const NAME_ONLY = set(
   "echo printf ls stat test [ du find basename dirname realpath readlink which cd true",
-);
-
-/** The options that take a value, of the programs whose operands have to be told apart. */
-export const VALUED_OPTIONS = new Map(
-  ([
-    [
-      "grep egrep fgrep",
-      /^(-[ABCDdefm]|--(regexp|file|include|exclude(-dir|-from)?|(after-|before-)?context|max-count))$/,
-    ],
-    [
-      "rg ag",
-      /^(-[ABCEefgjMmrtT]|--(regexp|file|i?glob|type(-not)?|(after-|before-)?context|max-(count|depth)|replace))$/,
-    ],
-    ["sed", /^(-[ef]|--(expression|file))$/],
-    ["awk gawk", /^-[Ffv]$/],
-    ["jq yq", /^(-f|--(arg|argjson|from-file|indent))$/],
-    ["cp mv ln install", /^(-[tS]|--(target-directory|suffix))$/],
-    ["sort", /^(-[kot]|--output)$/],
-    ["perl ruby", /^-[eE]$/],
-    ["git", /^-[Cc]$/],
-    ["curl", /^-[dFKoT]$/],
-  ] as const).flatMap(([names, options]) => names.split(" ").map((name) => [name, options])),
 );

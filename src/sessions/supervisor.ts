@@ -112,7 +112,10 @@ export class Supervisor {
     this.session.commit("synced", (change) => {
       const { life, failedTurn } = change.state;
       if (failedTurn?.promptId === retryOf) change.state.failedTurn = undefined;
-      if (steering && life.phase === "working" && !life.turn.cancelled && life.run.steering) {
+      if (
+        steering && life.phase === "working" && !life.turn.cancelled && !life.turn.followUp &&
+        life.run.steering
+      ) {
         this.#quiet.expectReply(life.run);
         steer(change, life, prompt);
       } else if (agent) beginAtOnce(change, agent, prompt);

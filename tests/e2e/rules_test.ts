@@ -8,7 +8,7 @@ import { eventsOf } from "../support/store.ts";
 import { threeWays } from "../support/three_ways.ts";
 import { tmux } from "../support/tmux.ts";
 import { overStdio } from "../support/wire.ts";
-import { needs, test, until } from "../support/world.ts";
+import { needs, signal, test, until } from "../support/world.ts";
 
 /** The prompt with which the scripted agent asks to run a line. Its `&&` is hidden from the agent's own steps. */
 const runs = (command) =>
@@ -543,6 +543,19 @@ hereAndOnHost("a denial's reason reaches the agent in the same turn", async ({ l
   const ends = (await eventsOf(laptop, ref)).filter(({ type }) => type === "turn_end");
   assert.deepEqual(ends.map(({ stopReason }) => stopReason), ["end_turn", "end_turn"]);
   assert.match(JSON.parse(turn.stdout).reply, /^denied,cancelled\n\nYour request/);
+});
+
+test("a steer that meets a denial's stop waits for the next turn", async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  const { pid } = await laptop.json(["new", "-n", "s", "-m", "steerable"]);
+  await waitingFor(laptop, "s", "ask");
+  signal(pid, "SIGSTOP");
+  await laptop.ok(["deny", "s", "-m", "why"]);
+  const sent = laptop.json(["send", "s", "--steer", "say steered"]);
+  await until(async () => (await laptop.json(["info", "s"])).queued === 1).finally(() =>
+    signal(pid, "SIGCONT")
+  );
+  assert.equal((await sent).reply, "steered");
 });
 
 for (const command of ["attach s", "send s 'say next'"]) {

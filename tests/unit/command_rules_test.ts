@@ -100,6 +100,7 @@ Deno.test("a line is allowed only if every command in it is", () => {
       npm run a &&
       npm run a .git/config
       npm run a --out=hidden/hooks
+      npm run a -so.git/config
       npm run a .g*/hooks
     `,
   };
@@ -134,6 +135,7 @@ Deno.test("the forms of an allow rule", () => {
     [["Bash(find *)", "Bash(wc *)"], ["find . -exec wc {} +", "find . -not -path './.git/*'"], [
       "find . -exec rm {} \\;",
       "find . $X",
+      "find . -path '*/.git/*' -delete",
     ]],
     [["Bash(printf *)", "Bash(test *)"], ["printf '%s' \"$X\"", 'test -f "$X"'], [
       "printf -v PATH .",
@@ -202,7 +204,11 @@ Deno.test("a line is denied if any command in it is, and asks if that cannot be 
       mise exec node@20 -- rm x
       git submodule foreach git push
       git rebase -x 'git push' main
-      fd -x rm
+      fd -x ls \; -Hx rm
+      fdfind --exec=rm
+      git submodule --quiet foreach git push
+      docker compose -f a.yml exec web rm x
+      parallel ::: 'rm x'
       bash -oc pipefail 'rm x'
       bash bin/rm
       $HOME/bin/rm x

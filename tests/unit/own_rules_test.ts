@@ -88,7 +88,9 @@ Deno.test("the settings do not depend on the rules' order, and are empty where a
 Deno.test("thousands of rules still fit in one argument or variable", () => {
   const deny = Array.from({ length: 1000 }, (_, n) => [`Bash(tool${n} *)`, `Read(file${n})`, `mcp__s${n}`])
     .flat();
-  assert.deepEqual(claudeLists({ deny }), { ask: ["Grep", "Read", "mcp__*", "Bash"], deny: [] });
+  const lists = claudeLists({ deny });
+  assert.deepEqual(lists.ask, ["Grep", "Read", "mcp__*", "Bash"]);
+  assert.ok(lists.deny.length > 500 && lists.deny.join().length <= 24_000);
   assert.deepEqual(Object.keys(opencodePermission({ deny }, {})), [
     "*_* *",
     "grep *",

@@ -151,7 +151,7 @@ Deno.test("ls loads no other command but send, and the idle daemon none of its s
     "sessions/native.ts",
     "transcript/summary.ts",
     "rules/engine.ts",
-    "rules/command_line.ts",
+    "rules/read_line.ts",
     "agents/own_rules.ts",
   ];
   assert.deepEqual([...daemon].filter((file) => /unbash|picomatch/.test(file)), []);

@@ -20,9 +20,11 @@ export function claudeRules({ deny, ask }: Restraints, place: AgentPlace): OwnRu
   const denied = sorted(deny.flatMap((rule) => rule.tool === "Read" ? deniedReads(rule.pattern, place) : []));
   const fits = (list: string[]) => list.join().length <= MAX_LIST_LENGTH;
   const wholeTools = sorted(asked.map((text) => text.replace(/\(.*/s, "").replace(/^mcp__.*/, "mcp__*")));
+  let room = MAX_LIST_LENGTH;
   const added = {
     ask: [...fits(asked) ? asked : wholeTools, ...fits(commands) ? commands : ["Bash"]],
-    deny: fits(denied) ? denied : [],
+    // It asks about those that do not fit.
+    deny: denied.filter((text) => (room -= text.length + 1) > 0),
   };
   return {
     meta: withLists(place.meta, ["claudeCode", "options", "settings", "permissions"], added),

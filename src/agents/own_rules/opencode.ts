@@ -8,8 +8,9 @@ import { globsOf, readClues, sorted } from "./clues.ts";
 import { type Entry, opencodeEntries } from "./opencode_settings.ts";
 import { parseSettings } from "./user_settings.ts";
 
-/** More MCP rules than this make it ask about every MCP tool, since a variable has a limit on its size. */
-const MAX_MCP_NAMES = 300;
+/** With longer lists than this it asks about every MCP tool, or every read, since a variable has a limit on its size. */
+const MAX_LIST_BYTES = 10_000;
+const fits = (list: string[]) => new Blob(list).size + 8 * list.length <= MAX_LIST_BYTES;
 
 /** opencode's `OPENCODE_PERMISSION`. */
 export function opencodeRules({ deny, ask }: Restraints, place: AgentPlace): OwnRules {
@@ -43,8 +44,9 @@ function askedFor(rules: Rule[], cwd: string): [tool: string, patterns: string[]
       tool === "mcp" ? pattern.join("*").slice("mcp__".length).replace("__", "_") : []
     ),
   );
+  const globs = reads.flatMap(globsOf);
   const whole = [
-    ...mcp.length > MAX_MCP_NAMES ? ["*_*"] : mcp,
+    ...fits(mcp) ? mcp : ["*_*"],
     ...reads.length > 0 ? ["grep"] : [],
     ...reads[0]?.length === 0 ? ["glob", "list"] : [],
     ...rules.some(({ tool }) => tool === "WebFetch") ? ["webfetch"] : [],
@@ -52,7 +54,7 @@ function askedFor(rules: Rule[], cwd: string): [tool: string, patterns: string[]
   ];
   return [
     ...whole.map((tool): [string, string[]] => [tool, ["*"]]),
-    ...reads.length > 0 ? [["read", reads.flatMap(globsOf)] satisfies [string, string[]]] : [],
+    ...reads.length > 0 ? [["read", fits(globs) ? globs : ["*"]] satisfies [string, string[]]] : [],
   ];
 }
 
