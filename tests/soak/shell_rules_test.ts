@@ -127,6 +127,10 @@ function stage() {
   }
   async function run(shell, line) {
     Deno.writeTextFileSync(log, "");
+    // An earlier line may have written a file that this one would run as a script.
+    for (const { name } of Deno.readDirSync(folder.cwd)) {
+      if (name !== "sub") Deno.removeSync(`${folder.cwd}/${name}`);
+    }
     const [env, signal] = [{ PATH: bin, HOME: folder.userHome }, AbortSignal.timeout(10_000)];
     // Its output is read to the end, so that what it has put in the background is over too.
     await new Deno.Command(shell, {
