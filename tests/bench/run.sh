@@ -19,5 +19,5 @@ fi
 
 ip link set lo up
 # No exec: this shell stays as PID 1 and reaps orphans.
-deno run -A --no-check --no-config tests/bench/main.ts "$@" &
+deno run -A --no-check tests/bench/main.ts "$@" &
 wait $!
