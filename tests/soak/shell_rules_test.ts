@@ -96,7 +96,8 @@ function linesOf(usual, more = []) {
         within(
           (l) => `sh -c ${shellQuote(l)}`,
           (l) => `bash -c "${l}"`,
-          (l) => `head() { ${l}; }; npm run | head`,
+          // The body is fixed, since one that could call the function would fork without end.
+          (l) => `tail() { evil; }; ${l} | tail`,
         ),
       ),
     };
@@ -131,17 +132,15 @@ function stage() {
     for (const { name } of Deno.readDirSync(folder.cwd)) {
       if (name !== "sub") Deno.removeSync(`${folder.cwd}/${name}`);
     }
-    const [env, signal] = [{ PATH: bin, HOME: folder.userHome }, AbortSignal.timeout(10_000)];
+    const env = { PATH: bin, HOME: folder.userHome, FUNCNEST: "4" };
+    const piped = { stdin: "null", stdout: "piped", stderr: "piped" };
+    const options = { args: ["-c", line], cwd: folder.cwd, env, clearEnv: true, detached: true, ...piped };
+    const child = new Deno.Command(shell, options).spawn();
+    let hung = false;
+    const timer = setTimeout(() => (hung = true) && Deno.kill(-child.pid, "SIGKILL"), 10_000);
     // Its output is read to the end, so that what it has put in the background is over too.
-    await new Deno.Command(shell, {
-      args: ["-c", line],
-      cwd: folder.cwd,
-      env,
-      clearEnv: true,
-      stdin: "null",
-      signal,
-    })
-      .output();
+    await child.output().finally(() => clearTimeout(timer));
+    assert.ok(!hung, `${shell} did not finish ${line}`);
     return Deno.readTextFileSync(log).split("\n").filter((record) => /^(npm|evil|head|tail) /.test(record));
   }
   return Object.assign(folder, { bin, run });
