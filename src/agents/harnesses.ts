@@ -90,6 +90,8 @@ const BUILT_IN: Harness[] = [
     name: "gemini",
     argv: ["gemini", "--acp"],
     askingModes: ["default", "plan"],
+    // It wins over every way of trusting a folder. A trusted one's `.env` could set any variable, such as `BASH_ENV`.
+    askingEnv: (untrustedFolder) => ({ ...untrustedFolder && { GEMINI_RESTRICTED_MODE: "true" } }),
     folderArgs: (folders) => folders.map((folder) => `--include-directories=${folder}`),
     findsByFolder: true,
     literalLinks: true,
@@ -105,7 +107,8 @@ const BUILT_IN: Harness[] = [
     askingModes: ["build", "plan"],
     askingEnv: (untrustedFolder) => ({
       OPENCODE_PERMISSION: JSON.stringify({ edit: "ask", bash: "ask" }),
-      ...untrustedFolder && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" },
+      // A skill in `.claude` or `.agents` is also a slash command, whose text can run commands unasked.
+      ...untrustedFolder && { OPENCODE_DISABLE_PROJECT_CONFIG: "1", OPENCODE_DISABLE_EXTERNAL_SKILLS: "1" },
     }),
     listCommand: [
       PROGRAM,
