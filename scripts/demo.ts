@@ -1,4 +1,4 @@
-/** `deno task demo [BINARY]`: two throw-away daemons on loopback, a refused start, and the command that works. @module */
+/** `deno task demo [BINARY]`: two throw-away daemons on loopback, a refused start with the command that works, and a round trip of code. @module */
 
 import { join, resolve } from "node:path";
 import { shellJoin } from "../src/system/shell_words.ts";
@@ -44,6 +44,25 @@ async function demonstrate(): Promise<void> {
 
   console.log("\n# The session lives on box, and is box/api from here.");
   await show("laptop", shellJoin(["acpmux", "send", "box/api", "hello from the laptop"]));
+
+  console.log("\n# The work in hand goes to box, uncommitted, and what the agent makes of it comes back.");
+  const commit = "git -c user.name=demo -c user.email=demo@example.com commit -qm first";
+  await quietly(
+    "laptop",
+    `git init -q app && cd app && echo first >notes && git add . && ${commit} && echo draft >>notes`,
+  );
+  const config = JSON.parse(await quietly("box", "cat .acpmux/config.json"));
+  Deno.writeTextFileSync(
+    join(top, "box/.acpmux/config.json"),
+    JSON.stringify({ ...config, peerPolicies: ["approve-all"] }),
+  );
+  console.log(`# For this, box's owner has put approve-all into its peerPolicies.`);
+  await show(
+    "laptop",
+    `acpmux run --host box --sync --cwd app -m demo -n fix --policy approve-all -q 'shell echo polished >>notes'`,
+  );
+  await show("laptop", "acpmux diff box/fix");
+  await show("laptop", "cd app && acpmux apply box/fix && cat notes");
   await show("laptop", "acpmux ls");
 }
 

@@ -17,6 +17,11 @@ const STORAGES = new Map<string, ConversationStorage>([
   ["demo", demoStorage],
 ]);
 
+/** Whether it is known how this harness stores its conversations. */
+export function canCarryConversation(harness: string): boolean {
+  return STORAGES.has(harness);
+}
+
 /**
  * Writes the agent's stored conversation `id` to the new, owner-only `file`. Returns false, and writes nothing, for
  * a harness whose storage is unknown.
@@ -30,15 +35,10 @@ export async function exportConversation(launch: Launch, id: string, file: strin
 
 /**
  * Installs an exported conversation under a fresh id, for the agent to restore in `launch.cwd`. The file is not
- * trusted: what was said and done is kept, and all that would set the agent up is left out. `_from` is the id and
- * folder that it had before, of which nothing is taken over.
+ * trusted: what was said and done is kept, and all that would set the agent up is left out.
  * @throws {Failure} `archive.invalid`, and then nothing has been installed.
  */
-export async function importConversation(
-  launch: Launch,
-  file: string,
-  _from: { id: string; cwd: string },
-): Promise<Imported> {
+export async function importConversation(launch: Launch, file: string): Promise<Imported> {
   const { name } = launch.harness;
   const storage = STORAGES.get(name);
   if (storage) return await storage.import(launch, readRecords(file));

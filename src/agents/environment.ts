@@ -1,5 +1,6 @@
 import { parentOf } from "../system/paths.ts";
 import { selfBinary, userEnvironment } from "../system/self.ts";
+import { smallFileText } from "../system/strict_paths.ts";
 import type { Harness } from "./harnesses.ts";
 import { LoginShell } from "./login_shell.ts";
 
@@ -105,13 +106,23 @@ export interface Launch {
   /** `$ACPMUX_HOME`. */
   home: string;
   untrustedFolder: boolean;
+  /** More than that: the folder's files came from a sender that no person has vouched for. */
+  untrustedFiles?: boolean;
   /** Ends a probe early. */
   signal?: AbortSignal;
 }
 
+/** The launch for a folder whose files no person has vouched for. */
+export async function withUntrustedFiles(launch: Launch): Promise<Launch> {
+  const { harness, env } = launch;
+  const text = harness.userEnvFile && smallFileText(harness.userEnvFile({ ...env, ...harness.env }));
+  const users = text ? (await import("node:util")).parseEnv(text) as Environment : {};
+  return { ...launch, env: { ...users, ...env }, untrustedFolder: true, untrustedFiles: true };
+}
+
 /** An agent's whole environment. `id` marks all that runs inside it. */
 export function agentEnvironment(
-  { harness, env, own, cwd, home, untrustedFolder }: Launch,
+  { harness, env, own, cwd, home, untrustedFolder, untrustedFiles }: Launch,
   id: string,
 ): Environment {
   return {
@@ -120,6 +131,7 @@ export function agentEnvironment(
     ...harness.env,
     ...own,
     ...harness.askingEnv?.(untrustedFolder),
+    ...untrustedFiles && harness.untrustedFilesEnv,
     PWD: cwd,
     ACPMUX_HOME: home,
     ACPMUX_SESSION: id,

@@ -15,6 +15,10 @@ export interface Harness {
   /** Settings that keep it asking. They win over every other source. */
   askingEnv?(untrustedFolder: boolean): Record<string, string>;
   askingMeta?(untrustedFolder: boolean): Record<string, unknown>;
+  /** What else keeps it from obeying files that no person has vouched for. It holds in its own terminal program too. */
+  untrustedFilesEnv?: Record<string, string>;
+  /** The user's own file of variables, such as a key, which it no longer reads with `untrustedFilesEnv`. */
+  userEnvFile?(env: Record<string, string>): string;
   /** It reads any file on the host without asking. */
   readsAnywhere?: boolean;
   /** A longer message ends it. */
@@ -91,7 +95,8 @@ const BUILT_IN: Harness[] = [
     argv: ["gemini", "--acp"],
     askingModes: ["default", "plan"],
     // It wins over every way of trusting a folder. A trusted one's `.env` could set any variable, such as `BASH_ENV`.
-    askingEnv: (untrustedFolder) => ({ ...untrustedFolder && { GEMINI_RESTRICTED_MODE: "true" } }),
+    untrustedFilesEnv: { GEMINI_RESTRICTED_MODE: "true" },
+    userEnvFile: (env) => `${env.GEMINI_CLI_HOME || env.HOME}/.gemini/.env`,
     folderArgs: (folders) => folders.map((folder) => `--include-directories=${folder}`),
     findsByFolder: true,
     literalLinks: true,
@@ -107,9 +112,10 @@ const BUILT_IN: Harness[] = [
     askingModes: ["build", "plan"],
     askingEnv: (untrustedFolder) => ({
       OPENCODE_PERMISSION: JSON.stringify({ edit: "ask", bash: "ask" }),
-      // A skill in `.claude` or `.agents` is also a slash command, whose text can run commands unasked.
-      ...untrustedFolder && { OPENCODE_DISABLE_PROJECT_CONFIG: "1", OPENCODE_DISABLE_EXTERNAL_SKILLS: "1" },
+      ...untrustedFolder && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" },
     }),
+    // A skill in `.claude` or `.agents` is also a slash command, whose text can run commands unasked.
+    untrustedFilesEnv: { OPENCODE_DISABLE_EXTERNAL_SKILLS: "1" },
     listCommand: [
       PROGRAM,
       "db",

@@ -16,7 +16,7 @@ export async function run(argv: readonly string[], io: Io): Promise<number> {
   const context = new Context(io, globals.json);
   try {
     await execute(context, globals, words);
-    return 0;
+    return context.exitStatus;
   } catch (error) {
     if (error instanceof OutputClosed) return 0;
     const failure = Failure.from(error);

@@ -1,5 +1,14 @@
 import type { Tree } from "./framework/command.ts";
 import { allow } from "./commands/turn/allow.ts";
+import { apply } from "./commands/code/apply.ts";
+import { diff } from "./commands/code/diff.ts";
+import { importCommand } from "./commands/code/import.ts";
+import { move } from "./commands/code/move.ts";
+import { pull } from "./commands/code/pull.ts";
+import { shell } from "./commands/code/shell.ts";
+import { stage } from "./commands/code/stage.ts";
+import { sync } from "./commands/code/sync.ts";
+import { undo } from "./commands/code/undo.ts";
 import { conversations } from "./commands/conversations.ts";
 import { exportCommand } from "./commands/export.ts";
 import { login } from "./commands/login.ts";
@@ -45,7 +54,8 @@ export { renderHelp } from "./help/render_help.ts";
 
 const sections: Tree["sections"] = {
   "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio },
-  "Carry on": { conversations, fork, native },
+  "Code": { diff, apply, pull, sync, undo, shell, stage },
+  "Carry on": { conversations, fork, native, move, import: importCommand },
   "Watch": { ls, info, last, log, export: exportCommand, wait, queue, search },
   "Approve": { pending, allow, deny, answer, rule },
   "Manage": { cancel, kill, rename, set, prune },

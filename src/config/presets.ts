@@ -5,7 +5,7 @@ import { didYouMean } from "../system/closest.ts";
 import { toAcpServers } from "./mcp_servers.ts";
 import type { Config } from "./schema.ts";
 
-/** The start options of a preset, without its rules, which are a scope of their own. `elsewhere` names a host's presets, which the caller might have meant. */
+/** The start options of a preset, without its rules, which are a scope of their own, and its `copy`, which is for the sender. `elsewhere` names a host's presets, which the caller might have meant. */
 export function presetNamed(name: string, { presets }: Config, elsewhere: string[] = []): Start {
   const preset = Object.hasOwn(presets, name) ? presets[name] : undefined;
   if (!preset) {
@@ -15,7 +15,7 @@ export function presetNamed(name: string, { presets }: Config, elsewhere: string
       choices,
     });
   }
-  const { description: _description, rules: _rules, mcpServers, ...options } = preset;
+  const { description: _description, rules: _rules, copy: _copy, mcpServers, ...options } = preset;
   return { ...options, mcpServers: mcpServers && toAcpServers(mcpServers) };
 }
 
@@ -35,6 +35,8 @@ export function describePresets({ presets }: Config): Result<"presets">["presets
     systemPrompt: preset.systemPrompt ?? null,
     questions: preset.questions ?? false,
     rules: preset.rules ?? {},
+    copy: preset.copy,
+    setup: preset.setup,
   }));
 }
 
@@ -58,6 +60,7 @@ export function withDefaults(defaults: Start, asked: Start): Start {
     ...defaults,
     ...otherAgent && { model: undefined, effort: undefined },
     ...Object.fromEntries(Object.entries(asked).filter(([, value]) => value !== undefined)),
+    presetSetup: asked.setup === undefined ? defaults.setup !== undefined || undefined : asked.presetSetup,
     env: table("env"),
     tags: table("tags"),
     mcpServers: servers.length > 0 ? servers : undefined,

@@ -3,7 +3,17 @@ import { messageOf } from "../protocol/failure.ts";
 import { MAX_RULES } from "../protocol/limits.ts";
 import { parseRule } from "../protocol/rule_syntax.ts";
 import type { Decision } from "../protocol/vocabulary.ts";
-import { environment, name, policy, systemPrompt, tagKey, tagValue, word } from "../protocol/shapes.ts";
+import {
+  environment,
+  globs,
+  name,
+  policy,
+  setupCommand,
+  systemPrompt,
+  tagKey,
+  tagValue,
+  word,
+} from "../protocol/shapes.ts";
 import { mcpServers } from "./mcp_servers.ts";
 import { parseHostUrl, parseListenAddress } from "./addresses.ts";
 
@@ -46,6 +56,8 @@ const preset = z.strictObject({
   additionalDirectories: z.array(place).optional(),
   systemPrompt: systemPrompt.optional(),
   questions: z.boolean().optional(),
+  copy: globs.optional(),
+  setup: setupCommand.optional(),
 });
 
 const websocket = z.strictObject({

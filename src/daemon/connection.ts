@@ -81,7 +81,8 @@ export function serveConnection(channel: Channel, credentials: Credentials, serv
   }
 
   async function answer(method: Method, params: unknown, principal: Principal, signal: AbortSignal) {
-    return reader.answer(method, await dispatch(method, params, { ...services, principal, reader, signal }));
+    const request = { ...services, principal, reader, signal, connection: disconnected.signal };
+    return reader.answer(method, await dispatch(method, params, request));
   }
 
   const rpc: Rpc = new Rpc(channel, {

@@ -18,7 +18,10 @@ import { saveOutgoing } from "./temporary_files.ts";
 import { startForHost } from "./methods/start_plan.ts";
 import { start } from "./methods/start.ts";
 import { type Destination, destinationOf, paramsForHost } from "./routing.ts";
-import type { Answer, Handlers, Request, Services } from "./services.ts";
+import { CODE_METHODS } from "../protocol/methods/code.ts";
+import { absolute, expandHome, isFolder } from "../system/paths.ts";
+import { seemsInRepository } from "../workspace/worktree.ts";
+import type { Answer, Handlers, Request, RoutingRequest, Services } from "./services.ts";
 
 /** The code for rules is loaded when one of its methods is first called. */
 function onDemand<M extends keyof typeof RULE_METHODS>(method: M) {
@@ -26,8 +29,50 @@ function onDemand<M extends keyof typeof RULE_METHODS>(method: M) {
     (await loadPart(() => import("./methods/rules.ts"))).RULE_HANDLERS[method](params, request);
 }
 
+const loadCode = () => loadPart(() => import("./code/handlers.ts"));
+
+/** So is the code that carries code. */
+const CODE_HANDLERS = Object.fromEntries(
+  Object.keys(CODE_METHODS).map((method) => [
+    method,
+    async (params: never, request: Request) =>
+      (await loadCode()).CODE_HANDLERS[method as keyof typeof CODE_METHODS](params, routing(request)),
+  ]),
+) as unknown as Handlers<keyof typeof CODE_METHODS>;
+
+/** The host that each failure of a handler's own call came from. */
+const failedOn = new WeakMap<object, Host>();
+
+function routing(request: Request): RoutingRequest {
+  const call: Api = async (method, params, signal = request.signal) => {
+    const destination = destinationOf(method, params);
+    checkAccess(request.principal, method, destination.host !== undefined);
+    if (!destination.forward) return decode(await HANDLERS[method](params, { ...request, signal }));
+    const host = request.hosts.named(destination.host);
+    return await host.call(method, paramsForHost(method, params, request.principal), signal).catch(
+      (error) => {
+        if (error instanceof Failure && !signal.aborted) failedOn.set(error, host);
+        throw error;
+      },
+    );
+  };
+  return { ...request, call };
+}
+
+/** What is done before a call is made, wherever that is. It returns the parameters to make it with. */
+const BEFORE: { [M in Method]?: (params: Params<M>, request: Request) => Promise<Params<M>> } = {
+  async start(params, request) {
+    const sends = params.sync || params.copy?.length || params.depth !== undefined;
+    return sends && may(request.principal, "checkout")
+      ? await (await loadCode()).sendWork(params, routing(request))
+      : params;
+  },
+};
+
 const HANDLERS: Handlers<Method> = {
   start,
+  ...CODE_HANDLERS,
+  prune: async (params, request) => await (await loadCode()).prune(params, routing(request)),
   rules: onDemand("rules"),
   rule_check: onDemand("rule_check"),
   rule_suggest: onDemand("rule_suggest"),
@@ -65,7 +110,15 @@ function decode<M extends Method>(answer: Answer<M>): Result<M> {
 /** The daemon's methods for a caller in its own process. `defaultSignal` is for the calls that give none. */
 export function apiFor(services: Services, principal: Principal, defaultSignal: AbortSignal): Api {
   return async (method, params, signal = defaultSignal) =>
-    decode(await dispatch(method, params, { ...services, principal, reader: Reader.CURRENT, signal }));
+    decode(
+      await dispatch(method, params, {
+        ...services,
+        principal,
+        reader: Reader.CURRENT,
+        signal,
+        connection: defaultSignal,
+      }),
+    );
 }
 
 /** Answers one request. A failure comes back as its caller may hear it, with the command that helps. */
@@ -88,7 +141,9 @@ export async function dispatch<M extends Method>(
         ? await host.call(method, paramsForHost(method, params, principal), signal)
         : await HANDLERS[method](params, signal === request.signal ? request : { ...request, signal });
     const underLease = may(principal, "lease") ? LEASE_HOLDERS[method] : undefined;
-    return await (underLease ? underLease(sent, request, call) : call(sent, request.signal));
+    const before = BEFORE[method];
+    const ready = before ? await before(sent, request) : sent;
+    return await (underLease ? underLease(ready, request, call) : call(ready, request.signal));
   } catch (error) {
     const failure = Failure.from(error);
     if (failure !== error) request.log(`${method}: ${error instanceof Error ? error.stack : error}`);
@@ -100,12 +155,25 @@ export async function dispatch<M extends Method>(
       sent,
       harnesses: failure.reason === "agent.auth_required" ? request.config.current.harnesses : undefined,
       saveSecrets: (secrets: object) => saveOutgoing(request.home, secrets),
-      route: host?.route,
+      route: (host ?? failedOn.get(failure))?.route,
+      repositoryHere: (path: string) => repositoryHere(path, params, request),
       relayed: isElsewhere(principal),
       human: principal.human,
     };
     throw withRemedy(withSessionElsewhere(shown, destination, request), attempt);
   }
+}
+
+/** The folder that a start names, if on this machine that is in a repository. */
+function repositoryHere(
+  cwd: string,
+  { shellFolder }: Record<string, unknown>,
+  { home }: Request,
+): string | undefined {
+  const path = expandHome(cwd, home.user);
+  if (!path.startsWith("/") && typeof shellFolder !== "string") return undefined;
+  const folder = absolute(path, String(shellFolder));
+  return isFolder(folder) && seemsInRepository(folder) ? folder : undefined;
 }
 
 /** A name that is not known here may be a host's session, typed without its `HOST/`. */

@@ -8,6 +8,7 @@ import type { Rpc } from "../protocol/rpc.ts";
 import { VERSION } from "../protocol/version.ts";
 import { Database } from "../store/database.ts";
 import { checkNotLost } from "../store/integrity.ts";
+import { loadPart } from "../sessions/daemon_context.ts";
 import { nextRevision } from "../sessions/revision.ts";
 import { Sessions, type SessionWatcher } from "../sessions/sessions.ts";
 import { type Log, openLog } from "../system/daemon_log.ts";
@@ -15,7 +16,7 @@ import { recordDaemon } from "../system/daemon_process.ts";
 import { connectToDaemon, type Home, lockFile, makeHome } from "../system/home.ts";
 import { releaseFreeMemory, setCloseOnExec } from "../system/libc.ts";
 import { entryAt } from "../system/paths.ts";
-import { statIfPresent } from "../system/strict_paths.ts";
+import { entriesIn, statIfPresent } from "../system/strict_paths.ts";
 import { ChangeSignal, delay } from "../system/waiting.ts";
 import { serveConnection } from "./connection.ts";
 import { apiFor } from "./dispatch.ts";
@@ -58,6 +59,11 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
     return listener.apply(config.current.websocket).catch((error) => log(Failure.from(error).message));
   };
   config.onChange = followConfig;
+  hosts.reconcile();
+  // This comes before any listener, since it clears the folder that new transfers go into.
+  await recoverCode(services).catch((error) =>
+    log(`cannot clear away the last daemon's transfers: ${error}`)
+  );
   await followConfig();
   const connections = new Set<Rpc>();
   let closeSocket = await listenOnSocket(services, connections);
@@ -129,6 +135,14 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
     ),
   };
   return services;
+}
+
+/** Picks up after a daemon that was in the middle of a transfer or a move. */
+async function recoverCode(services: Services): Promise<void> {
+  const { transfers, moves } = services.home;
+  if (entriesIn(transfers).length + entriesIn(moves).length === 0) return;
+  const { recover } = await loadPart(() => import("./code/handlers.ts"));
+  await recover(services, apiFor(services, principalFor("local"), new AbortController().signal));
 }
 
 /** Takes the home's lock, waiting for a daemon that is on its way out. */

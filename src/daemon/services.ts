@@ -1,7 +1,7 @@
 import type { Tokens } from "../config/tokens.ts";
 import type { Principal } from "../guard/authority.ts";
 import type { Hosts } from "../hosts/hosts.ts";
-import type { Method, Params, Result } from "../protocol/methods.ts";
+import type { Api, Method, Params, Result } from "../protocol/methods.ts";
 import type { Reader } from "../protocol/reader.ts";
 import type { Encoded } from "../protocol/rpc.ts";
 import type { SessionContext } from "../sessions/daemon_context.ts";
@@ -30,12 +30,19 @@ export interface Request extends Services {
   principal: Principal;
   reader: Reader;
   signal: AbortSignal;
+  /** Aborts when the connection that it came on has ended. */
+  connection: AbortSignal;
+}
+
+/** A request whose handler calls other methods, on any machine, for the same caller. Their failures have no remedy yet. */
+export interface RoutingRequest extends Request {
+  call: Api;
 }
 
 /** A result, possibly as JSON text. */
 export type Answer<M extends Method> = Result<M> | Encoded<Result<M>>;
 
 /** The code that answers these methods on this daemon. Access has been checked by then. */
-export type Handlers<Some extends Method> = {
-  [M in Some]: (params: Params<M>, request: Request) => Answer<M> | Promise<Answer<M>>;
+export type Handlers<Some extends Method, R = Request> = {
+  [M in Some]: (params: Params<M>, request: R) => Answer<M> | Promise<Answer<M>>;
 };

@@ -90,13 +90,18 @@ export function failureFor(principal: Principal, failure: Failure): Failure {
 
 /** A prompt as the agent may have it: `_meta` from another machine is never passed on. */
 export function promptFrom(principal: Principal, prompt: Content): Content {
-  return may(principal, "passMeta") ? prompt : withoutMeta(prompt) as Content;
+  return may(principal, "passMeta") ? prompt : withoutMeta(prompt);
 }
 
-function withoutMeta(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutMeta);
+/** A prompt without any `_meta`. */
+export function withoutMeta(prompt: Content): Content {
+  return stripMeta(prompt) as Content;
+}
+
+function stripMeta(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(stripMeta);
   if (!isObject(value)) return value;
   return Object.fromEntries(
-    Object.entries(value).flatMap(([key, v]) => key === "_meta" ? [] : [[key, withoutMeta(v)]]),
+    Object.entries(value).flatMap(([key, v]) => key === "_meta" ? [] : [[key, stripMeta(v)]]),
   );
 }

@@ -92,6 +92,27 @@ export const RULES = {
   share: rule("Ask for a new session to be shared", { ...LOCAL, remote: true }),
   alwaysShared: rule("Have every session that it starts shared", { remote: true }),
   worktree: rule("Start in a new worktree", OWNER),
+  code: rule("Send code, give a setup command, read changes, undo, discard work, hand a session over", OWNER),
+  checkout: rule("Send from a checkout of this machine, or write into one; move, export and import", LOCAL),
+  trustedFiles: rule<{ relay?: Human; peerPolicies: string[] }>(
+    "Have the agent load the hooks and settings in files that it sent",
+    {
+      ...LOCAL,
+      peer: when(
+        "if it relays a person, or `peerPolicies` has `approve-all`",
+        ({ relay, peerPolicies }) => relay === "person" || peerPolicies.includes("approve-all"),
+      ),
+    },
+  ),
+  approveSetup: rule<{ relay?: Human }>("Approve a setup command by typing it", {
+    person: true,
+    peer: when("if it relays a person", ({ relay }) => relay === "person"),
+  }),
+  applySettings: rule("Apply changes to hooks and agents' settings", { person: true }),
+  releaseQueue: rule<{ relay?: Human }>("Run the prompts that came from a host or an archive", {
+    person: true,
+    peer: when("if it relays a person", ({ relay }) => relay === "person"),
+  }),
   anyFolder: rule("Use a folder or a repository outside the roots", LOCAL),
   scratchFolder: rule("Start in a new scratch folder", OWNER),
   makeFolder: rule("Have a missing folder made in a root", { peer: true }),

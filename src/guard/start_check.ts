@@ -42,8 +42,8 @@ export function judgeStart(principal: Principal, start: Start, facts: StartFacts
   if (!faults[0]) return policy;
   throw new Failure(faults[0].reason, faults.map(({ message }) => message).join(", and "), {
     fields: [...values, ...options, ...harness].map(({ field }) => field),
-    // A suggested command spells the policy, which only this machine knows when it comes from a preset or a fork.
-    ...(start.preset ?? start.fork) !== undefined && may(principal, "inspect") && { policy },
+    // A suggested command spells the policy, which only this machine knows when it comes from a preset, a fork or a move.
+    ...(start.preset ?? start.fork ?? start.arrival) !== undefined && may(principal, "inspect") && { policy },
     ...refusalFacts(principal, values.find(({ field }) => field === "cwd"), facts),
   });
 }

@@ -2,19 +2,23 @@
 import * as z from "zod";
 import type { HostRoute } from "../hosts/route.ts";
 import { Failure } from "../protocol/failure.ts";
-import type { Start } from "../protocol/methods.ts";
+import type { Params, Start } from "../protocol/methods.ts";
 import { startOptionNamed } from "../protocol/start_options.ts";
 import { approves, generateName, isGiven, POLICIES, refOf } from "../protocol/vocabulary.ts";
 import { inertLine } from "../system/inert_text.ts";
 import {
   andThen,
+  flag,
+  here,
   onHost,
   promptScript,
   type Script,
   startAgain,
   startOnlyArgs,
+  typedArgs,
   withSecretsFrom,
 } from "./commands.ts";
+import { explainRefusedSync } from "./refused_sync.ts";
 import { olderHostReason } from "./older_host.ts";
 
 const START_REASONS = /^remote\.(cwd_missing|cwd_outside_roots|(policy|mode|field|harness)_refused)$/;
@@ -45,8 +49,11 @@ export interface Fix {
   emptyFolder?: { note: string; unlessFound?: string };
   /** Why it must not be done without the user reading it. */
   blocked?: string;
-  action: { start: Start } | { ssh: string[]; ref: string; input?: string };
+  action: { start: Start } | { ssh: string[]; ref: string; input?: string; stage?: Staging };
 }
+
+/** The work that is sent ahead, for a start on the host itself. */
+type Staging = Pick<Params<"stage">, "host" | "id" | "cwd" | "copy" | "depth">;
 
 /** A start that a host has refused. */
 export interface RefusedStart {
@@ -56,6 +63,8 @@ export interface RefusedStart {
   route: HostRoute;
   /** Keeps secrets in a file for a command to read, and returns its path. */
   saveSecrets?(secrets: object): string;
+  /** The folder on this machine that a path names, if that is in a repository. */
+  repositoryHere?(cwd: string): string | undefined;
 }
 
 /** The options that a command takes to a host only if they came from its flags. */
@@ -70,6 +79,7 @@ interface Plan {
   notes: string[];
   /** The file that has the start's variables, MCP servers and system prompt, which then are not in `start`. */
   secretsFile?: string;
+  stage?: Staging;
 }
 
 /** The refusal with its `try`; undefined when the failure is not a refused start. */
@@ -89,6 +99,12 @@ export function explainRefusedStart(failure: Failure, refused: RefusedStart): Fa
     fields: reported.fields ?? [/cwd|policy|mode|harness|field/.exec(reason)![0]],
   };
 
+  if (
+    asked.sync &&
+    (refusal.servedAs === "remote" || !route.ssh && refusal.fields.some((field) => field !== "mode"))
+  ) {
+    return explainRefusedSync(failure, refusal, refused);
+  }
   const plan = older ? planForOlder(asked, route) : planFor(refusal, refused);
   if (plan.where === "host" || asked.command?.prompt) plan.start.name ??= generateName(asked.harness);
   const ref = refOf(route.name, plan.start.name ?? "");
@@ -98,8 +114,12 @@ export function explainRefusedStart(failure: Failure, refused: RefusedStart): Fa
     ...plan.notes,
     ...asked.mode === undefined ? [] : ["The session starts in its asking mode"],
   ];
+  const trySync = syncInstead(refusal, refused);
   const notes = [
     ...changes,
+    ...trySync
+      ? [`That folder is a repository here, and --sync would send it as it stands: \`${trySync}\``]
+      : [],
     ...plan.where === "host" ? [`It has to be started on ${route.name}; drive it from here as ${ref}`] : [],
     ...then ? [`Once it has started, \`${then.line}\` here gives it the prompt`] : [],
     ...first.runOn ? [`Type what follows on ${route.name}, not here`] : [],
@@ -107,7 +127,7 @@ export function explainRefusedStart(failure: Failure, refused: RefusedStart): Fa
   const message = [`${route.name} refused the start: ${failure.message}`, ...notes].join(". ");
   const fix: Fix = {
     changes,
-    emptyFolder: older ? undefined : emptyFolder(plan, refusal, asked, route),
+    emptyFolder: older || asked.sync ? undefined : emptyFolder(plan, refusal, asked, route),
     blocked: fixObstacle(plan, asked, first),
     action: fixAction(plan, ref, route, !older),
   };
@@ -116,11 +136,25 @@ export function explainRefusedStart(failure: Failure, refused: RefusedStart): Fa
     ...shown,
     host: route.name,
     try: first.line,
+    trySync,
     runOn: first.runOn,
     then: then?.line,
     steps: [...first.steps, ...then?.steps ?? []],
     fix,
   });
+}
+
+/** The start that sends the refused folder from here, where that is possible. */
+function syncInstead(
+  { fields, servedAs }: Refusal,
+  { asked, route, repositoryHere }: RefusedStart,
+): string | undefined {
+  const cwd = asked.cwd !== undefined && fields.includes("cwd") && servedAs === "peer" &&
+    !route.firstRelease &&
+    !asked.sync && (asked.fork ?? asked.resume) === undefined && repositoryHere?.(asked.cwd);
+  return cwd
+    ? here(typedArgs({ ...asked, cwd, sync: true, worktree: undefined, mode: undefined })).line
+    : undefined;
 }
 
 function planFor(refusal: Refusal, { asked, sent = asked, route, saveSecrets }: RefusedStart): Plan {
@@ -135,6 +169,8 @@ function planFor(refusal: Refusal, { asked, sent = asked, route, saveSecrets }: 
     fields.every((field) => field === "mode" || field === "cwd" && movable);
   const plan = fromHere
     ? planFromHere(refusal, { ...asked, ...changed }, route)
+    : asked.sync
+    ? planStaged(refusal, { ...sent, ...changed }, route)
     : planOnHost(refusal, { ...sent, ...changed }, route);
   const { env, mcpServers, storeEnv, systemPrompt } = plan.start;
   const secrets = { ...storeEnv && { env, mcpServers }, systemPrompt };
@@ -199,6 +235,22 @@ function planOnHost(refusal: Refusal, asked: Start, route: HostRoute): Plan {
   };
 }
 
+/** The work goes over the link, as for any peer, and the user's own ssh then starts a session in it. */
+function planStaged(refusal: Refusal, { cwd = ".", copy, depth, ...asked }: Start, route: HostRoute): Plan {
+  const plan = planOnHost({ ...refusal, cwd: undefined }, { ...asked, sync: undefined }, route);
+  const stage = { host: route.name, id: crypto.randomUUID(), cwd, copy, depth };
+  return { ...plan, start: { ...plan.start, scratch: false, staged: stage.id }, stage };
+}
+
+function stageScript({ host, id, cwd, copy = [], depth }: Staging): Script {
+  const flags = [
+    ...flag("--host", host),
+    ...flag("--cwd", cwd),
+    ...copy.flatMap((glob) => flag("--copy", glob)),
+  ];
+  return here(["acpmux", "stage", id, ...flags, ...flag("--depth", depth?.toString())]);
+}
+
 /** An older host judged the mode before the folder, so nothing is known of the folder or of its flags. */
 function planForOlder(asked: Start, route: HostRoute): Plan {
   const { harness, model, name, policy = "ask" } = asked;
@@ -213,7 +265,7 @@ function planForOlder(asked: Start, route: HostRoute): Plan {
 }
 
 function scriptsFor(
-  { start, where, moved, secretsFile }: Plan,
+  { start, where, moved, secretsFile, stage }: Plan,
   ref: string,
   route: HostRoute,
 ): { first: Script; then?: Script } {
@@ -225,7 +277,8 @@ function scriptsFor(
     return { first, then };
   }
   const there = startOnHost(start, route, secretsFile);
-  const first = secretsFile === undefined ? there : withSecretsFrom(secretsFile, there);
+  const starts = secretsFile === undefined ? there : withSecretsFrom(secretsFile, there);
+  const first = stage ? andThen(stageScript(stage), starts) : starts;
   if (!prompt || holdPrompt || first.runOn) return { first, then: prompt };
   return { first: andThen(first, prompt) };
 }
@@ -238,14 +291,14 @@ function startOnHost(start: Start, route: HostRoute, secretsFile?: string): Scri
 
 /** The suggestion's start alone, so that `--fix` can go on with the prompt as the typed command would have. */
 function fixAction(
-  { start, where, secretsFile }: Plan,
+  { start, where, secretsFile, stage }: Plan,
   ref: string,
   route: HostRoute,
   json: boolean,
 ): Fix["action"] {
   if (where === "here") return { start: { ...start, command: undefined, relay: undefined } };
   const { steps } = startOnHost({ ...start, command: { verb: "new", json } }, route, secretsFile);
-  return { ssh: steps[0]!.argv, ref, input: secretsFile };
+  return { ssh: steps[0]!.argv, ref, input: secretsFile, stage };
 }
 
 /** Says so when the session would start in a folder that is made for it, although one was named. */

@@ -20,6 +20,7 @@ import {
   startOnlyArgs,
   typedArgs,
 } from "./commands.ts";
+import { codeRemedy } from "./code_remedies.ts";
 import { restraintFlags, ruleCommands } from "./rule_commands.ts";
 import { explainRefusedStart, hostPath, type RefusedStart } from "./refused_start.ts";
 
@@ -30,6 +31,7 @@ export interface Attempt {
   /** What the host was sent, if this daemon filled anything in. */
   sent?: Record<string, unknown>;
   saveSecrets?: RefusedStart["saveSecrets"];
+  repositoryHere?: RefusedStart["repositoryHere"];
   /** This machine's configured harnesses. */
   harnesses?: Record<string, { login?: string[] }>;
   /** The host that it went to; absent for this daemon. */
@@ -162,7 +164,8 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
       ? run("rule", "ls", "--session", ref)
       : run("allow", ref, ...flag("--id", params.id as string | undefined)),
   "session.ambiguous": listing,
-  "session.busy": ({ ref, failure }) => run(failure.facts.native ? "info" : "wait", ref),
+  "session.busy": ({ ref, failure: { facts } }) =>
+    run(facts.native ? "info" : facts.pending ? "pending" : "wait", ref),
   "session.closed": ({ route, failure }) => {
     const { name } = failure.facts;
     return typeof name === "string" && NAME_PATTERN.test(name)
@@ -196,12 +199,15 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
       sent: attempt.sent as Start | undefined,
       route,
       saveSecrets: attempt.saveSecrets,
+      repositoryHere: attempt.repositoryHere,
     });
   if (refusal) return refusal;
 
   const ref = typeof params.session === "string" ? params.session : "";
-  const remedy = Object.hasOwn(REMEDIES, failure.reason) && failure.facts.try === undefined
-    ? REMEDIES[failure.reason]!({ ...attempt, failure, start, ref, name: splitRef(ref).name })
+  const situation = { ...attempt, failure, start, ref, name: splitRef(ref).name };
+  const usual = Object.hasOwn(REMEDIES, failure.reason) ? REMEDIES[failure.reason] : undefined;
+  const remedy: Remedy | undefined = failure.facts.try === undefined
+    ? codeRemedy(situation) ?? usual?.(situation)
     : undefined;
   // A prompt from stdin is in no shell's history, so some command has to carry it.
   const carried = remedy?.then ||
@@ -221,7 +227,7 @@ export function withRemedy(failure: Failure, attempt: Attempt): Failure {
     ...failure.facts,
     ...route && { host: route.name },
     ...script && { try: script.line, runOn: script.runOn },
-    ...then && { then: then.line },
+    ...then && { then: then.line, thenOn: then.runOn },
     ...remedy?.approve && { approve: { try: remedy.approve.line, runOn: remedy.approve.runOn } },
   }, withHost);
 }

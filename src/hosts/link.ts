@@ -17,7 +17,7 @@ const TICK_MS = 2000;
 /** A dead link is noticed 6 to 8 s after its last byte; a live host sends one every 3 s. */
 const DEAD_AFTER_TICKS = 3;
 /** The facts of a failure that this daemon sets. A host's own values for them are discarded. */
-const FORWARDER_FACTS = ["try", "runOn", "then", "steps", "fix", "host"];
+const FORWARDER_FACTS = ["try", "runOn", "then", "steps", "fix", "host", "trySync", "thenOn"];
 
 const short = z.string().regex(/^[!-~]{1,80}$/).nullable().catch(null);
 const greeting = z.object({

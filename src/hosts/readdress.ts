@@ -16,13 +16,14 @@ export function readdress<M extends Method>(host: string, method: M, answer: Res
     ref: refOf(host, session.name),
   }));
   result = replaceParts(schema, result, s.wireError, withoutSuggestion);
-  return replaceParts(
-    schema,
-    result,
-    s.event,
-    (event) =>
-      event.type === "turn_end" && event.error ? { ...event, error: withoutSuggestion(event.error) } : event,
-  );
+  return replaceParts(schema, result, s.event, withoutSuggestions);
+}
+
+/** An event from elsewhere, whose error suggests nothing. */
+export function withoutSuggestions(event: s.SessionEvent): s.SessionEvent {
+  return event.type === "turn_end" && event.error
+    ? { ...event, error: withoutSuggestion(event.error) }
+    : event;
 }
 
 function withoutSuggestion(error: z.infer<typeof s.wireError>): z.infer<typeof s.wireError> {

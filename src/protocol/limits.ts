@@ -18,6 +18,12 @@ export const MAX_QUESTION_BYTES = 64 << 10;
 export const MAX_ATTACHED = { bytes: 100 << 20, files: 100 };
 /** One chunk of an upload. */
 export const UPLOAD_CHUNK_BYTES = 1 << 20;
+/** One transfer of code, and one archive. */
+export const MAX_TRANSFER_BYTES = 4 * 2 ** 30;
+/** One chunk of a transfer. It is small, so that other calls on a slow link get their turn. */
+export const TRANSFER_CHUNK_BYTES = 96 << 10;
+/** The files of `--copy` in one transfer. */
+export const MAX_COPIED_FILES = 20_000;
 /** The characters of one permission rule. */
 export const MAX_RULE_LENGTH = 4096;
 /** The rules of one kind in a session or in one call. */

@@ -85,6 +85,8 @@ export const preset = z.object({
   systemPrompt: text,
   questions: z.boolean(),
   rules: s.rules.optional(),
+  copy: z.array(z.string()).optional(),
+  setup: z.string().optional(),
 });
 
 /** One of an agent's own conversations. */

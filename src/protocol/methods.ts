@@ -1,5 +1,6 @@
 /** Every `_acpmux/` method, and the types that its declaration implies. The client imports only the types. */
 import type * as z from "zod";
+import { CODE_METHODS } from "./methods/code.ts";
 import { FLEET_METHODS } from "./methods/fleet.ts";
 import { ADMIN_METHODS, HEALTH_METHODS } from "./methods/machine.ts";
 import { RULE_METHODS } from "./methods/rules.ts";
@@ -14,6 +15,7 @@ export const METHODS = {
   ...START_METHODS,
   ...SESSION_METHODS,
   ...RULE_METHODS,
+  ...CODE_METHODS,
   ...FLEET_METHODS,
   ...HEALTH_METHODS,
   ...ADMIN_METHODS,

@@ -12,6 +12,8 @@ export type Permission =
   | "nameMode"
   | "share"
   | "worktree"
+  | "code"
+  | "checkout"
   | "systemPrompt"
   | "presets"
   | "conversations"

@@ -36,6 +36,17 @@ export const systemPrompt = z.string().min(1, "it is empty").max(
 /** An agent's own id for a conversation. It can stand as an argument of the agent's program. */
 export const conversationId = word.regex(/^[^-]/, "an id does not begin with -");
 
+export const setupCommand = z.string().min(1, "it is empty").max(32_000).regex(/^[^\0]*$/);
+/** The patterns of `--copy`. */
+export const globs = z.array(path.min(1, "it is empty").regex(/^[^\0]*$/)).max(100);
+/** How many commits are sent. */
+export const depth = count.min(1);
+/** Where a session has gone: its address on the machine that moved it, and that machine's own name. */
+export const movedTo = z.object({ ref: z.string().regex(/^(\w[\w.-]{0,79}\/)?\w[\w.-]{0,79}$/), by: word });
+export type MovedTo = z.infer<typeof movedTo>;
+/** A start that carries on the session in its parcel. `foreign`: that comes from a host or an archive. */
+export const arrival = z.strictObject({ moveId: z.uuid().optional(), foreign: flag });
+
 /** Permission rules as they are written. `parseRule` reads each. */
 export const ruleList = z.array(z.string()).max(MAX_RULES);
 export const rules = z.strictObject({ allow: ruleList, ask: ruleList, deny: ruleList }).partial();
@@ -176,6 +187,13 @@ export const session = z.object({
   warnings: z.array(z.string()).optional(),
   /** The conversation is open in the agent's own terminal program, and prompts wait. */
   native: z.boolean().optional(),
+  /** What has changed since the start, as of the last checkpoint, in a folder that acpmux made. */
+  changes: z.object({ files: count, added: count, removed: count }).optional(),
+  /** How many prompts came from a host or an archive, and wait for a person to release them. */
+  held: count.optional(),
+  /** A move to or from here is unfinished. */
+  moving: z.boolean().optional(),
+  movedTo: movedTo.optional(),
   /** The agent's own ids of the conversations that could not be restored. */
   lostConversations: z.array(z.string()).optional(),
   pending: z.array(pendingRequest),

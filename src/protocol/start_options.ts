@@ -21,6 +21,8 @@ export interface FlagContext {
   environment(): Record<string, string>;
   /** Splits a flag's `KEY=VALUE`. */
   pair(flag: string, text: string): [string, string];
+  /** Reads a flag's whole number, if it was given. */
+  count(flag: string, text: string | undefined): number | undefined;
   /** The servers of the `--mcp` files, as ACP lists them. */
   mcpServers: Record<string, unknown>[];
 }
@@ -69,6 +71,19 @@ interface ExtraFlags {
   mcp: string[];
   "add-dir": string[];
 }
+
+/** The flags that say where a session's files come from. */
+interface PlaceFlags {
+  host?: string;
+  cwd?: string;
+  scratch: boolean;
+  resume?: string;
+  sync: boolean;
+  staged?: string;
+}
+
+/** An option about the code that a session gets. */
+const CODE = { access: "code", older: "refuse" } as const;
 
 const harnessPart = (index: number) => (flags: { harness?: string }) =>
   flags.harness?.split(/\/(.*)/s)[index] || undefined;
@@ -175,10 +190,10 @@ export const START_OPTIONS = {
     },
     // No path of this machine goes to a host unasked.
     read: (
-      { host, cwd, scratch, resume }: { host?: string; cwd?: string; scratch: boolean; resume?: string },
+      { host, cwd, scratch, resume, sync, staged }: PlaceFlags,
       context: FlagContext,
     ) =>
-      host !== undefined || scratch || resume !== undefined && cwd === undefined
+      host !== undefined && !sync || scratch || staged || resume !== undefined && cwd === undefined
         ? cwd
         : context.path(cwd ?? "."),
   },
@@ -187,6 +202,69 @@ export const START_OPTIONS = {
     schema: (s) => s.flag,
     flag: { name: "scratch", brief: "Use a new empty folder", conflicts: ["cwd", "worktree"], group: where },
   },
+  sync: {
+    ...CODE,
+    schema: (s) => s.flag,
+    flag: {
+      name: "sync",
+      brief: "Give it a copy of this repository as it stands, uncommitted work and all",
+      details:
+        "--cwd then names a folder here, and the session's is the same one in the copy. Ignored files stay behind. " +
+        "diff, apply and pull bring the work back. See acpmux help code.",
+      conflicts: ["scratch", "worktree", "resume"],
+      group: where,
+    },
+  },
+  copy: {
+    ...CODE,
+    staysHere: true,
+    schema: (s) => s.globs,
+    flag: {
+      name: "copy",
+      value: "GLOB",
+      repeat: true,
+      brief: "With --sync, send these ignored files too, such as .env",
+      complete: "file",
+      conflicts: ["scratch", "worktree"],
+      group: where,
+    },
+  },
+  depth: {
+    ...CODE,
+    staysHere: true,
+    schema: (s) => s.depth,
+    flag: {
+      name: "depth",
+      value: "N",
+      brief: "With --sync, send only the last N commits",
+      conflicts: ["scratch", "worktree"],
+      group: where,
+    },
+    read: ({ depth }: { depth?: string }, context: FlagContext) => context.count("--depth", depth),
+  },
+  /** The parcel that has the session's files. The caller's daemon sends it, and sets this. */
+  staged: {
+    ...CODE,
+    schema: (_, z) => z.uuid(),
+    flag: { name: "staged", value: "ID", brief: "Take the files that acpmux stage has sent", hidden: true },
+  },
+  arrival: { ...CODE, schema: (s) => s.arrival },
+  progressId: { older: "drop", staysHere: true, schema: (_, z) => z.uuid() },
+  setup: {
+    ...CODE,
+    schema: (s) => s.setupCommand,
+    flag: {
+      name: "setup",
+      value: "CMD",
+      brief: "Run a command before the first prompt, such as npm ci",
+      details:
+        "It is judged like a command of the agent's, and a person who types it has approved it. If it fails, the " +
+        "waiting prompts do not run.",
+      group: given,
+    },
+  },
+  /** `setup` comes from a preset, so nobody has typed it. */
+  presetSetup: { ...CODE, schema: (s) => s.flag },
   policy: {
     ...ORDINARY,
     schema: (s) => s.policy,
@@ -265,8 +343,10 @@ export const START_OPTIONS = {
     staysHere: true,
     schema: (s) => s.environment,
     // An agent that cannot list its conversations is asked for one in the folder that `PWD` names.
-    read: ({ host, resume }: { host?: string; resume?: string }, context: FlagContext) =>
-      host === undefined ? { ...context.environment(), ...resume && { PWD: context.path(".") } } : undefined,
+    read: ({ host, resume, sync }: PlaceFlags, context: FlagContext) =>
+      host === undefined || sync
+        ? { ...context.environment(), ...resume && { PWD: context.path(".") } }
+        : undefined,
   },
   mcpServers: {
     older: "supported",

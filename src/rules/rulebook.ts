@@ -4,6 +4,7 @@ import type { Rules } from "../protocol/shapes.ts";
 import { DECISIONS, type RuleScope } from "../protocol/vocabulary.ts";
 import { absolute, expandHome, isInside, realPath } from "../system/paths.ts";
 import { inMainCheckout } from "../workspace/git_files.ts";
+import type { WorkCopy } from "../workspace/own_folder.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 
 /** The rules of one scope. */
@@ -20,6 +21,7 @@ export interface RuleGroup {
 export interface RuleHolder extends Rules {
   cwd: string;
   worktree?: Worktree | null;
+  copy?: WorkCopy;
   preset?: { name: string; rules?: Rules };
 }
 
@@ -45,9 +47,13 @@ export function folderAt(spelling: string, userHome: string): string {
 }
 
 /** The rules of the folders that hold `cwd`, or that hold its counterpart in the main checkout. */
-export function folderGroups({ cwd, worktree }: RuleHolder, config: Config, userHome: string): RuleGroup[] {
+export function folderGroups(
+  { cwd, worktree, copy }: RuleHolder,
+  config: Config,
+  userHome: string,
+): RuleGroup[] {
   const entries = Object.entries(config.folderRules);
-  const main = entries.length === 0 ? cwd : mainFolderOf({ cwd, worktree });
+  const main = entries.length === 0 ? cwd : mainFolderOf({ cwd, worktree, copy });
   return entries.flatMap(([of, rules]): RuleGroup[] => {
     const folder = folderAt(of, userHome);
     if (!isInside(main, folder)) {
@@ -60,6 +66,7 @@ export function folderGroups({ cwd, worktree }: RuleHolder, config: Config, user
 }
 
 /** The folder whose rules a session shares: for one in a worktree, the same folder in the main checkout. */
-export function mainFolderOf({ cwd, worktree }: Pick<RuleHolder, "cwd" | "worktree">): string {
+export function mainFolderOf({ cwd, worktree, copy }: Pick<RuleHolder, "cwd" | "worktree" | "copy">): string {
+  if (copy) return copy.origin === undefined ? cwd : inMainCheckout(copy.origin + cwd.slice(copy.top.length));
   return inMainCheckout(worktree ? worktree.repository + cwd.slice(worktree.path.length) : cwd);
 }

@@ -1,5 +1,11 @@
 import { endAgent, endAgentKeepingOutput } from "../agents/end_agent.ts";
-import { agentEnvironment, type Environment, type Launch, loginEnvironment } from "../agents/environment.ts";
+import {
+  agentEnvironment,
+  type Environment,
+  type Launch,
+  loginEnvironment,
+  withUntrustedFiles,
+} from "../agents/environment.ts";
 import { initializeAgent, openConversation, type Opened } from "../agents/handshake.ts";
 import { commandOf, harnessNamed } from "../agents/harnesses.ts";
 import { KeeperFolder, startKeeper } from "../agents/keeper.ts";
@@ -75,14 +81,15 @@ export class AgentRunner {
   async launch(): Promise<Launch> {
     const own = this.secrets()?.env;
     const env = { ...await this.environment(), ...own };
-    const { cwd, startedBy, harness: name } = this.session.spec;
+    const { cwd, startedBy, harness: name, untrustedFiles } = this.session.spec;
     const harness = harnessNamed(name, this.daemon.config.current);
     const { fixedFolder, untrustedFolder } = this.daemon.restrictionsFor(startedBy);
     // The folder was judged by its canonical path; a link put there since could lead out of the roots.
     if (!statIfPresent(cwd)?.isDirectory || fixedFolder && realPath(cwd) !== cwd) {
       throw new Failure("cwd.unusable", `the session's folder ${cwd} is gone`, { cwd });
     }
-    return { harness, env, own, cwd, home: this.daemon.home.path, untrustedFolder };
+    const launch = { harness, env, own, cwd, home: this.daemon.home.path, untrustedFolder };
+    return untrustedFiles ? await withUntrustedFiles(launch) : launch;
   }
 
   /** Starts the agent, restores its conversation and applies its settings. The caller ends one that fails. */

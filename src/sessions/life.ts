@@ -13,6 +13,8 @@ export interface WaitingPermission extends PendingRequest {
   paths: string[];
   /** It came as a form, which these values accept. */
   formValues?: FieldValues;
+  /** It is for the setup command, so the agent knows nothing of it. */
+  setup?: boolean;
 }
 
 /** A question that waits. */

@@ -1,10 +1,18 @@
-import type { Environment } from "../agents/environment.ts";
+import type { Environment, Launch } from "../agents/environment.ts";
 import { choicesOf } from "../agents/settings.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
 import type { Choices, FieldValues, Rules, Session } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { type EventQuery, readEvents } from "../store/event_log.ts";
-import { findPrompt, type Prompt, type PromptPosition, queuedIds, queuedPreviews } from "../store/prompts.ts";
+import {
+  findPrompt,
+  heldIds,
+  heldPrompt,
+  type Prompt,
+  type PromptPosition,
+  queuedIds,
+  queuedPreviews,
+} from "../store/prompts.ts";
 import type { SessionRow } from "../store/session_rows.ts";
 import type { ChangeSignal } from "../system/waiting.ts";
 import type { Wanted } from "./agent_settings.ts";
@@ -17,19 +25,25 @@ import { pickQuestion } from "./questions.ts";
 import { pick, settle } from "./waiting.ts";
 import { MAX_RULES } from "../protocol/limits.ts";
 import type { Update } from "../transcript/updates.ts";
-import { RulesNotLoaded } from "./session_rules.ts";
+import { withRulesLoaded } from "./session_rules.ts";
 import { loadPart, type SessionContext } from "./daemon_context.ts";
 import { closedAt, isNew, runOf, turnOf, type WaitingPermission, type WaitingQuestion } from "./life.ts";
 import { answerRequest, notAllowable, reconsiderRequests, toolCallOf } from "./permissions.ts";
-import type { SessionRecord, SessionSpec } from "./record.ts";
+import { awaitsSetup, type SessionRecord, type SessionSpec } from "./record.ts";
 import { askToStop, cancelledTurn, explainDenial, stopForDenial } from "./stopping.ts";
 import { StoredSession } from "./stored_session.ts";
 import { Supervisor } from "./supervisor.ts";
-import { dropPrompt } from "./turns.ts";
+import { dropPrompt, releaseHeld } from "./turns.ts";
+import { callOffMove, isLeaving, movedAway } from "./move_state.ts";
+import type { SessionFolder } from "./session_folder.ts";
+import { failSetup } from "./setup_state.ts";
+import { clip } from "../system/inert_text.ts";
+import { promptText } from "../transcript/content.ts";
 
 /** How long `cancel` waits to see the turn end. */
 const CANCEL_WAIT_MS = 3000;
 const RECHECK_MS = 3000;
+const MAX_HELD_SHOWN = 20_000;
 
 /** A loaded session: what callers can read of it and do with it. Only `sessions/` uses `stored` and `supervisor`. */
 export class LiveSession {
@@ -93,6 +107,11 @@ export class LiveSession {
     return this.supervisor.runner.environment();
   }
 
+  /** How a process of its agent would be run. */
+  launch(): Promise<Launch> {
+    return this.supervisor.runner.launch();
+  }
+
   /** Whether its start has yet to be acknowledged, so that nobody knows of it. */
   get isNew(): boolean {
     return isNew(this.stored.life);
@@ -133,9 +152,45 @@ export class LiveSession {
     return readEvents(this.stored.db, this.stored.key, { ...query, lastSeq: this.summary.lastSeq });
   }
 
-  /** The waiting prompts, each cut short. */
-  queue(): { promptId: string; text: string; createdAt: string }[] {
-    return queuedPreviews(this.stored.db, this.stored.key);
+  /** The waiting prompts, each cut short, and then the held ones, which a person has to be able to read. */
+  queue(): { promptId: string; text: string; createdAt: string; held?: boolean }[] {
+    const { db, key, state: { held, createdAt } } = this.stored;
+    const whole = (held ? heldIds(db, key) : []).map((promptId) => {
+      const text = promptText(heldPrompt(db, key, promptId).content);
+      const rest = text.length > MAX_HELD_SHOWN
+        ? `\n[and ${text.length - MAX_HELD_SHOWN} more characters]`
+        : "";
+      return { promptId, text: clip(text, MAX_HELD_SHOWN) + rest, createdAt, held: true };
+    });
+    return [...queuedPreviews(db, key), ...whole];
+  }
+
+  /** Lets the held prompts run. */
+  releaseQueue(): void {
+    this.#checkOpen();
+    this.stored.commit("synced", (change) => releaseHeld(change));
+    this.supervisor.wake();
+  }
+
+  /** Its folder, with the checkpoints that it has if acpmux made it. */
+  get folder(): SessionFolder {
+    return this.supervisor.folder;
+  }
+
+  /** Resolves once a checkpoint that is being taken has been, unless that is slow. */
+  checkpointTaken(): Promise<void> {
+    return this.supervisor.checkpointTaken();
+  }
+
+  /** @throws {Failure} When it has gone to another machine, or is on its way to or from one. */
+  checkSettled(): void {
+    const [{ name }, { move }] = [this.spec, this.stored.state];
+    if (move?.phase === "moved") throw movedAway(name, move.to);
+    if (move?.phase !== "leaving" && move?.phase !== "arriving") return;
+    const way = move.phase === "leaving" ? "; cancel --force calls it off" : "";
+    const message =
+      `the move of ${name} is unfinished, so it takes nothing until the daemons have met again${way}`;
+    throw new Failure("session.moving", message);
   }
 
   /** Starts the agent now, in a caller's environment or else a login's. A closed session opens again. */
@@ -158,6 +213,7 @@ export class LiveSession {
 
   /** A stored prompt's place, once it is known which turn it belongs to. */
   async placed(promptId: string, signal: AbortSignal): Promise<PromptPosition> {
+    await this.checkpointTaken();
     let place = this.#find(promptId);
     while (place?.state === "steering") {
       await this.changed.wait(RECHECK_MS, signal);
@@ -171,8 +227,12 @@ export class LiveSession {
 
   /** Takes a waiting prompt off the queue. */
   removeFromQueue(promptId: string): void {
+    this.checkSettled();
     const why = new Failure("prompt.dropped", "the prompt was removed from the queue");
-    this.stored.commit("ending", (change) => dropPrompt(change, promptId, why));
+    this.stored.commit("ending", (change) => {
+      releaseHeld(change, promptId);
+      dropPrompt(change, promptId, why);
+    });
   }
 
   /** Answers the request `id`, or the only one, with the `message` of a denial. Returns the request that was answered. */
@@ -219,13 +279,10 @@ export class LiveSession {
   /** Answers the waiting requests that its rules and policy now decide. */
   async reconsider(): Promise<void> {
     if (this.summary.pending.length === 0) return;
-    try {
-      this.stored.commit("synced", (change) => reconsiderRequests(change, this.daemon));
-    } catch (error) {
-      if (!(error instanceof RulesNotLoaded)) throw error;
-      await error.loaded;
-      await this.reconsider();
-    }
+    await withRulesLoaded(() =>
+      this.stored.commit("synced", (change) => reconsiderRequests(change, this.daemon))
+    );
+    this.supervisor.wake();
   }
 
   /** The question `id`, or the only one. */
@@ -243,6 +300,7 @@ export class LiveSession {
 
   /** Lends the conversation to the agent's own terminal program, which the process `holder` is to run. */
   async lend(holder: ProcessId): Promise<Program> {
+    this.checkSettled();
     return await (await loadPart(() => import("./native.ts"))).lend(this.stored, this.supervisor, holder);
   }
 
@@ -281,6 +339,18 @@ export class LiveSession {
       if (waits) stored.commit("ending", (change) => dropPrompt(change, promptId, cancelledTurn()));
       return { cancelled: waits, ended: true };
     }
+    if (force && isLeaving(stored.state)) {
+      stored.commit("synced", callOffMove);
+      this.supervisor.wake();
+      return { cancelled: true, ended: true };
+    }
+    if (awaitsSetup(stored.state)) {
+      stored.commit("ending", (change) => {
+        askToStop(change, by);
+        if (awaitsSetup(change.state)) failSetup(change, "was cancelled");
+      });
+      return { cancelled: true, ended: true };
+    }
     if (force && stored.state.native) {
       await this.supervisor.takeBack(false);
       return { cancelled: false, ended: true, agentEnded: true };
@@ -309,7 +379,12 @@ export class LiveSession {
         for (const promptId of dropping) dropPrompt(change, promptId, why);
         change.transition({ type: "killed", at: change.state.updatedAt });
       });
-    stored.commit("ending", (change) => askToStop(change, by));
+    stored.commit("ending", (change) => {
+      callOffMove(change);
+      // If it is opened again, its setup begins again.
+      if (awaitsSetup(change.state)) change.state.setup = { ...change.state.setup!, phase: "due", offset: 0 };
+      askToStop(change, by);
+    });
     let ended;
     try {
       ended = kill(waiting);
@@ -331,6 +406,7 @@ export class LiveSession {
 
   #checkOpen(): void {
     const { name } = this.spec;
+    this.checkSettled();
     if (this.closed) {
       throw new Failure("session.closed", `${name} was killed; ensure opens it again`, { name });
     }

@@ -8,7 +8,8 @@ import { requestedDetails } from "../transcript/tool_details.ts";
 import type { Change } from "./change.ts";
 import type { Waiting, WaitingPermission } from "./life.ts";
 import { type Answer, CANCELLED, denial, optionOf, pick, settle, waitingIn } from "./waiting.ts";
-import type { FieldValues } from "../protocol/shapes.ts";
+import { callUpdate, commandCall } from "../transcript/make_update.ts";
+import { SETUP_CALL } from "./setup_state.ts";
 import { editedPaths } from "./policy.ts";
 import type { SessionContext } from "./daemon_context.ts";
 import { serverNames } from "./record.ts";
@@ -27,7 +28,7 @@ export function receiveRequest(
   daemon: SessionContext,
   call: CallId,
   { toolCall: update, options }: PermissionRequest,
-  formValues?: FieldValues,
+  kindOfRequest?: Pick<WaitingPermission, "formValues" | "setup">,
 ): void {
   const { spec, state, run, turn } = change;
   const toolCall = completeToolCall(update, (json) => change.latestEventsWith(json));
@@ -49,7 +50,7 @@ export function receiveRequest(
     call,
     options: options.map(({ optionId, kind }) => ({ optionId, kind })),
     paths: paths.length <= MAX_PATHS && paths.every((path) => path.length <= MAX_PATH_LENGTH) ? paths : [],
-    formValues,
+    ...kindOfRequest,
   };
   const byPolicy = turn?.cancelled || turn?.followUp
     ? CANCELLED
@@ -62,6 +63,18 @@ export function receiveRequest(
   if (turn) turn.asked++;
   if (automatic) settle(change, request, automatic, deniedBy ?? answererOf(automatic));
   else run.waiting.push(request);
+}
+
+/** Makes the setup command the session's request, as if its agent had asked to run it. */
+export function askForSetup(change: Change, daemon: SessionContext): void {
+  const setup = Object.assign(change.state.setup!, { phase: "asking" });
+  const toolCall = commandCall(SETUP_CALL, setup.command);
+  const options = [
+    { optionId: "allow", name: "Run it", kind: "allow_once" },
+    { optionId: "deny", name: "Do not run it", kind: "reject_once" },
+  ];
+  change.append({ type: "update", update: callUpdate(toolCall) });
+  receiveRequest(change, daemon, SETUP_CALL, { toolCall, options }, { setup: true });
 }
 
 /** Answers the request `id`, or the only one, for a caller. Returns the request that was answered. */
@@ -119,14 +132,19 @@ function automaticAnswer(
   request: WaitingPermission,
   toolCall: Update,
 ): Answer | undefined {
+  const typed = request.setup && state.setup?.typed;
   const { decision, rule, scope, rules, because } = ruleOn(
-    { ...request, act: ({ actOf }) => actOf(toolCall, spec.harness, serverNames(spec)) },
-    spec,
+    { ...request, act: ({ actOf }) => actOf(toolCall, request.setup ? "" : spec.harness, serverNames(spec)) },
+    typed ? { ...spec, policy: "approve-all" } : spec,
     state.environment?.variables,
     daemon,
   );
   const ruled = rule === null ? undefined : { rule, scope: scope ?? undefined, rules };
   if (decision === "deny") return { ...denial(request), ruled };
+  // It still waits if the rules cannot be read, since one of them might deny it.
+  if (typed && (decision === "allow" || !daemon.config.mayHideRules && rule !== null)) {
+    return { answer: "allowed", optionId: optionOf(request, "allow_once"), by: "person" };
+  }
   // Never `allow_always`: it takes later decisions away from the rules and the policy.
   const optionId = decision === "allow" ? optionOf(request, "allow_once") : undefined;
   if (optionId !== undefined) return { answer: "allowed", optionId, ruled };
@@ -134,8 +152,8 @@ function automaticAnswer(
   request.because = [source, because].filter(Boolean).join("; ") || undefined;
 }
 
-function answererOf({ ruled }: Answer): string {
-  return ruled ? "rule" : "policy";
+function answererOf({ ruled, by }: Answer): string {
+  return by ?? (ruled ? "rule" : "policy");
 }
 
 /** The failure of an `allow` that names a question. */

@@ -38,7 +38,9 @@ export function receiveForm(change: Change, daemon: SessionContext, call: CallId
     const title = fields.find(({ name }) => name !== "persist" && name in approval)?.title ?? message;
     // Its own kind, so that the call which it names cannot make a policy take it for a read or an edit.
     const toolCall = { toolCallId: toolCallId ?? `approval-${call}`, title, kind: "other" };
-    return receiveRequest(change, daemon, call, { toolCall, options: APPROVAL_OPTIONS }, approval);
+    return receiveRequest(change, daemon, call, { toolCall, options: APPROVAL_OPTIONS }, {
+      formValues: approval,
+    });
   }
   const { state, run, turn } = change;
   const seq = state.lastSeq + 1;

@@ -1,9 +1,11 @@
 /** What is stored about a session, apart from its prompts, events and secrets. Part of the database's format. */
 import type { ProcessId } from "../system/processes.ts";
 import type { Digest } from "../transcript/digest.ts";
-import type { PendingRequest, Rules, Session } from "../protocol/shapes.ts";
+import type { MovedTo, PendingRequest, Rules, Session } from "../protocol/shapes.ts";
 import { type CallerClass, isObject, type Policy } from "../protocol/vocabulary.ts";
 import type { SessionColumns } from "../store/session_rows.ts";
+import { entriesIn } from "../system/strict_paths.ts";
+import { ownFolderOf, type WorkCopy } from "../workspace/own_folder.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import { closedAt, type Life, readyAgent, runOf, statusOf, turnOf, type Waiting } from "./life.ts";
 
@@ -31,8 +33,14 @@ export interface SessionSpec extends Rules {
   /** The names of the variables that are among its secrets. */
   envNames?: string[];
   systemPrompt?: string;
-  /** For a fork, the session whose scratch folder or worktree it shares. That one removes it, unless it goes first. */
-  folderOwner?: string;
+  /** Its folder is a copy of work that was synced, moved or forked. */
+  copy?: WorkCopy;
+  /** No person has vouched for its files, so its agent must not load their hooks and settings. */
+  untrustedFiles?: boolean;
+  /** In a folder of the user's, the commit that was checked out at its start. */
+  startCommit?: string;
+  /** What its folder goes without. */
+  warnings?: string[];
   /** Its conversation was begun elsewhere. */
   resumed?: boolean;
   /** Its agent is offered questions. */
@@ -53,6 +61,55 @@ export interface NativeHold {
   boot: string;
   /** The keys of the prompts that the conversation had before; null when they are not known. */
   seen: string[] | null;
+}
+
+/** The command that runs before the first prompt, until it has succeeded or a prompt has been told that it failed. */
+export interface Setup {
+  command: string;
+  /** A person typed it. */
+  typed: boolean;
+  phase: "due" | "asking" | "approved" | "running" | "failed";
+  /** While it runs: its process, and how much of its output is in the event log. */
+  process?: ProcessId;
+  offset?: number;
+  /** Why it failed. */
+  problem?: string;
+}
+
+/** What went into a move's parcel, of one checkout. */
+export interface MovedFiles {
+  path: string;
+  work: string;
+  head: string | null;
+}
+
+/**
+ * A session's part in a move. At the source it is `asked` until the turn has ended, and then `leaving` until it has
+ * `moved` or `stayed`. That decision is the move's, and the copy at the target is `arriving` until it has heard it.
+ */
+export type Move =
+  | { id: string; phase: "asked" | "arriving" | "stayed" }
+  | { id: string; phase: "leaving"; sent?: MovedFiles[]; leavesFiles?: boolean }
+  | { id: string; phase: "moved"; to: MovedTo };
+
+/** Whether a move keeps the session from beginning a turn. */
+export function isMoving({ move }: SessionState): boolean {
+  return move?.phase === "asked" || move?.phase === "leaving" || move?.phase === "arriving";
+}
+
+/** Whether its folder gets checkpoints. A scratch folder needs none for as long as it has been empty. */
+export function takesCheckpoints({ spec, state }: SessionRecord): boolean {
+  if (!spec.scratch) return ownFolderOf(spec) !== null;
+  try {
+    return !!(state.changes ?? state.checkpointProblem) || entriesIn(spec.cwd).length > 0;
+  } catch {
+    return true;
+  }
+}
+
+/** Whether the setup command has yet to end. */
+export function awaitsSetup({ setup }: SessionState): boolean {
+  return setup !== undefined && setup.phase !== "failed";
 }
 
 /** What has become of a session, and what is running. */
@@ -86,9 +143,20 @@ export interface SessionState {
   ruleWarnings?: string[];
   /** Its agent takes no system prompt, so the next prompt carries it. */
   owesSystemPrompt?: boolean;
-  /** The summary of another conversation, which the next prompt carries. */
+  /** What the next prompt tells the agent first, such as the summary of another conversation. */
   handover?: string;
   native?: NativeHold;
+  /** How many turns have begun. */
+  turns?: number;
+  /** A turn has ended, and its checkpoint has yet to be taken. */
+  checkpointDue?: boolean;
+  changes?: Session["changes"];
+  /** Why the last checkpoint could not be taken. */
+  checkpointProblem?: string;
+  setup?: Setup;
+  move?: Move;
+  /** How many prompts wait for a person to release them. */
+  held?: number;
 }
 
 /** A session's spec and state. */
@@ -140,7 +208,7 @@ export function summarize({ spec, state }: SessionRecord, revision: number): Ses
     cwd: spec.cwd,
     policy: spec.policy,
     mode: spec.mode,
-    status: statusOf(life, state.queued),
+    status: statusOf(life, state.queued + Number(awaitsSetup(state) && runOf(life) !== null)),
     shared: spec.shared,
     tags: spec.tags,
     queued: state.queued,
@@ -148,7 +216,7 @@ export function summarize({ spec, state }: SessionRecord, revision: number): Ses
     createdAt: state.createdAt,
     updatedAt: state.updatedAt,
     pid: readyAgent(life)?.process.pid ?? null,
-    branch: spec.worktree?.branch ?? null,
+    branch: (spec.copy ?? spec.worktree)?.branch ?? null,
     promptId: turnOf(life)?.promptId ?? null,
     lastTurn: state.lastTurn,
     failedTurn: state.failedTurn,
@@ -157,7 +225,12 @@ export function summarize({ spec, state }: SessionRecord, revision: number): Ses
     plan: digest?.plan ?? null,
     usage: digest?.usage ?? null,
     preset: spec.preset?.name,
-    warnings: state.ruleWarnings ? [...state.warnings ?? [], ...state.ruleWarnings] : state.warnings,
+    warnings: (spec.warnings ?? state.warnings ?? state.ruleWarnings) &&
+      [...spec.warnings ?? [], ...state.warnings ?? [], ...state.ruleWarnings ?? []],
+    changes: state.changes,
+    held: state.held,
+    moving: isMoving(state) || undefined,
+    movedTo: state.move?.phase === "moved" ? state.move.to : undefined,
     native: state.native && true,
     lostConversations: lostConversations.length > 0 ? [...lostConversations] : undefined,
     pending: (runOf(life)?.waiting ?? []).map(pendingOf),

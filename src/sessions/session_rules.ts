@@ -40,6 +40,17 @@ export async function loadEngine(): Promise<typeof Engine> {
   }
 }
 
+/** Runs code that may throw `RulesNotLoaded`, a second time if it does. */
+export async function withRulesLoaded<T>(work: () => T): Promise<T> {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof RulesNotLoaded)) throw error;
+    await error.loaded;
+    return await withRulesLoaded(work);
+  }
+}
+
 const known = new WeakMap<Judged, { config: Config; groups: RuleGroup[] }>();
 
 /** The rules of a session, by scope. It is the same list for as long as neither the session nor the config changes. */

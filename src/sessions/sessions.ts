@@ -10,7 +10,7 @@ import { Purger } from "../store/purger.ts";
 import { SearchIndex } from "../store/search_index.ts";
 import * as rows from "../store/session_rows.ts";
 import { removeLogLines } from "../system/daemon_log.ts";
-import { type KeptFolder, removeOwnFolder } from "../workspace/own_folder.ts";
+import type { KeptFolder } from "../workspace/own_folder.ts";
 import { interrupted } from "./agent_ending.ts";
 import { AgentWatch } from "./agent_watch.ts";
 import type { SessionContext } from "./daemon_context.ts";
@@ -167,13 +167,16 @@ export class Sessions {
     const session = this.#load(StoredSession.insert(this.db, spec, origin));
     try {
       if (origin.events) await session.stored.appendAll(origin.events);
+      await origin.fill?.(session.stored);
       await session.start(env);
     } catch (error) {
       await this.#discard(session);
       throw error;
     }
     this.#announce(undefined, session.summary);
-    if (origin.events) this.index.schedule(session.stored.key);
+    if (origin.events || origin.fill) this.index.schedule(session.stored.key);
+    // Its caller is told of the setup command's request, and its first prompt finds that waiting.
+    if (origin.setup) await session.supervisor.settled();
     return session;
   }
 
@@ -195,16 +198,34 @@ export class Sessions {
     }
   }
 
-  /** Deletes a closed session. Returns its own folder if that was kept. Follow it with `finishPurges`. */
-  async purge(session: LiveSession): Promise<KeptFolder | null> {
+  /**
+   * Deletes a closed session, unless it has work that has not come back and is not to be discarded. `kept` is its own
+   * folder, if that stays. Follow it with `finishPurges`.
+   */
+  async purge(
+    session: LiveSession,
+    discard = false,
+  ): Promise<{ kept?: KeptFolder | null; unreturned?: string }> {
     // It may be in the middle of being opened again.
     await session.supervisor.settled();
-    if (!session.closed || !this.has(session)) return null;
+    if (!session.closed || !this.has(session)) return {};
+    const { lastSeq } = session.summary;
+    const unreturned = discard ? null : await session.folder.unreturned();
+    if (unreturned !== null) return { unreturned };
+    await session.supervisor.settled();
+    if (!session.closed || !this.has(session) || session.summary.lastSeq !== lastSeq) return {};
     this.#removeFiles(session);
     // The first release's lines have only the name.
     this.#erase(session, session.spec.name);
     this.#announce(session.summary, undefined);
-    return await this.#removeFolder(session);
+    return { kept: await this.removeFolder(session, discard) };
+  }
+
+  /** Removes the folder that acpmux made for a session that is closed or gone. Returns it if it was kept. */
+  removeFolder(session: LiveSession, discard: boolean): Promise<KeptFolder | null> {
+    const openSessions = () =>
+      [...this.#loaded.values()].filter(({ closed }) => !closed).map(({ spec }) => spec);
+    return session.folder.remove({ discard, openSessions }, !this.has(session));
   }
 
   /** Deletes what is left of these purged sessions, from the database's files and from the log. */
@@ -320,7 +341,7 @@ export class Sessions {
     const { id } = session.spec;
     this.#erase(session, null);
     await endAgent(`${this.daemon.home.agents}/${id}`, id);
-    await this.#removeFolder(session);
+    await this.removeFolder(session, session.spec.copy !== undefined);
     await this.finishPurges([id]);
   }
 
@@ -334,14 +355,6 @@ export class Sessions {
       conversationId,
     );
     if (file !== undefined && entryAt(file)) removeIfPresent(file);
-  }
-
-  #removeFolder({ spec, supervisor }: LiveSession): Promise<KeptFolder | null> {
-    if (spec.folderOwner !== undefined && this.#byId(spec.folderOwner)) return Promise.resolve(null);
-    return removeOwnFolder(spec, {
-      openSessions: () => [...this.#loaded.values()].filter(({ closed }) => !closed).map(({ spec }) => spec),
-      environment: () => supervisor.runner.environment(),
-    });
   }
 
   #erase({ stored, spec, changed }: LiveSession, nameInLog: string | null): void {

@@ -16,7 +16,14 @@ import type { Durability, Transaction } from "../store/sql.ts";
 import { ChangeSignal, delay } from "../system/waiting.ts";
 import { Change, type Unstamped } from "./change.ts";
 import { closedAt, type Life } from "./life.ts";
-import { columnsOf, initialState, type SessionSpec, type SessionState, summarize } from "./record.ts";
+import {
+  columnsOf,
+  initialState,
+  type SessionSpec,
+  type SessionState,
+  type Setup,
+  summarize,
+} from "./record.ts";
 import { nextRevision } from "./revision.ts";
 
 const EVENTS_PER_COMMIT = 100;
@@ -39,6 +46,11 @@ export interface Origin {
   handover?: string;
   /** What its transcript begins with. */
   events?: Unstamped<SessionEvent>[];
+  /** Stores what it brings from another machine. */
+  fill?(session: StoredSession): Promise<void>;
+  /** Takes back what has been done for it, if its start fails. */
+  undo?(): Promise<void>;
+  setup?: Pick<Setup, "command" | "typed">;
 }
 
 /** One session as it is stored. Every change goes through `commit`. */
@@ -64,12 +76,17 @@ export class StoredSession {
   static insert(
     db: Database,
     asked: SessionSpec,
-    { env = {}, conversationId, handover }: Origin = {},
+    { env = {}, conversationId, handover, setup }: Origin = {},
   ): SessionRow {
     const { mcpServers, secrets: ofServers } = splitSecrets(asked.mcpServers);
     const envNames = Object.keys(env).length > 0 ? Object.keys(env) : undefined;
     const secrets = envNames ? { mcpServers: [], ...ofServers, env } : ofServers;
-    const state = { ...initialState(secrets !== null), conversationId: conversationId ?? null, handover };
+    const state = {
+      ...initialState(secrets !== null),
+      conversationId: conversationId ?? null,
+      handover,
+      setup: setup && { ...setup, phase: "due" as const },
+    };
     const record = { spec: { ...asked, mcpServers, envNames }, state };
     const row = { id: asked.id, spec: JSON.stringify(record.spec), state: JSON.stringify(record.state) };
     const key = db.transaction("unsynced", (tx) => {

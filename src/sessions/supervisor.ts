@@ -2,7 +2,7 @@ import type { Environment } from "../agents/environment.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
 import { findPrompt, type Prompt, queuedIds } from "../store/prompts.ts";
 import { TaskQueue } from "../system/task_queue.ts";
-import { delay } from "../system/waiting.ts";
+import { delay, within } from "../system/waiting.ts";
 import { interrupted } from "./agent_ending.ts";
 import type { AgentListener } from "./agent_connection.ts";
 import { AgentRunner } from "./agent_runner.ts";
@@ -13,13 +13,21 @@ import { isHeld } from "./native_hold.ts";
 import { loadPart, type SessionContext } from "./daemon_context.ts";
 import { receive } from "./inbox.ts";
 import { closedAt, type ReadyAgent, readyAgent, runOf, turnOf } from "./life.ts";
+import { askForSetup } from "./permissions.ts";
 import { QuietTurn } from "./quiet_turn.ts";
+import { awaitsSetup, isMoving, takesCheckpoints } from "./record.ts";
+import { SessionFolder } from "./session_folder.ts";
+import { withRulesLoaded } from "./session_rules.ts";
+import { dropAfterFailedSetup } from "./setup_state.ts";
+import { denySetup } from "./waiting.ts";
 import { steer } from "./steering.ts";
 import { askToStop, releaseAgent } from "./stopping.ts";
 import type { StoredSession } from "./stored_session.ts";
 import { beginAtOnce, beginQueued, dropPrompt, enqueue, finishTurn } from "./turns.ts";
 
 const STORE_RETRY_MS = 2000;
+/** How long a caller's answer waits for a checkpoint, so that what it does next sees that. */
+const CHECKPOINT_WAIT_MS = 2000;
 
 /** How the end of an agent is stored. */
 interface Release {
@@ -33,6 +41,7 @@ interface Release {
 /** Runs one session's queue, and starts and ends its agent as that needs. */
 export class Supervisor {
   readonly runner: AgentRunner;
+  readonly folder: SessionFolder;
   readonly #settings: AgentSettings;
   readonly #quiet = new QuietTurn();
   /** Starting the agent, changing its settings and ending it take turns, and no prompt is sent meanwhile. */
@@ -40,6 +49,11 @@ export class Supervisor {
   /** Aborts when the agent is let go of, which stops a start under way. */
   #attempt = new AbortController();
   #halted = false;
+  /** The checkpoint that is being taken, until the prompt that waits for it has been sent. */
+  #checkpointing: Promise<void> | null = null;
+  /** A checkpoint has only just been taken, so it is also the one before the next turn. */
+  #checkpointed = false;
+  #followingSetup = false;
 
   constructor(
     private readonly session: StoredSession,
@@ -56,6 +70,7 @@ export class Supervisor {
       ended: (failure) => this.#agentEnded(failure),
     };
     this.runner = new AgentRunner(session, this.#settings, listener, daemon, watch);
+    this.folder = new SessionFolder(session, daemon, () => this.runner.environment());
   }
 
   /** Whether it waits for something, and so needs a look at every tick. */
@@ -63,7 +78,8 @@ export class Supervisor {
     const { status } = this.session.summary;
     const unadopted = runOf(this.session.life) !== null && !this.runner.connection;
     const unsettled = this.#tasks.size > 0 || unadopted || this.runner.hasLeftovers;
-    return status === "running" || status === "waiting" || unsettled || !!this.session.state.native;
+    const { native, checkpointDue } = this.session.state;
+    return status === "running" || status === "waiting" || unsettled || !!native || !!checkpointDue;
   }
 
   /** Goes on where an earlier daemon stopped. */
@@ -87,7 +103,9 @@ export class Supervisor {
       }
       if (!connection) return this.resume();
     }
-    if (this.runner.hasLeftovers && this.#isFree()) this.endLeftovers().catch((error) => this.#report(error));
+    if (this.runner.hasLeftovers && this.#isIdle() && !native) {
+      this.endLeftovers().catch((error) => this.#report(error));
+    }
     if (connection) this.watch.audit(connection);
     connection?.check();
     this.#finishIfQuiet();
@@ -108,7 +126,10 @@ export class Supervisor {
 
   /** Stores a prompt: in the running turn, as the next turn, or in the queue. It is on the disk when this returns. */
   submit(prompt: Prompt, steering: boolean, retryOf?: string): void {
-    const agent = this.session.state.queued === 0 && this.#isFree() && this.#agentForPrompt();
+    const { queued, setup, checkpointDue } = this.session.state;
+    const agent = queued === 0 && !setup && !checkpointDue && this.#isFree() &&
+      !takesCheckpoints(this.session) &&
+      this.#agentForPrompt();
     this.session.commit("synced", (change) => {
       const { life, failedTurn } = change.state;
       if (failedTurn?.promptId === retryOf) change.state.failedTurn = undefined;
@@ -120,6 +141,8 @@ export class Supervisor {
         steer(change, life, prompt);
       } else if (agent) beginAtOnce(change, agent, prompt);
       else enqueue(change, prompt);
+      if (prompt.deniedBy) denySetup(change, prompt.deniedBy);
+      dropAfterFailedSetup(change);
     });
     this.#advance();
   }
@@ -127,6 +150,36 @@ export class Supervisor {
   /** Sends the next prompt, if one has been queued by other means than `submit`. */
   wake(): void {
     this.#advance();
+  }
+
+  /** Resolves once the checkpoint that is being taken has been, or has taken too long to wait for. */
+  async checkpointTaken(): Promise<void> {
+    if (this.#checkpointing) await within(CHECKPOINT_WAIT_MS, this.#checkpointing);
+  }
+
+  /** Runs work on the session's files while no prompt is sent. @throws {Failure} When a turn runs or is about to. */
+  async betweenTurns<T>(work: () => Promise<T>): Promise<T> {
+    const check = () => {
+      const { spec: { name }, state, life } = this.session;
+      if (!turnOf(life) && !state.native && state.setup?.phase !== "running") return;
+      const what = state.native
+        ? "open in its own terminal program"
+        : turnOf(life)
+        ? "in a turn"
+        : "being set up";
+      throw new Failure("session.busy", `${name} is ${what}`, { native: state.native && true });
+    };
+    check();
+    return await this.#task(() => {
+      check();
+      return work();
+    });
+  }
+
+  /** Ends the agent from inside `betweenTurns`. The next prompt starts it again. */
+  async endIdleAgent(why: Failure, also?: (change: Change) => void): Promise<void> {
+    this.#release(why, { durability: "ending", also });
+    await this.runner.end();
   }
 
   /** Changes the model, effort or mode. */
@@ -180,9 +233,12 @@ export class Supervisor {
     return this.#tasks.idle();
   }
 
+  #isIdle(): boolean {
+    return !turnOf(this.session.life) && this.#tasks.size === 0 && !this.#halted;
+  }
+
   #isFree(): boolean {
-    return !turnOf(this.session.life) && this.#tasks.size === 0 && !this.#halted &&
-      !this.session.state.native;
+    return this.#isIdle() && !this.session.state.native && !isMoving(this.session.state);
   }
 
   /** The agent, if it can be sent a prompt as it is. */
@@ -195,12 +251,13 @@ export class Supervisor {
   /** Sends the next prompt if its time has come, first getting the agent ready for it. */
   #advance(): void {
     const { session, runner: { connection } } = this;
+    if (!this.#isIdle() || session.db.damage) return;
+    const checkpointed = this.#checkpointed;
+    this.#checkpointed = false;
+    if (session.state.checkpointDue) return this.#checkpoint("after");
+    if (awaitsSetup(session.state) && this.#advanceSetup()) return;
     // A run that has yet to be adopted must not be replaced.
-    if (
-      session.state.queued === 0 || !this.#isFree() || runOf(session.life) && !connection || session.db.damage
-    ) {
-      return;
-    }
+    if (session.state.queued === 0 || !this.#isFree() || runOf(session.life) && !connection) return;
     try {
       if (connection && !connection.isRunning()) return connection.check();
       const [promptId = session.db.damaged("a waiting prompt is missing")] = queuedIds(
@@ -209,12 +266,57 @@ export class Supervisor {
         1,
       );
       const agent = this.#agentForPrompt();
+      if (agent && !checkpointed && takesCheckpoints(session)) return this.#checkpoint("before");
       if (agent) return session.commit("synced", (change) => beginQueued(change, agent, promptId));
       const { signal } = this.#attempt;
       this.#task(() => this.#prepareFor(promptId, signal)).catch((error) => this.#report(error));
     } catch (error) {
       this.#report(error); // The slow timer tries again.
     }
+  }
+
+  #checkpoint(edge: "before" | "after"): void {
+    const taking: Promise<void> = this.#checkpointing = this.#ownTask(async () => {
+      await this.folder.checkpoint(edge);
+      this.#checkpointed = true;
+    }).finally(() => this.#checkpointing === taking && (this.#checkpointing = null));
+  }
+
+  /** Takes the setup command's next step. Returns false if that has to wait for an agent to be started. */
+  #advanceSetup(): boolean {
+    const { session, runner } = this;
+    const dir = `${this.daemon.home.agents}/${session.spec.id}`;
+    const load = () => loadPart(() => import("./setup_command.ts"));
+    const phase = session.state.setup?.phase;
+    if (phase === "due" && (!readyAgent(session.life) || !runner.connection)) return false;
+    if (phase === "due") {
+      const ask = () =>
+        session.commit(
+          "synced",
+          (change) => change.state.setup?.phase === "due" && askForSetup(change, this.daemon),
+        );
+      this.#ownTask(() => withRulesLoaded(ask));
+    } else if (phase === "approved") {
+      this.#ownTask(async () => await (await load()).startSetup(session, dir, runner.launch()));
+    } else if (phase === "running" && !this.#followingSetup) {
+      this.#followingSetup = true;
+      load().then(({ followSetup }) => followSetup(session, dir)).catch((error) => this.#pause(error))
+        .finally(() => {
+          this.#followingSetup = false;
+          this.#advance();
+        });
+    }
+    return true;
+  }
+
+  /** Runs a task that `#advance` would begin again at once if it failed. */
+  #ownTask(work: () => Promise<unknown>): Promise<void> {
+    return this.#task(() => work().then(() => {}, (error) => this.#pause(error)));
+  }
+
+  #pause(error: unknown): Promise<void> {
+    this.#report(error);
+    return delay(STORE_RETRY_MS);
   }
 
   /** Gets the agent ready for a waiting prompt. If that fails, so does the prompt. */

@@ -6,6 +6,7 @@ import type { Content, Outcome } from "../protocol/shapes.ts";
 import { hasFailed, isObject } from "../protocol/vocabulary.ts";
 import {
   findPrompt,
+  heldIds,
   heldPrompt,
   insertPrompt,
   movePrompt,
@@ -16,6 +17,7 @@ import { clip } from "../system/inert_text.ts";
 import { blockText } from "../transcript/content.ts";
 import type { Change } from "./change.ts";
 import type { ReadyAgent, Turn } from "./life.ts";
+import { takesCheckpoints } from "./record.ts";
 
 const STOP_REASONS: Record<string, string> = {
   "turn.interrupted": "interrupted",
@@ -44,6 +46,16 @@ export function enqueue(change: Change, prompt: Prompt): void {
   }
   state.queued++;
   insertPrompt(tx, key, prompt, ownPlace(change, prompt.id, "queued"), state.updatedAt);
+}
+
+/** Puts the held prompts, or the one with this id, into the queue. */
+export function releaseHeld(change: Change, only?: string): void {
+  const { tx, key, state } = change;
+  const ids = state.held ? heldIds(tx, key) : [];
+  const released = ids.filter((id) => id === (only ?? id));
+  for (const id of released) movePrompt(tx, key, id, ownPlace(change, id, "queued"));
+  state.queued += released.length;
+  state.held = ids.length - released.length || undefined;
 }
 
 /** Sends a waiting prompt. The commit must be synced, or a power cut could send it twice. */
@@ -93,6 +105,7 @@ export function finishTurn(change: Change, outcome: Outcome): void {
   // An agent may not have kept a prompt that it failed on.
   if (hasPreamble && !outcome.error) change.state.owesSystemPrompt = change.state.handover = undefined;
   change.transition({ type: "turn ended" });
+  if (takesCheckpoints(change)) change.state.checkpointDue = true;
   change.state.lastTurn = { promptId, stopReason: outcome.stopReason, since };
   if (hasFailed(outcome.stopReason)) change.state.failedTurn = change.state.lastTurn;
   const notes = {
@@ -132,6 +145,7 @@ function begin(change: Change, { conversationId }: ReadyAgent, prompt: Prompt): 
     ...preamble.length > 0 && { hasPreamble: true },
   };
   state.conversationId = conversationId;
+  state.turns = (state.turns ?? 0) + 1;
   change.transition({ type: "turn began", turn });
   for (const notice of notices) change.append({ type: "notice", ...notice });
   change.append({ type: "prompt", prompt: prompt.content });

@@ -5,6 +5,7 @@ import type { EventOf, FieldValues } from "../protocol/shapes.ts";
 import type { Change } from "./change.ts";
 import { runOf, type Waiting, type WaitingPermission } from "./life.ts";
 import type { SessionRecord } from "./record.ts";
+import { answerSetup } from "./setup_state.ts";
 
 /** How something that waits is settled. */
 export interface Answer {
@@ -12,6 +13,8 @@ export interface Answer {
   /** Without one, a permission request is told `cancelled`. */
   optionId?: string;
   values?: FieldValues;
+  /** Who gives it, where that is neither a rule nor the policy. */
+  by?: string;
   /** The rule that gives this answer. */
   ruled?: Pick<EventOf<"answer">, "rule" | "scope" | "rules">;
 }
@@ -68,6 +71,13 @@ export function denyForTurn(change: Change): void {
   }
 }
 
+/** Denies the setup command's request, if it waits. */
+export function denySetup(change: Change, by: string): void {
+  for (const request of waitingIn(change)) {
+    if (request.type === "permission" && request.setup) settle(change, request, denial(request), by);
+  }
+}
+
 /** Answers `cancelled` to everything that waits, or to what the agent knows as `call`. */
 export function cancelRequests(change: Change, by: string, call?: unknown): void {
   for (const request of waitingIn(change)) {
@@ -86,7 +96,8 @@ export function settle(change: Change, waiting: Waiting, given: Answer, by: stri
     { type: "answer", id, title, answer, by, ...given.ruled, ...shown && { values: shown } },
     promptId,
   );
-  change.respond(waiting.call, { result: resultFor(waiting, given) }, secrets.length > 0);
+  if (waiting.type === "permission" && waiting.setup) answerSetup(change, answer, by);
+  else change.respond(waiting.call, { result: resultFor(waiting, given) }, secrets.length > 0);
 }
 
 function resultFor(waiting: Waiting, { answer, optionId, values }: Answer): unknown {

@@ -17,9 +17,9 @@ export interface Prompt {
   deniedBy?: string;
 }
 
-/** Where a stored prompt stands. Once `taken` it is never sent again. */
+/** Where a stored prompt stands. One that is `held` waits for a person, and once `taken` it is never sent again. */
 export interface PromptPosition {
-  state: "queued" | "steering" | "taken";
+  state: "held" | "queued" | "steering" | "taken";
   /** The prompt whose turn holds its reply. */
   turnId: string;
   /** That turn's events for it come after this sequence number. */
@@ -89,6 +89,12 @@ export function heldPrompt(db: Queryable, session: number, id: string): Prompt &
 /** The ids of the waiting prompts, in order. */
 export function queuedIds(db: Queryable, session: number, limit = -1): string[] {
   return db.all<{ id: string }>(`SELECT id ${QUEUED} LIMIT ?`, session, limit).map(({ id }) => id);
+}
+
+/** The ids of the held prompts, in order. */
+export function heldIds(db: Queryable, session: number): string[] {
+  const sql = "SELECT id FROM prompts WHERE session = ? AND state = 'held' ORDER BY rowid";
+  return db.all<{ id: string }>(sql, session).map(({ id }) => id);
 }
 
 /** The waiting prompts, each cut short. Their content is not read. */

@@ -19,6 +19,18 @@ export function removeIfPresent(path: string): void {
   }
 }
 
+/** Removes a large folder without holding up other work. Some tools, such as Go, leave folders that are read-only. */
+export async function removeTree(path: string): Promise<void> {
+  try {
+    await Deno.remove(path, { recursive: true });
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return;
+    if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
+    await new Deno.Command("/bin/chmod", { args: ["-R", "u+rwX", path] }).output();
+    await Deno.remove(path, { recursive: true });
+  }
+}
+
 /** Removes a folder only if it is empty, and says whether it is gone. */
 export function removeIfEmpty(path: string): boolean {
   try {
@@ -42,6 +54,24 @@ export function replaceFile(path: string, text: string): void {
   Deno.writeTextFileSync(staged, text, { mode: 0o600 });
   syncToDisk(staged);
   Deno.renameSync(staged, path);
+}
+
+/** Moves a file, to another file system too, so that it appears there whole. */
+export async function moveFile(from: string, to: string): Promise<void> {
+  try {
+    await Deno.rename(from, to);
+  } catch (error) {
+    if ((error as { code?: string }).code !== "EXDEV") throw error;
+    const staged = `${to}.${crypto.randomUUID()}.tmp`;
+    try {
+      await Deno.copyFile(from, staged);
+      syncToDisk(staged);
+      await Deno.rename(staged, to);
+    } finally {
+      removeIfPresent(staged);
+    }
+    await Deno.remove(from);
+  }
 }
 
 /** Puts a file, or the names in a folder, on the disk. */

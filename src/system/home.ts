@@ -22,6 +22,16 @@ export interface Home {
   outgoing: string;
   /** Files on their way to a prompt. */
   uploads: string;
+  /** The repository that is kept for each project whose work has been sent here. */
+  projects: string;
+  /** The folders of the sessions that have a copy of such work. */
+  work: string;
+  /** What is known of each folder that acpmux made, by session. */
+  checkpoints: string;
+  /** Code on its way to or from another machine. Nothing there outlives the daemon. */
+  transfers: string;
+  /** The moves that this daemon has begun and not finished. */
+  moves: string;
 }
 
 /** Finds the home that an environment names. Creates nothing. */
@@ -43,6 +53,11 @@ export function locateHome(env: (name: string) => string | undefined): Home {
     prompts: `${path}/prompts`,
     outgoing: `${path}/outgoing`,
     uploads: `${path}/uploads`,
+    projects: `${path}/projects`,
+    work: `${path}/work`,
+    checkpoints: `${path}/checkpoints`,
+    transfers: `${path}/transfers`,
+    moves: `${path}/moves`,
   };
 }
 

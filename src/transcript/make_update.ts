@@ -25,3 +25,25 @@ export function modeUpdate(currentModeId: string): Update {
 export function configUpdate(configOptions: unknown, original: Update = {}): Update {
   return { ...original, sessionUpdate: "config_option_update", configOptions };
 }
+
+/** A command that acpmux itself is about to run, as a tool call. */
+export function commandCall(toolCallId: string, command: string): Update & { toolCallId: string } {
+  return { toolCallId, title: command, kind: "execute", rawInput: { command } };
+}
+
+/** Announces a tool call that has yet to run. */
+export function callUpdate(call: Update): Update {
+  return { sessionUpdate: "tool_call", status: "pending", ...call };
+}
+
+/** More of a command's output. */
+export function outputUpdate(toolCallId: string, data: string): Update {
+  const _meta = { terminal_output_delta: { data } };
+  return { sessionUpdate: "tool_call_update", toolCallId, status: "in_progress", _meta };
+}
+
+/** The end of a command. It has no exit status if it did not run to its end. */
+export function exitUpdate(toolCallId: string, exitStatus?: number): Update {
+  const status = exitStatus === 0 ? "completed" : "failed";
+  return { sessionUpdate: "tool_call_update", toolCallId, status, rawOutput: { exit_code: exitStatus } };
+}

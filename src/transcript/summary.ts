@@ -94,3 +94,15 @@ function entryFor(change: TranscriptChange): string | undefined {
       return change.stopReason === "end_turn" ? undefined : `That turn ended early: ${change.stopReason}`;
   }
 }
+
+/** What hands a summary to the agent that carries on from it. */
+export function handoverOf(summary: string): string {
+  return "You are taking over a conversation in this folder. This summary of it is background, and the " +
+    `user's new message follows it.\n\n<earlier-conversation>\n${summary}\n</earlier-conversation>`;
+}
+
+/** What tells an agent that its conversation goes on in a copy of its folder. */
+export function movedFolderNote(cwd: string): string {
+  return `Your working folder is now ${cwd}, a copy of the earlier one without its ignored files. ` +
+    "Use that in place of the paths earlier in this conversation.";
+}

@@ -45,6 +45,24 @@ export class Git {
     }
   }
 
+  /** Starts git in a folder, with pipes. `env` is added to the user's. */
+  spawn(folder: string, args: string[], env: Environment, signal?: AbortSignal): Deno.ChildProcess {
+    return new Deno.Command(findProgram("git", this.#env.PATH!) ?? "git", {
+      args: ["-C", folder, ...NO_HOOKS, ...args],
+      env: { ...this.#env, ...env },
+      clearEnv: true,
+      stdin: "piped",
+      stdout: "piped",
+      stderr: "piped",
+      signal,
+    }).spawn();
+  }
+
+  /** One of the user's variables, as git gets it. */
+  variable(name: string): string | undefined {
+    return this.#env[name];
+  }
+
   /**
    * What git prints, without the last newline.
    * @throws {Error} With git's own message, when it fails.

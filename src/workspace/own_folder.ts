@@ -7,8 +7,33 @@ import type { Worktree } from "./worktree.ts";
 import { destinationOf, entriesIn, entryIfAny } from "../system/strict_paths.ts";
 import { ensureUnpacked } from "../system/unpacked.ts";
 
+/** A session's copy of some work. `origin` is the checkout on this machine that it was made from, if any. */
+export interface WorkCopy {
+  top: string;
+  branch: string | null;
+  origin?: string;
+}
+
+/** What says whether acpmux made a session's folder. */
+export interface OwnedBy {
+  id: string;
+  cwd: string;
+  scratch: boolean;
+  worktree: Worktree | null;
+  copy?: WorkCopy;
+}
+
+/** The folder that acpmux made for a session; null when it works in one of the user's. */
+export function ownFolderOf({ worktree, copy, scratch, cwd }: OwnedBy): string | null {
+  return copy?.top ?? worktree?.path ?? (scratch ? cwd : null);
+}
+
 /** What removing a session's folder needs to know of the daemon. */
 export interface FolderContext {
+  /** Its work is to go with it. */
+  discard?: boolean;
+  /** Removes a copy, or returns the reason not to. */
+  removeCopy?(removal: FolderRemoval): Promise<string | null>;
   /** The other sessions that are open or starting, as of the call. */
   openSessions(): SessionFolders[];
   /** The environment that the session's agent runs in. */
@@ -27,17 +52,17 @@ const IN_USE = "a session is in it";
 const NO_TRANSPORT = { GIT_ALLOW_PROTOCOL: "none" };
 
 /**
- * Removes a deleted session's worktree or scratch folder. Returns the folder if it was kept: because it holds
+ * Removes a deleted session's worktree, copy or scratch folder. Returns the folder if it was kept: because it holds
  * work, a session is in it, or an error left that in doubt.
  */
 export async function removeOwnFolder(
-  { worktree, scratch, cwd }: { worktree: Worktree | null; scratch: boolean; cwd: string },
+  spec: OwnedBy,
   context: FolderContext,
 ): Promise<KeptFolder | null> {
-  if (!worktree && !scratch) return null;
-  const folder = worktree?.path ?? cwd;
+  const folder = ownFolderOf(spec);
+  if (folder === null) return null;
   using removal = new FolderRemoval(folder, () => context.openSessions());
-  const reason = await tryToRemove(worktree, removal, context).catch((error) =>
+  const reason = await tryToRemove(spec, removal, context).catch((error) =>
     `it could not be checked or removed: ${messageOf(error).split("\n")[0]}`
   );
   if (isGone(folder)) return null;
@@ -46,7 +71,7 @@ export async function removeOwnFolder(
 
 /** Removes the folder, or returns the reason that it found not to. */
 async function tryToRemove(
-  worktree: Worktree | null,
+  { worktree, copy }: OwnedBy,
   removal: FolderRemoval,
   context: FolderContext,
 ): Promise<string | null> {
@@ -55,12 +80,17 @@ async function tryToRemove(
     return "a file or a link has taken its place";
   }
   if (removal.inUse) return IN_USE;
-  if (!worktree) return removeIfEmpty(folder) || entriesIn(folder).length === 0 ? null : "it is not empty";
+  if (copy) return await context.removeCopy?.(removal) ?? null;
+  if (!worktree && !context.discard) {
+    return removeIfEmpty(folder) || entriesIn(folder).length === 0 ? null : "it is not empty";
+  }
 
   // Most daemons never remove a worktree, so an idle one does not load the code for it.
   if (!await ensureUnpacked()) return "the daemon must be restarted before it can check it";
-  const { removeWorktree } = await import("./worktree_removal.ts");
-  return await removeWorktree(new Git(await context.environment(), NO_TRANSPORT), worktree, removal);
+  const { discardFolder, removeWorktree } = await import("./worktree_removal.ts");
+  const git = new Git(await context.environment(), NO_TRANSPORT);
+  if (worktree && !context.discard) return await removeWorktree(git, worktree, removal);
+  return await discardFolder(git, worktree, removal);
 }
 
 function isGone(path: string): boolean {

@@ -53,13 +53,18 @@ export function registrationOf(commonDir: string, path: string): string | undefi
     .find((gitDir) => pathIn(`${gitDir}/gitdir`) === `${path}/.git`);
 }
 
+/** A session's or a host's name as git takes it in a branch's. */
+export function branchStem(name: string): string {
+  return name.replace(/\.(?=\.|$|lock$)/g, "-");
+}
+
 /** Where the worktree of a session goes, and its branch: named after it, and free. */
 export async function planWorktree(
   git: Git,
   { top, gitDir }: Repository,
   session: string,
 ): Promise<Worktree & { base: string }> {
-  const stem = session.replace(/\.(?=\.|$|lock$)/g, "-");
+  const stem = branchStem(session);
   try {
     const base = await git.output(top, "rev-parse", "--verify", "HEAD");
     for (let n = 1;; n++) {

@@ -1,5 +1,5 @@
 /** Removing a session's worktree, unless that would lose anything. */
-import { removeIfEmpty } from "../system/files.ts";
+import { removeIfEmpty, removeTree } from "../system/files.ts";
 import { isInside, parentOf } from "../system/paths.ts";
 import { findRepositories } from "./find_repositories.ts";
 import type { FolderRemoval } from "./folder_locks.ts";
@@ -48,6 +48,31 @@ export async function removeWorktree(
     }
     await git.run(repository, "branch", "-d", branch);
     removeUnusedHolder(parentOf(path));
+  });
+  return null;
+}
+
+/** Removes a scratch folder, or a worktree and its branch, with all their work. Another session's worktree in it keeps it. */
+export async function discardFolder(
+  git: Git,
+  worktree: Worktree | null,
+  removal: FolderRemoval,
+): Promise<string | null> {
+  const { folder } = removal;
+  const found = entryIfAny(folder) ? (await findRepositories(folder)).checkouts : [];
+  const another = found.find((path) => path !== folder && isSessionWorktree(path));
+  if (another) return `${another.slice(folder.length + 1)} is another session's worktree`;
+  const commonDir = worktree && (gitDirsOf(worktree.repository)?.commonDir ?? gitDirsOf(folder)?.commonDir);
+  const gitDir = commonDir && registrationOf(commonDir, folder);
+  if (worktree && entriesIn(folder).length > 0 && (!gitDir || gitDirsOf(folder)?.gitDir !== gitDir)) {
+    return "it is no longer a worktree of its repository";
+  }
+  await removal.unlessInUse(async () => {
+    await removeTree(folder);
+    if (!worktree) return;
+    if (gitDir) await removeTree(gitDir);
+    await git.run(worktree.repository, "branch", "-D", worktree.branch);
+    removeUnusedHolder(parentOf(folder));
   });
   return null;
 }

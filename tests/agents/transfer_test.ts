@@ -23,6 +23,7 @@ async function machinesWith(world, agent, names) {
       cwd,
       home: machine.acpmuxHome,
       untrustedFolder,
+      untrustedFiles: untrustedFolder,
     });
     return Object.assign(machine, { launch });
   });
@@ -121,7 +122,7 @@ async function carry(world, source, id, target, change = (records) => records) {
   assert.equal(await exportConversation(source, id, file), true);
   const records = Deno.readTextFileSync(file).trim().split("\n").map((line) => JSON.parse(line));
   Deno.writeTextFileSync(file, change(records).map((record) => `${JSON.stringify(record)}\n`).join(""));
-  return await importConversation(target, file, { id, cwd: source.cwd });
+  return await importConversation(target, file);
 }
 
 /** The names of the tools in the request to which the model gave this answer. Codex lists them among the messages. */

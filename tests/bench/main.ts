@@ -1,5 +1,6 @@
 /** The benchmark: the built binary beside two floors and two peers, in one run. `run.sh` starts it. */
 import { World } from "../support/world.ts";
+import { code } from "./code.ts";
 import { memory } from "./memory.ts";
 import { purge } from "./purge.ts";
 import { rules } from "./rules.ts";
@@ -8,7 +9,7 @@ import { startUp } from "./start_up.ts";
 import { stream } from "./stream.ts";
 import { turn } from "./turn.ts";
 
-const PARTS = { "start-up": startUp, turn, stream, memory, scale, purge, rules };
+const PARTS = { "start-up": startUp, turn, stream, memory, scale, purge, rules, code };
 
 if (Deno.networkInterfaces().some(({ name }) => name !== "lo")) {
   throw new Error("The peers run only with the network cut off: use `deno task bench`");

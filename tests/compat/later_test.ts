@@ -22,12 +22,12 @@ const NEW_OPTIONS = [
       schema: (s) => s.word.array(),
       flag: { name: "forbid", value: "RULE", repeat: true, brief: "Forbid it" },
     },
-    setup: { older: "refuse", schema: (s) => s.word, flag: { name: "setup", value: "CMD", brief: "Run it" } },`,
+    prepare: { older: "refuse", schema: (s) => s.word, flag: { name: "prepare", value: "CMD", brief: "Run it" } },`,
   ],
   [
     "src/daemon/methods/start.ts",
     /checkTagCount\(params/,
-    `params.tags = { ...params.tags, used: [...params.forbid ?? [], params.setup ?? []].flat().join("+") };`,
+    `params.tags = { ...params.tags, used: [...params.forbid ?? [], params.prepare ?? []].flat().join("+") };`,
   ],
 ];
 
@@ -105,11 +105,11 @@ test("a start option that is only added to the table is parsed, sent, guarded an
   await world.link(laptop, box);
   assert.match(await laptop.ok(["new", "--help"]), /--forbid RULE/);
   const flags = ["--forbid", "a b", "--forbid=-c"];
-  assert.equal((await laptop.json(["new", ...flags, "--setup", "make"])).tags.used, "a b+-c+make");
+  assert.equal((await laptop.json(["new", ...flags, "--prepare", "make"])).tags.used, "a b+-c+make");
   assert.equal((await laptop.json(["new", "--host", "box", ...flags])).tags.used, "a b+-c");
 
-  const refusal = await laptop.refused(["new", "--host", "box", "-n", "job", ...flags, "--setup", "make"]);
-  assert.deepEqual([refusal.data.reason, refusal.data.fields], ["remote.field_refused", ["setup"]]);
+  const refusal = await laptop.refused(["new", "--host", "box", "-n", "job", ...flags, "--prepare", "make"]);
+  assert.deepEqual([refusal.data.reason, refusal.data.fields], ["remote.field_refused", ["prepare"]]);
   assert.doesNotMatch(refusal.message, /goes without/);
   await paste(refusal, laptop, box);
   assert.equal((await laptop.json(["info", "box/job"])).tags.used, "a b+-c+make");

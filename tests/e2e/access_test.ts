@@ -84,6 +84,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
   await box.ok(["run", "-n", "secret", "say classified"]);
   await box.ok(["run", "-n", "open", "--share", "say unclassified"]);
 
+  const [id, key] = [crypto.randomUUID(), "0".repeat(20)];
   const about = {
     upload: { uploadId: crypto.randomUUID(), offset: 0, data: btoa("GIF89a") },
     info: {},
@@ -103,8 +104,34 @@ test("who may call what, and what a remote caller can see", async (world) => {
     presets: {},
     rule_check: { act: "Read(a)" },
     conversations: { harness: "demo" },
+    parcel_write: { id, offset: 0, data: "" },
+    parcel_read: { id, offset: 0 },
+    parcel_drop: { id },
+    code_prepare: { offers: [] },
+    code_prune: {},
+    move_land: { moveId: id, moved: false },
+    move_settle: { session: "open", moveId: id },
+    code_returned: { session: "open", with: key, checkouts: [] },
+  };
+  // A peer may call these too, as in code_test.ts.
+  const notRemote = {
+    diff: {},
+    undo: {},
+    code_state: { with: key, for: "apply" },
+    code_pack: { with: key, haves: [] },
+    code_merge: { with: key, parcel: id },
+    move_offer: {},
+    move_pack: { haves: [] },
   };
   const localOnly = {
+    ...Object.fromEntries(
+      ["apply", "pull", "sync"].map((method) => [method, { session: "open", cwd: box.work }]),
+    ),
+    stage: { id, cwd: box.work },
+    move: { session: "open", to: "local" },
+    export: { session: "open", file: box.path("archive") },
+    import: { file: box.path("archive") },
+    progress: { id },
     hosts: {},
     lease: { host: "x", sessionId: "x" },
     harnesses: {},
@@ -137,7 +164,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
     "rename",
   ];
   assert.deepEqual(
-    [...Object.keys({ ...about, ...owner, ...localOnly }), ...below].sort(),
+    [...Object.keys({ ...about, ...owner, ...notRemote, ...localOnly }), ...below].sort(),
     Object.keys(METHODS).sort(),
   );
 
@@ -152,6 +179,10 @@ test("who may call what, and what a remote caller can see", async (world) => {
     }
     for (const [method, params] of Object.entries(owner)) {
       assert.equal(await ask(method, params), who === "remote" ? "access.denied" : YES, `${who} ${method}`);
+    }
+    for (const [method, params] of Object.entries(notRemote)) {
+      const denied = await ask(method, { session: "open", ...params }) === "access.denied";
+      assert.equal(denied, who === "remote", `${who} ${method}`);
     }
     for (const [method, params] of who === "local" ? [] : Object.entries(localOnly)) {
       assert.equal(await ask(method, params), "access.denied", `${who} ${method}`);

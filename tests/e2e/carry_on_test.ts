@@ -90,11 +90,12 @@ hereAndOnHost(
     const ref = await start("s", "-m", "demo", "-e", "high", "--system-prompt", "Be brief");
     await laptop.ok(["send", ref, "one"]);
     const fork = await laptop.json(["fork", ref, "-n", "f"]);
-    assert.partialDeepStrictEqual(fork, {
-      name: "f",
-      effort: "high",
-      cwd: (await owner.json(["info", "s"])).cwd,
-    });
+    assert.partialDeepStrictEqual(fork, { name: "f", effort: "high" });
+    assert.equal(
+      fork.cwd === (await owner.json(["info", "s"])).cwd,
+      owner === laptop,
+      "only a folder of the user's is shared",
+    );
     await laptop.ok(["send", ref, "two"]);
     assert.deepEqual(await remembered(laptop, fork.ref), ["one"]);
     assert.deepEqual(await promptsOf(laptop, fork.ref), ["one", "recall"]);
@@ -239,19 +240,18 @@ test("a summary outlasts a failed first turn, and is handed on by a further fork
   assert.deepEqual(promptsIn(journal).map((text) => text.includes("zqfirst")), [true, true, false]);
 });
 
-test("the last of a session and its fork removes their own folder", needs("git"), async (world) => {
+test("a session and its fork each remove their own folder", needs("git"), async (world) => {
   const laptop = scriptedMachine(world, "laptop");
   const repo = await repository(laptop, "work/repo");
   for (const flags of [["--scratch"], ["--worktree", "--cwd", repo]]) {
-    for (const [first, last] of [["s", "f"], ["f", "s"]]) {
-      const { cwd } = await laptop.json(["new", "-n", "s", ...flags]);
-      await laptop.ok(["fork", "s", "-n", "f"]);
-      await laptop.ok(["kill", "s"]);
-      await laptop.ok(["kill", first, "--purge"]);
-      assert.ok(existsSync(cwd));
-      await laptop.ok(["kill", last, "--purge"]);
-      assert.ok(!existsSync(cwd));
-    }
+    const folders = [
+      (await laptop.json(["new", "-n", "s", ...flags])).cwd,
+      (await laptop.json(["fork", "s", "-n", "f"])).cwd,
+    ];
+    await laptop.ok(["kill", "s", "--purge"]);
+    assert.deepEqual(folders.map(existsSync), [false, true]);
+    await laptop.ok(["kill", "f", "--purge"]);
+    assert.ok(!existsSync(folders[1]));
   }
 });
 

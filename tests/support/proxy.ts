@@ -7,8 +7,9 @@
  *     network.down();     // drops them, and every new one
  *     network.freeze();   // connections stay open, but nothing passes, not even a close
  *     network.thaw();     // undoes freeze and down
+ *     network.throttle(1e6);   // passes that many bytes a second; without a number, all
  *
- * `connections` counts those accepted so far. `port` is where it listens.
+ * `connections` counts those accepted so far, and `bytes` what has passed. `port` is where it listens.
  */
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
@@ -17,13 +18,16 @@ export async function proxy(world, targetPort) {
   const sockets = new Set();
   let state = "open";
   let held = [];
+  let rate;
   const whenThawed = (action) => state === "frozen" ? held.push(action) : action();
 
   function relay(from, to) {
     sockets.add(from.setNoDelay());
     from.on("data", (data) => {
       from.pause();
-      whenThawed(() => to.write(data, () => from.resume()));
+      network.bytes += data.length;
+      const resume = () => rate ? setTimeout(() => from.resume(), 1000 * data.length / rate) : from.resume();
+      whenThawed(() => to.write(data, resume));
     });
     from.on("error", () => from.destroy()).on("close", () => {
       sockets.delete(from);
@@ -45,6 +49,10 @@ export async function proxy(world, targetPort) {
     port,
     url: `ws://127.0.0.1:${port}`,
     connections: 0,
+    bytes: 0,
+    throttle(bytesPerSecond) {
+      rate = bytesPerSecond;
+    },
     cut() {
       held = [];
       for (const socket of sockets) socket.destroy();

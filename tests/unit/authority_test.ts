@@ -26,11 +26,12 @@ const TABLE = [
     "attachFiles",
     "systemPrompt",
     "allowRulesApply",
+    "code",
   ].map((
     action,
   ) => [action, OWNER]),
   ...["defaultPolicy", "localOptions", "anyFolder", "reopenAny", "lease"].map((action) => [action, LOCAL]),
-  ...["passMeta", "changeSharing", "reachHosts", "administer"].map((action) => [action, LOCAL]),
+  ...["passMeta", "changeSharing", "reachHosts", "administer", "checkout"].map((action) => [action, LOCAL]),
   ["nameMode", HUMAN],
   ["lendSshAgent", HUMAN],
   ["terminal", "person"],
@@ -43,6 +44,13 @@ const TABLE = [
   ["unguardedHarness", OWNER, { harness: "codex", remoteHarnesses: ["other"] }],
   ["unguardedHarness", ANYONE, { harness: "codex", remoteHarnesses: ["codex"] }],
   ["widenRules", "person"],
+  ["applySettings", "person"],
+  ...["approveSetup", "releaseQueue"].flatMap((
+    action,
+  ) => [[action, "person", { relay: "editor" }], [action, "person peer", { relay: "person" }]]),
+  ["trustedFiles", LOCAL, { relay: "editor", peerPolicies: ["approve-edits"] }],
+  ["trustedFiles", OWNER, { relay: "person", peerPolicies: [] }],
+  ["trustedFiles", OWNER, { peerPolicies: ["approve-all"] }],
   ["startAllowing", LOCAL, { relay: "editor", peerPolicies: ["approve-edits"] }],
   ["startAllowing", OWNER, { relay: "person", peerPolicies: [] }],
   ["startAllowing", OWNER, { peerPolicies: ["approve-all"] }],
@@ -79,10 +87,15 @@ Deno.test("the methods and start options that are open to other machines", () =>
   const options = (role) => Object.keys(START_OPTIONS).filter((name) => mayGive(principalFor(role), name));
   const open =
     "start info send upload events wait queue allow deny answer cancel kill rename set rules rule_add rule_remove list changes search";
+  const code =
+    "diff undo parcel_write parcel_read parcel_drop code_prepare code_state code_pack code_returned code_merge " +
+    "code_prune move_offer move_pack move_settle move_land";
   assert.equal(methods("remote").join(" "), open);
   assert.equal(
     methods("peer").join(" "),
-    `${open.replace("rules", "rules rule_check rule_suggest")} roots folders health presets conversations`,
+    `${
+      open.replace("rules", "rules rule_check rule_suggest").replace("list", `${code} list`)
+    } roots folders health presets conversations`,
   );
   const [first, given, last] = [
     "host harness model effort name",
@@ -93,7 +106,12 @@ Deno.test("the methods and start options that are open to other machines", () =>
     options("remote").join(" "),
     `${first} ${given.replace(" systemPrompt", "")} share tags ${last}`,
   );
-  assert.equal(options("peer").join(" "), `${first} preset resume fork ${given} tags worktree ${last}`);
+  assert.equal(
+    options("peer").join(" "),
+    `${first} preset resume fork ${
+      given.replace("policy", "sync copy depth staged arrival setup presetSetup policy")
+    } tags worktree ${last}`,
+  );
 });
 
 Deno.test("a start from another machine is refused for what is not listed, unless it asks for nothing", () => {

@@ -7,7 +7,6 @@ import { exportConversation, importConversation } from "../../src/agents/convers
 import { isProjectSetting, mustBeHeldBack } from "../../src/agents/project_settings.ts";
 
 const OLD = "11111111-1111-4111-8111-111111111111";
-const FROM = { id: "../../zqgrant", cwd: "/zqgrant" };
 /** Stands in for opencode: it keeps the one document that it has imported in its home folder. */
 const OPENCODE = `#!/bin/sh
 case $1 in
@@ -43,7 +42,7 @@ function place(name) {
     root,
     launch,
     write,
-    import: (text) => importConversation(launch, write("incoming", text), FROM),
+    import: (text) => importConversation(launch, write("incoming", text)),
     export: async (id) => (await exportConversation(launch, id, `${root}/out`), recordsIn(`${root}/out`)),
     /** Everything in the home folder. */
     stored: () => readdirSync(home, { recursive: true }).map((path) => `${home}/${path}`),

@@ -16,6 +16,7 @@ const LAYERS = [
   "hint",
   "hosts",
   "sessions",
+  "code",
   "rules",
   "workspace",
   "agents",
@@ -153,7 +154,10 @@ Deno.test("ls loads no other command but send, and the idle daemon none of its s
     "rules/engine.ts",
     "rules/read_line.ts",
     "agents/own_rules.ts",
+    "daemon/code/handlers.ts",
+    "sessions/setup_command.ts",
+    "sessions/move_steps.ts",
   ];
-  assert.deepEqual([...daemon].filter((file) => /unbash|picomatch/.test(file)), []);
+  assert.deepEqual([...daemon].filter((file) => /unbash|picomatch|^code\//.test(file)), []);
   assert.deepEqual(seldom.filter((file) => daemon.has(file) || !SOURCE.has(file)), []);
 });

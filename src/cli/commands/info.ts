@@ -1,6 +1,6 @@
 import { inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
-import { describePlan, describeUsage } from "../output/progress.ts";
+import { describeChanges, describeMove, describePlan, describeUsage } from "../output/progress.ts";
 import { command } from "../framework/command.ts";
 import { describeRequest } from "../output/requests.ts";
 import { table } from "../output/table.ts";
@@ -30,6 +30,8 @@ export const info = command({
       preset: session.preset,
       cwd: session.cwd,
       branch: session.branch,
+      changes: describeChanges(session),
+      move: describeMove(session),
       "more folders": given?.additionalDirectories.join(", "),
       variables: given?.env.join(", "),
       "MCP servers": given?.mcpServers.join(", "),
@@ -42,6 +44,8 @@ export const info = command({
       plan: describePlan(session),
       "last line": session.lastLine,
       queued: session.queued,
+      held: session.held &&
+        `${session.held}; ${acpmux("queue", session.ref, "--release")} shows and runs them`,
       pid: session.pid,
       created: session.createdAt,
       active: session.updatedAt,

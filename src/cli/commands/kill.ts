@@ -1,6 +1,7 @@
 import { inertLine } from "../../system/inert_text.ts";
-import { command } from "../framework/command.ts";
-import { describeKept } from "../output/kept.ts";
+import { acpmux } from "../../system/shell_words.ts";
+import { badArgument, command } from "../framework/command.ts";
+import { describeKept, describeUnreturned } from "../output/kept.ts";
 import { SESSION } from "../framework/values.ts";
 
 export const kill = command({
@@ -13,24 +14,35 @@ export const kill = command({
     purge: {
       brief: "Delete the session and its transcript too",
       details:
-        "Its worktree or scratch folder goes as well, unless that holds uncommitted work or an open session.",
+        "Its worktree or scratch folder goes as well, unless that holds uncommitted work or an open session. A synced " +
+        "or moved session whose work has not come back is only closed.",
     },
+    discard: { brief: "With --purge, drop the work in its own folder too; it takes a whole name" },
   },
   examples: [["acpmux kill review", "End it"], ["acpmux kill box/api --purge", "End it and free its name"]],
-  async run(context, { purge }, [typed]) {
+  async run(context, { purge, discard }, [typed]) {
+    if (discard && !purge) throw badArgument("--discard goes with --purge");
     using _wait = context.waitingFor(purge ? "the session to be deleted" : "the agent to end", 5000);
-    const { session: { ref, status }, dropped, purged, kept, keptBecause } = await context.daemon.call(
-      "kill",
-      {
-        session: context.session(typed),
-        purge,
-      },
-    );
+    const { session: { ref, status }, dropped, purged, kept, keptBecause, unreturned } = await context.daemon
+      .call(
+        "kill",
+        {
+          session: context.session(typed),
+          purge,
+          discard,
+        },
+      );
     const parts = [
-      `${purged ? "removed" : "killed"} ${ref}`,
+      unreturned === undefined
+        ? `${purged ? "removed" : "killed"} ${ref}`
+        : describeUnreturned(ref, unreturned),
       ...dropped > 0 ? [`dropped ${dropped} waiting prompt${dropped === 1 ? "" : "s"}`] : [],
       ...kept ? [describeKept(kept, keptBecause)] : [],
     ];
-    context.print({ ref, status, dropped, purged, kept, keptBecause }, () => inertLine(parts.join("; ")));
+    const apply = unreturned === undefined ? undefined : acpmux("apply", ref);
+    context.print(
+      { ref, status, dropped, purged, kept, keptBecause, unreturned, try: apply },
+      () => inertLine(parts.join("; ")),
+    );
   },
 });

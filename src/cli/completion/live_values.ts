@@ -147,6 +147,12 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Can
       Object.entries((await s.config()).peers).map(([value, { url }]) => ({ value, about: url }));
   },
 
+  async machine(s) {
+    const from = splitRef(s.line.args[0] ?? "").host ?? "local";
+    const machines = [{ value: "local", about: "this machine" }, ...await VALUES.host(s)];
+    return machines.filter(({ value }) => value !== from);
+  },
+
   async harness(s) {
     const harnesses = await s.harnesses();
     const named = harnesses.find(({ name }) => s.line.typed.split("/")[0] === name);
@@ -227,7 +233,7 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Can
     })),
 
   async cwd(s) {
-    if (!s.host) return [{ kind: "folders", value: "-" }];
+    if (!s.host || "sync" in s.line.flags) return [{ kind: "folders", value: "-" }];
     if (s.line.shellExpands) return [{ kind: "note", value: `quote the ~, so that ${s.host} expands it` }];
     const found = await s.askHost((call, host) => call("folders", { host, prefix: s.line.typed }));
     return found?.folders.map((folder) => ({ kind: "part", value: `${folder}/`, about: `on ${s.host}` })) ??

@@ -9,6 +9,7 @@ export type ValueKind =
   | "request"
   | "queued-prompt"
   | "host"
+  | "machine"
   | "harness"
   | "installable"
   | "effort"

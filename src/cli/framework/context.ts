@@ -5,6 +5,8 @@ import { Invocation } from "./invocation.ts";
 
 /** What a command works with: the invocation, the daemon, and the meaning of its arguments here. */
 export class Context extends Invocation {
+  /** What the command exits with if it does not fail. Only one that runs another program sets it. */
+  exitStatus = 0;
   #daemon?: DaemonClient;
 
   /** The daemon, which the first call starts if need be. */

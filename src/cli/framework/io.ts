@@ -5,7 +5,7 @@ type Stream = "stdin" | "stdout" | "stderr";
 /** The outside world as commands see it. */
 export interface Io {
   /** Writes a result. @throws {OutputClosed} */
-  out(text: string): void;
+  out(text: string | Uint8Array): void;
   /** Writes anything that is not a result. */
   err(text: string): void;
   /** One of the user's variables. */
@@ -32,8 +32,8 @@ export class OutputClosed extends Error {}
 
 const encoder = new TextEncoder();
 
-function writeAll(stream: { writeSync(bytes: Uint8Array): number }, text: string): boolean {
-  const bytes = encoder.encode(text);
+function writeAll(stream: { writeSync(bytes: Uint8Array): number }, text: string | Uint8Array): boolean {
+  const bytes = typeof text === "string" ? encoder.encode(text) : text;
   try {
     for (let at = 0; at < bytes.length;) at += stream.writeSync(bytes.subarray(at));
     return true;

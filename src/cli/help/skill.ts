@@ -26,6 +26,13 @@ For one answer: \`acpmux run --rm -q --timeout 10m 'PROMPT'\`. Long prompts go i
 start with \`--questions\` may ask you some: \`pending --json\` has each one's \`fields\`, and
 \`acpmux answer S --id ID FIELD=VALUE\` answers it.
 
+## Sending your work along
+
+\`--sync\` gives a session its own copy of this repository as it stands, uncommitted work included, on a host too.
+\`acpmux diff S --json\` shows what it changed, and \`acpmux apply S --json\` merges that into your checkout. On
+\`merge.conflict\` nothing was changed: \`data.files\` names the files, and \`--markers\` writes both sides. Changes to
+hooks or agents' settings take a person. \`kill --purge\` keeps such a session until its work has come back.
+
 ## Results and errors
 
 Always pass \`--json\` and a \`--timeout\`. An error leaves stdout empty, and the last line of stderr is
@@ -44,12 +51,13 @@ Always pass \`--json\` and a \`--timeout\`. An error leaves stdout empty, and th
 
 ## Starting on a host
 
-With \`--host H\`, name a \`--cwd\` inside the host's roots (\`acpmux root ls --host H\`) or none, the policy \`ask\` or
+With \`--host H\`, give \`--sync\`, a \`--cwd\` in its roots (\`acpmux root ls --host H\`) or neither, the policy \`ask\` or
 \`deny-all\`, and no \`--mode\`. Anything else may be refused, and then nothing was started:
 
 - \`error.data.try\` is the command that works. Read the message for what it changes, then run it as it is.
 - If \`error.data.runOn\` is set, it has to be typed on that host. Do not run it here; give it to your user.
-- If \`error.data.then\` is set, run that here afterwards. It carries your prompt.
+- If \`error.data.then\` is set, run that here afterwards. It carries your prompt. With \`thenOn\`, it is for your user
+  to type on that host.
 
 \`--fix\` does this for you where it is safe. \`acpmux help remote\` has the rules.
 

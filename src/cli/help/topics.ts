@@ -124,6 +124,27 @@ const rules: Block[] = [
   },
 ];
 
+const code: Block[] = [
+  "--sync gives a session its own copy of this repository as it stands, here or on a host that serves you as a peer " +
+  "and has git. Your own index, HEAD, stash and files are not touched.",
+  {
+    heading: "There and back",
+    examples: [
+      ["acpmux new --host box --sync -n fix -d 'make the tests pass'", "Send the work in hand"],
+      ["acpmux diff box/fix", "See what the agent has changed"],
+      ["acpmux apply box/fix", "Merge that into your files, uncommitted"],
+      ["acpmux pull box/fix", "Or put its commits on a branch"],
+      ["acpmux sync box/fix", "Give it your later changes"],
+      ["acpmux undo box/fix", "Take back its last turn"],
+      ["acpmux move box/fix local", "Carry on here, with the same conversation"],
+    ],
+  },
+  "Ignored files stay behind. --copy .env sends one, and --setup 'npm ci' makes the rest there. A session whose work " +
+  "has not come back is closed instead of purged, until kill --purge --discard.",
+  "What comes from a host or an archive grants nothing, and its hooks do not run. Nor do those in files that a " +
+  "script has sent to a host, unless its peerPolicies has approve-all. apply takes a person to change hooks or settings.",
+];
+
 const errors: Block[] = [
   'An error goes to stderr as "acpmux: CODE: MESSAGE", with a command that helps where there is one. With --json, ' +
   'stdout is empty and stderr has {"error": {"code", "message", "data": {"reason", "try"}}}. Branch on the reason, ' +
@@ -148,7 +169,7 @@ export const CONFIG_KEYS: Entry[] = [
   ],
   [
     "presets",
-    "Start options by name, for -p: description, harness, model, effort, policy, rules, tags, env, mcpServers, additionalDirectories, systemPrompt and questions",
+    "Start options by name, for -p: description, harness, model, effort, policy, rules, tags, env, mcpServers, additionalDirectories, systemPrompt, questions, copy and setup",
   ],
   ["webRoots", "The folders in which other machines may start sessions; acpmux root edits it"],
   ["peerPolicies", 'The policies that a peer may start with (default: ["ask", "deny-all"])'],
@@ -177,6 +198,7 @@ export const TOPICS: Record<string, { brief: string; blocks: Block[] }> = {
   remote: { brief: "What a host accepts from another machine", blocks: remote },
   policies: { brief: "What is approved without asking, and who can approve", blocks: policies },
   rules: { brief: "Allowing, asking about and denying single commands, files and tools", blocks: rules },
+  code: { brief: "Sending the work in hand to a session, and getting the result back", blocks: code },
   errors: { brief: "Every reason, by exit status", blocks: errors },
   config: { brief: "The keys of config.json", blocks: config },
 };

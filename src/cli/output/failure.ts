@@ -12,6 +12,11 @@ export function renderFailure(
 }
 
 /** The commands that help, a line each. */
-export function remedyLines({ try: first, runOn, then }: Facts): string[] {
-  return first ? [`try${runOn ? ` on ${runOn}` : ""}: ${first}`, ...then ? [`then: ${then}`] : []] : [];
+export function remedyLines({ try: first, runOn, then, thenOn }: Facts): string[] {
+  return first
+    ? [
+      `try${runOn ? ` on ${runOn}` : ""}: ${first}`,
+      ...then ? [`then${thenOn ? ` on ${thenOn}` : ""}: ${then}`] : [],
+    ]
+    : [];
 }

@@ -9,6 +9,17 @@ export function describeUsage({ usage }: Session): string {
   return cost ? `${share}, ${cost.amount.toFixed(2)} ${cost.currency}` : share;
 }
 
+/** The lines that it has added and removed. It is empty when it has changed no file, or that is not known. */
+export function describeChanges({ changes }: Session): string {
+  return changes?.files ? `+${changes.added} -${changes.removed}` : "";
+}
+
+/** Where it has moved to, or that it is on its way. Otherwise it is empty. */
+export function describeMove({ moving, movedTo, host }: Session): string {
+  if (!movedTo) return moving ? "being moved" : "";
+  return `moved to ${host !== null || movedTo.ref.includes("/") ? movedTo.ref : movedTo.by}`;
+}
+
 /** How many steps of the plan are done. It is empty without a plan. */
 export function describePlan({ plan }: Session): string {
   return plan?.length

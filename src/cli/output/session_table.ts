@@ -2,7 +2,7 @@ import type { Session } from "../../protocol/shapes.ts";
 import type { Status } from "../../protocol/vocabulary.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import type { Io } from "../framework/io.ts";
-import { describePlan, describeUsage } from "./progress.ts";
+import { describeChanges, describeMove, describePlan, describeUsage } from "./progress.ts";
 import { type Style, styleOf } from "./style.ts";
 import { columnWidths, padded } from "./table.ts";
 import { fit, fitEnd } from "./text_width.ts";
@@ -44,8 +44,9 @@ export function ago(instant: string, now = Date.now()): string {
 /** Sessions as `ls` shows them: fitted to a terminal, where each has a line about its conversation, and whole in a pipe. */
 export function sessionTable(sessions: Session[], io: Io, withProgress = true): string {
   const style = styleOf(io, "stdout");
-  const rows = [HEADINGS, ...sessions.map(cellsOf)];
   const room = io.isTerminal("stdout") ? io.size().columns : Infinity;
+  const secondLine = withProgress && room < Infinity;
+  const rows = [HEADINGS, ...sessions.map((session) => cellsOf(session, secondLine))];
   const widths = shrinkToFit(columnWidths(rows), room);
   return rows.map((row, index) => {
     const paint = STATUS_PAINT[sessions[index - 1]?.status as Status];
@@ -58,7 +59,7 @@ export function sessionTable(sessions: Session[], io: Io, withProgress = true): 
     }).join(GAP).trimEnd();
     const session = sessions[index - 1];
     if (!session) return style.bold(line);
-    const progress = withProgress && room < Infinity ? progressLine(session, room) : "";
+    const progress = secondLine ? progressLine(session, room) : "";
     return progress ? `${line}\n${style.dim(progress)}` : line;
   }).join("\n");
 }
@@ -66,12 +67,20 @@ export function sessionTable(sessions: Session[], io: Io, withProgress = true): 
 /** The title takes a third of the width at most, and the last line what the rest leaves. */
 function progressLine(session: Session, room: number): string {
   const title = fit(inertLine(session.title ?? ""), Math.floor(room / 3));
-  const parts = [title, describePlan(session), describeUsage(session), session.lastLine].filter(Boolean);
+  const parts = [
+    title,
+    describeChanges(session),
+    describePlan(session),
+    describeUsage(session),
+    session.lastLine,
+  ].filter(Boolean);
   return parts.length > 0 ? fit(inertLine(`  ${parts.join(" · ")}`), room) : "";
 }
 
-function cellsOf(session: Session): string[] {
+function cellsOf(session: Session, hasSecondLine: boolean): string[] {
   const { ref, status, harness, model, policy, queued, pending, branch, cwd } = session;
+  const place = describeMove(session) ||
+    [branch ?? cwd, !hasSecondLine && describeChanges(session)].filter(Boolean).join(" ");
   return [
     ref,
     status,
@@ -80,7 +89,7 @@ function cellsOf(session: Session): string[] {
     queued > 0 ? String(queued) : "-",
     ago(session.createdAt),
     ago(session.updatedAt),
-    pending[0] ? `asks: ${pending[0].title}` : session.native ? "open in its own terminal" : branch ?? cwd,
+    pending[0] ? `asks: ${pending[0].title}` : session.native ? "open in its own terminal" : place,
   ].map(inertLine);
 }
 

@@ -3,7 +3,7 @@ import { seesSharedOnly } from "../../guard/access.ts";
 import { may } from "../../guard/authority.ts";
 import { withRemedy } from "../../hint/remedies.ts";
 import type { Host } from "../../hosts/host.ts";
-import { failedWith, Failure } from "../../protocol/failure.ts";
+import { Failure } from "../../protocol/failure.ts";
 import { PAGE_BYTES, POLL_MS } from "../../protocol/limits.ts";
 import type { Params, Result } from "../../protocol/methods.ts";
 import type { FLEET_METHODS } from "../../protocol/methods/fleet.ts";
@@ -12,8 +12,7 @@ import { Encoded } from "../../protocol/rpc.ts";
 import type { Session } from "../../protocol/shapes.ts";
 import { refOf, splitRef, STATUSES } from "../../protocol/vocabulary.ts";
 import { nextRevision } from "../../sessions/revision.ts";
-import { removeOlderThan } from "../../system/files.ts";
-import { delay, within } from "../../system/waiting.ts";
+import { within } from "../../system/waiting.ts";
 import type { Handlers, Request } from "../services.ts";
 
 /** How long a call to every host waits for the slowest. */
@@ -24,7 +23,10 @@ const DEFAULT_HITS = 50;
 const LIST_PAGE_BYTES = 8 << 20;
 
 /** Which daemons a call asks. `local` names this machine alone, unless a host is called that. */
-function scope(host: string | undefined, { principal, hosts }: Request): { here: boolean; hosts: Host[] } {
+export function scope(
+  host: string | undefined,
+  { principal, hosts }: Request,
+): { here: boolean; hosts: Host[] } {
   if (!may(principal, "reachHosts")) return { here: true, hosts: [] };
   if (host === undefined) return { here: true, hosts: hosts.all() };
   const here = host === "local" && !hosts.all().some(({ name }) => name === host);
@@ -36,7 +38,7 @@ function ownSessions({ sessions, principal }: Request, allClosed = false): Sessi
 }
 
 /** Every session on a host, closed ones too, which its mirror does not hold. */
-async function allSessionsOn(host: Host, signal: AbortSignal): Promise<Session[]> {
+export async function allSessionsOn(host: Host, signal: AbortSignal): Promise<Session[]> {
   const sessions: Session[] = [];
   for (let offset: number | null = 0; offset !== null;) {
     const page: Result<"list"> = await host.call("list", { all: true, offset }, signal);
@@ -75,29 +77,7 @@ function page(sessions: Session[], bytes: number): string[] {
   return parts;
 }
 
-/** Purges a session, unless it has been opened again or removed since it was listed. */
-async function purgeIfClosed(
-  session: string,
-  host: Host | undefined,
-  { sessions, signal }: Request,
-): Promise<{ purged: boolean; kept?: string | null; keptBecause?: string }> {
-  try {
-    if (host) {
-      const { status } = (await host.call("info", { session }, signal)).session;
-      return status === "closed"
-        ? await host.call("kill", { session, purge: true }, signal)
-        : { purged: false };
-    }
-    const found = sessions.resolve(session, false);
-    const kept = await sessions.purge(found);
-    return { purged: !sessions.has(found), kept: kept?.path, keptBecause: kept?.because };
-  } catch (error) {
-    if (failedWith(error, "session.not_found")) return { purged: false };
-    throw error;
-  }
-}
-
-export const FLEET_HANDLERS: Handlers<keyof typeof FLEET_METHODS> = {
+export const FLEET_HANDLERS: Handlers<Exclude<keyof typeof FLEET_METHODS, "prune">> = {
   async list(params, request) {
     const { fleet, signal } = request;
     if (params.after !== undefined) {
@@ -162,33 +142,6 @@ export const FLEET_HANDLERS: Handlers<keyof typeof FLEET_METHODS> = {
     return {
       hits: ranked.sort((a, b) => a.rank - b.rank).slice(0, limit).map(({ hit }) => hit),
       unreachable,
-    };
-  },
-
-  async prune({ host: name, olderThanMs, dryRun }, request) {
-    const { sessions, signal } = request;
-    const [host] = name === undefined ? [] : scope(name, request).hosts;
-    const cutoff = Date.now() - olderThanMs;
-    const old = (host ? await allSessionsOn(host, signal) : sessions.list(true))
-      .filter(({ status, updatedAt }) => status === "closed" && Date.parse(updatedAt) <= cutoff);
-    // The latest first, because a folder stays while a later session has its worktree in it.
-    const inOrder = old.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt));
-    const kept = new Map<string, string | undefined>();
-    const spared = new Set<string>();
-    for (const { sessionId } of dryRun ? [] : inOrder) {
-      const outcome = await purgeIfClosed(sessionId, host, request);
-      if (!outcome.purged) spared.add(sessionId);
-      if (outcome.kept) kept.set(outcome.kept, outcome.keptBecause);
-      await delay(0);
-    }
-    if (!host && !dryRun) {
-      await sessions.finishPurges(old.map(({ sessionId }) => sessionId));
-      removeOlderThan(request.home.prompts, cutoff);
-    }
-    return {
-      pruned: old.filter(({ sessionId }) => !spared.has(sessionId)).map(({ ref }) => ref),
-      kept: [...kept.keys()],
-      keptBecause: kept.size > 0 ? Object.fromEntries(kept) : undefined,
     };
   },
 

@@ -9,7 +9,12 @@ import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Origin } from "../../sessions/stored_session.ts";
 import { mergeRules } from "../../rules/merge.ts";
 import { delay } from "../../system/waiting.ts";
-import { Summary } from "../../transcript/summary.ts";
+import { handoverOf, movedFolderNote, Summary } from "../../transcript/summary.ts";
+import { exportConversation, importConversation } from "../../agents/conversation_transfer.ts";
+import { TemporaryFolder } from "../../code/temporary_folder.ts";
+import { takesCheckpoints } from "../../sessions/record.ts";
+import { ownFolderOf } from "../../workspace/own_folder.ts";
+import { copyForFork } from "../code/staged_start.ts";
 import type { Request } from "../services.ts";
 import { passesMeta } from "./reopening.ts";
 import { carryOn } from "./resume.ts";
@@ -30,11 +35,14 @@ export function planFork({ options: asked }: StartPlan, ref: string, request: Re
     );
   }
   const sameAgent = (asked.harness ?? spec.harness) === spec.harness;
+  const ownFolder = ownFolderOf(spec) !== null && asked.cwd === undefined && !asked.scratch &&
+    !asked.worktree;
+  if (source.summary.movedTo) source.checkSettled();
   const options = withDefaults({
     harness: spec.harness,
     model: spec.model ?? undefined,
     effort: asked.model === undefined ? spec.effort ?? undefined : undefined,
-    cwd: asked.scratch ? undefined : spec.cwd,
+    cwd: asked.scratch || ownFolder ? undefined : spec.cwd,
     policy: spec.policy,
     tags: spec.tags,
     additionalDirectories: spec.additionalDirectories,
@@ -55,23 +63,37 @@ export function planFork({ options: asked }: StartPlan, ref: string, request: Re
     preset: spec.preset && { ...spec.preset, gave },
     // A mode that does not ask is a person's choice for one session.
     mode: sameAgent && spec.mode !== null && askingModes?.includes(spec.mode) ? spec.mode : undefined,
-    sharedFolder: options.cwd === spec.cwd && (spec.scratch || spec.worktree)
-      ? { scratch: spec.scratch, worktree: spec.worktree, folderOwner: spec.folderOwner ?? spec.id }
+    // An empty scratch folder's copy is just another.
+    makeCopy: ownFolder && takesCheckpoints(source.record)
+      ? (id, name) => copyForFork(source, id, name, request)
       : undefined,
     source,
-    begin: (launch) => branch(source, launch, sameAgent),
+    begin: (launch) => branch(source, launch, sameAgent, request),
   };
 }
 
 /** The agent's own fork of the conversation, or else a summary of the transcript. */
-async function branch(source: LiveSession, launch: Launch, sameAgent: boolean): Promise<Origin> {
+async function branch(
+  source: LiveSession,
+  launch: Launch,
+  sameAgent: boolean,
+  request: Request,
+): Promise<Origin> {
   const { spec: { name, harness }, conversationId } = source;
   let why = sameAgent ? `${harness} cannot fork` : `${name} runs ${harness}`;
   if (sameAgent && conversationId !== null) {
     try {
-      const fork = await forkConversation(launch, conversationId);
+      const elsewhere = launch.cwd !== source.spec.cwd;
+      // opencode's own fork stays in the folder that it began in.
+      const copied = elsewhere ? await copyConversation(source, conversationId, launch, request) : undefined;
+      const fork = copied?.id ?? await forkConversation(launch, conversationId);
       if (fork !== null) {
-        return carryOn(fork, await readHistory(launch, fork), `this session is a fork of ${name}`);
+        const origin = carryOn(fork, await readHistory(launch, fork), `this session is a fork of ${name}`);
+        return {
+          ...origin,
+          undo: copied?.undo,
+          handover: elsewhere ? movedFolderNote(launch.cwd) : undefined,
+        };
       }
     } catch (error) {
       if (!failedWith(error, "agent.error", "conversation.not_found")) throw error;
@@ -87,10 +109,15 @@ async function branch(source: LiveSession, launch: Launch, sameAgent: boolean): 
   const message =
     `this session is a fork of ${name}. Since ${why}, ${launch.harness.name} does not get that conversation ` +
     `itself, but this summary of its transcript, with its first prompt:\n\n${summary}`;
-  const handover =
-    "You are taking over a conversation in this folder. This summary of it is background, and the " +
-    `user's new message follows it.\n\n<earlier-conversation>\n${summary}\n</earlier-conversation>`;
-  return { handover, events: [notice("summary", message)] };
+  return { handover: handoverOf(summary), events: [notice("summary", message)] };
+}
+
+async function copyConversation(source: LiveSession, id: string, launch: Launch, { home }: Request) {
+  using temp = new TemporaryFolder(home);
+  const file = temp.next();
+  return await exportConversation(await source.launch(), id, file)
+    ? await importConversation(launch, file)
+    : undefined;
 }
 
 async function summarize(source: LiveSession): Promise<string> {

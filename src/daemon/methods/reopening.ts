@@ -50,12 +50,14 @@ async function refusedInSession(
     ...Object.fromEntries(Object.keys(START_OPTIONS).map((name) => [name, stored.get(name)])),
     mode: mode === null || !askingModes || askingModes.includes(mode) ? undefined : mode,
     worktree: worktree !== null,
+    copy: undefined,
+    sync: spec.copy !== undefined,
     relay,
     preset: spec.preset?.name,
     env: spec.envNames && Object.fromEntries(spec.envNames.map((name) => [name, ""])),
   };
   const roots = new Roots(config.webRoots, home);
-  const folder = scratch ? undefined : examineFolder(cwd, roots);
+  const folder = scratch || spec.copy ? undefined : examineFolder(cwd, roots);
   if (folder && worktree && !isInRoots(worktree, roots)) folder.inside = false;
   const harness = harnessNamed(spec.harness, config);
   // A start from another machine has its `meta` dropped, which cannot be done to a stored session.

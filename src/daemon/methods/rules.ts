@@ -125,7 +125,7 @@ function suggestFor(session: LiveSession, id: string | undefined, request: Reque
     return {
       id: waiting.id,
       rules,
-      folder: !spec.scratch && may(request.principal, "widenRules") ? mainFolderOf(spec) : null,
+      folder: !hasNoFolder(spec) && may(request.principal, "widenRules") ? mainFolderOf(spec) : null,
     };
   }
   throw unavailable(waiting.id, because);
@@ -142,7 +142,7 @@ export async function allowAlways(
   const { id, allowOption } = session.permission(params.id).request;
   // Checked before any rule is stored, so that a request which cannot be answered changes nothing.
   if (params.optionId !== undefined || allowOption !== undefined) throw unavailable(id, NO_ONCE);
-  if (params.always === "folder" && session.spec.scratch) {
+  if (params.always === "folder" && hasNoFolder(session.spec)) {
     throw unavailable(id, "a scratch folder has no rules");
   }
   const added = { allow: params.rules ?? suggestFor(session, id, request).rules };
@@ -226,3 +226,8 @@ export const RULE_HANDLERS: Handlers<keyof typeof RULE_METHODS> = {
     return await changed(removeRules(target, params.rules, params.relay, request), target, false, request);
   },
 };
+
+/** Whether no folder of the user's on this machine stands behind the session's, for rules to belong to. */
+function hasNoFolder({ scratch, copy }: LiveSession["spec"]): boolean {
+  return scratch || copy !== undefined && copy.origin === undefined;
+}

@@ -14,7 +14,7 @@ import { checkCopiesExist } from "../../workspace/attachments_folder.ts";
 import { identify } from "../../system/processes.ts";
 import { notAllowable } from "../../sessions/permissions.ts";
 import { Encoded, exceeds } from "../../protocol/rpc.ts";
-import type { Content } from "../../protocol/shapes.ts";
+import type { Content, Session } from "../../protocol/shapes.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import type { Handlers, Request } from "../services.ts";
 
@@ -49,6 +49,15 @@ export function checkTagCount(tags: Record<string, string>): void {
   }
 }
 
+/** @throws {Failure} When a command that could cost work was given only a prefix of the session's name or id. */
+export function checkWholeName({ name, sessionId }: Session, typed: string, command: string): void {
+  if (typed === name || typed === sessionId) return;
+  throw new Failure(
+    "session.not_found",
+    `${command} takes a whole name, and there is no "${typed}"; did you mean "${name}"?`,
+  );
+}
+
 /** Refuses a prompt that would end the agent, before it is queued. */
 function checkPromptSize(harness: string, content: Content): void {
   const limit = builtInHarness(harness)?.maxMessageBytes;
@@ -56,6 +65,18 @@ function checkPromptSize(harness: string, content: Content): void {
   const message = `the prompt is larger than the ${limit >> 20} MiB that ${harness} takes; ` +
     "put it in a file, and give that with --attach";
   throw new Failure("message.too_large", message, { harness, limit });
+}
+
+function checkDiscard(session: LiveSession, params: Params<"kill">, { principal }: Request): void {
+  if (!params.purge) throw new Failure("rpc.invalid_params", "discard goes with purge");
+  if (!may(principal, "code")) {
+    const { servedAs } = principal;
+    throw new Failure("remote.field_refused", `discard is not accepted from a ${servedAs} caller`, {
+      fields: ["discard"],
+      servedAs,
+    });
+  }
+  checkWholeName(session.summary, params.session, "--discard");
 }
 
 /** Stores a prompt with its files, and says whether it was there already. */
@@ -159,6 +180,11 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
       await session.changed.wait(FIRST_OUTPUT_MS, request.signal);
       find({ session: session.spec.id }, request);
     }
+    // Whoever hears that a turn has ended may go on to change the files, or to ask what the turn changed.
+    if (params.wait && session.record.state.checkpointDue) {
+      await session.checkpointTaken();
+      find({ session: session.spec.id }, request);
+    }
     const { json, next } = session.readEvents({ since, promptId, limit });
     const stalled = session.stalled ? ',"stalled":true' : "";
     return new Encoded(
@@ -169,12 +195,20 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
   async wait(params, request) {
     const session = find(params, request);
     await awaitState(session, request, () => session.summary.status !== "running");
+    await session.checkpointTaken();
     return { session: session.summary };
   },
 
   queue(params, request) {
     const session = find(params, request);
+    if (params.release && !may(request.principal, "releaseQueue", { relay: params.relay })) {
+      throw new Failure(
+        "permission.person_required",
+        "only a person may run prompts that came from a host or an archive",
+      );
+    }
     if (params.remove !== undefined) session.removeFromQueue(params.remove);
+    if (params.release) session.releaseQueue();
     return { session: session.summary, queue: session.queue() };
   },
 
@@ -238,8 +272,11 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
   async kill(params, request) {
     if (params.purge) await request.sessions.abortStart(params.session, seesSharedOnly(request.principal));
     const session = find(params, request);
+    if (params.discard) checkDiscard(session, params, request);
+    // It may be the only copy that is left.
+    else if (session.record.state.move?.phase === "arriving") session.checkSettled();
     const dropped = await session.close(request.principal.name);
-    const kept = params.purge ? await request.sessions.purge(session) : null;
+    const { kept, unreturned } = params.purge ? await request.sessions.purge(session, params.discard) : {};
     const purged = !request.sessions.has(session);
     if (purged) await request.sessions.finishPurges([session.spec.id]);
     return {
@@ -248,6 +285,7 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
       purged,
       kept: kept?.path ?? null,
       keptBecause: kept?.because,
+      unreturned,
     };
   },
 

@@ -1,5 +1,10 @@
 /** Starting a session: judge everything, then act. */
-import { type Environment, environmentFor, environmentForEditor } from "../../agents/environment.ts";
+import {
+  type Environment,
+  environmentFor,
+  environmentForEditor,
+  withUntrustedFiles,
+} from "../../agents/environment.ts";
 import { commandOf, defaultHarness, harnessNamed, programOf } from "../../agents/harnesses.ts";
 import { seesSharedOnly } from "../../guard/access.ts";
 import { humanBehind, may, restrictionsFor } from "../../guard/authority.ts";
@@ -24,6 +29,7 @@ import {
   seemsInRepository,
   type Worktree,
 } from "../../workspace/worktree.ts";
+import { HOLDER } from "../../workspace/worktree_holder.ts";
 import { expandHome, isFolder, isInside } from "../../system/paths.ts";
 import { withStorageVariables } from "../../agents/storage_variables.ts";
 import { loadPart } from "../../sessions/daemon_context.ts";
@@ -49,8 +55,41 @@ interface Accepted {
 /** Starts under way by name. Another start of that name waits, and then finds the name taken or free. */
 const starting = new Map<string, Promise<unknown>>();
 
+const loadStaged = () => loadPart(() => import("../code/staged_start.ts"));
+
 /** Starts a session, or with `ensure` returns the one of that name. */
 export async function start(params: Start, request: Request): Promise<Result<"start">> {
+  if (params.staged === undefined || !mayGive(request.principal, "staged")) {
+    return await startOrReuse(params, request);
+  }
+  return await (await loadStaged()).startStaged(params, request, () => startOrReuse(params, request));
+}
+
+/** Refuses a start before its files are sent, as it would be afterwards. Says whether it finds a session to reuse. */
+export async function judgeAhead(asked: Start, request: Request): Promise<boolean> {
+  checkRules(asked);
+  const existing = asked.name === undefined ? undefined : request.sessions.named(asked.name);
+  if (existing && asked.ensure) return true;
+  if (existing && !givesUpName(existing, asked)) {
+    throw new Failure("name.taken", `the name "${asked.name}" is in use`);
+  }
+  const { plan, env } = await complete({
+    ...asked,
+    cwd: undefined,
+    staged: undefined,
+    fork: undefined,
+    resume: undefined,
+  }, request);
+  await judge(plan, env, new Git(env), request);
+  return false;
+}
+
+/** A session that has moved away keeps its name only until one arrives under it, as when it comes back. */
+function givesUpName({ summary }: LiveSession, { arrival }: Start): boolean {
+  return summary.movedTo !== undefined && arrival !== undefined;
+}
+
+async function startOrReuse(params: Start, request: Request): Promise<Result<"start">> {
   const { name } = params;
   checkRules(params);
   if (name === undefined) {
@@ -58,6 +97,10 @@ export async function start(params: Start, request: Request): Promise<Result<"st
     return await startNew(params, request);
   }
   while (starting.has(name)) await starting.get(name);
+  const holder = request.sessions.named(name);
+  if (holder && givesUpName(holder, params) && mayGive(request.principal, "arrival")) {
+    request.sessions.rename(holder, generateName(`${name.slice(0, 50)}-moved`));
+  }
   const existing = request.sessions.named(name);
   // To a remote caller a session that is not shared does not exist, until the start needs its name.
   const visible = existing && (existing.spec.shared || !seesSharedOnly(request.principal));
@@ -74,6 +117,7 @@ async function reuse(session: LiveSession, params: Start, request: Request): Pro
     session.spec.preset?.name === params.preset ? {} : presetRules(params.preset, request),
   ]);
   if (session.closed) {
+    session.checkSettled();
     await checkReopening(session, params.relay, request);
     using _folders = await holdFolders(session.spec);
     const ownShell = params.shellEnv && mayGive(request.principal, "shellEnv");
@@ -130,6 +174,9 @@ async function complete(asked: Start, request: Request): Promise<{ plan: StartPl
   if (resume !== undefined) {
     plan = await (await loadPart(() => import("./resume.ts"))).planResume(plan, resume, env, request);
   }
+  if (options.staged !== undefined && mayGive(principal, "staged")) {
+    plan = await (await loadStaged()).planStaged(plan, env, request);
+  }
   return { plan, env };
 }
 
@@ -144,6 +191,12 @@ async function startNew(asked: Start, request: Request): Promise<Result<"start">
   const git = new Git(env);
   const accepted = await judge(plan, env, git, request);
   const { folder, repository } = accepted;
+  if ((params.sync || params.arrival) && !plan.makeCopy) {
+    throw new Failure(
+      "rpc.invalid_params",
+      "sync and arrival take the files that the caller's own daemon has staged",
+    );
+  }
   const additionalDirectories = (params.additionalDirectories ?? []).map((path) =>
     expandHome(path, home.user)
   );
@@ -163,10 +216,17 @@ async function startNew(asked: Start, request: Request): Promise<Result<"start">
     name = generateName(accepted.harness);
   }
   const worktree = repository ? await planWorktree(git, repository, name) : null;
-  const { cwd, made } = makeSessionFolder(accepted, worktree, `${name}-${id.slice(0, 8)}`, params, request);
+  if (sessions.withId(id)) throw new Failure("rpc.invalid_params", "that startId has been used");
+  const copy = await plan.makeCopy?.(id, name);
+  const { cwd, made } = copy
+    ? { cwd: copy.spec.cwd, made: undefined }
+    : makeSessionFolder(accepted, worktree, `${name}-${id.slice(0, 8)}`, params, request);
   using _held = made;
   try {
-    if (repository && worktree) await addWorktree(git, repository, worktree);
+    const [found] = await Promise.all([
+      lookAtRepository(git, accepted, request),
+      repository && worktree && addWorktree(git, repository, worktree),
+    ]);
     const plain: SessionSpec = {
       id,
       name,
@@ -177,9 +237,10 @@ async function startNew(asked: Start, request: Request): Promise<Result<"start">
       policy: accepted.policy,
       // A folder that git does not track does not exist in the worktree.
       cwd: worktree && !isFolder(cwd) ? worktree.path : cwd,
-      scratch: !folder,
+      scratch: !folder && !copy,
       worktree,
-      ...!worktree && plan.sharedFolder,
+      ...found,
+      ...copy?.spec,
       shared: may(principal, "alwaysShared") || !!params.share,
       tags: params.tags ?? {},
       startedBy: principal.servedAs,
@@ -194,7 +255,7 @@ async function startNew(asked: Start, request: Request): Promise<Result<"start">
     };
     const spec = {
       ...plain,
-      ...ownRulesFor({ cwd, worktree: plain.worktree, preset: plan.preset }, params, plan.source, request),
+      ...ownRulesFor({ cwd, worktree, copy: plain.copy, preset: plan.preset }, params, plan.source, request),
     };
     const session = await create(
       spec,
@@ -207,24 +268,54 @@ async function startNew(asked: Start, request: Request): Promise<Result<"start">
   } catch (error) {
     made?.undo();
     throw error;
+  } finally {
+    await copy?.settle(sessions.withId(id) !== undefined);
   }
+}
+
+/** What a session notes of the user's checkout: its commit if it works there, or what its worktree goes without. */
+async function lookAtRepository(
+  git: Git,
+  { folder, repository }: Accepted,
+  { principal }: Request,
+): Promise<Pick<SessionSpec, "startCommit" | "warnings">> {
+  if (repository) {
+    const { stdout } = await git.run(
+      repository.top,
+      "--no-optional-locks",
+      "status",
+      "--porcelain",
+      "--ignore-submodules=dirty",
+    );
+    const left = stdout.split("\n").filter((line) => line !== "" && !line.includes(HOLDER)).length;
+    const what = `${left} uncommitted change${left === 1 ? "" : "s"} in ${repository.top}`;
+    return left > 0 ? { warnings: [`the worktree goes without the ${what}; --sync takes those along`] } : {};
+  }
+  if (folder?.state !== "existing" || !may(principal, "code") || !seemsInRepository(folder.path)) return {};
+  const { code, stdout } = await git.run(folder.path, "rev-parse", "-q", "--verify", "HEAD");
+  return code === 0 ? { startCommit: stdout.trim() } : {};
 }
 
 /** Stores and starts a session whose folder has been made. A failure leaves no clean worktree or branch behind. */
 async function create(
   spec: SessionSpec,
-  { storedEnv: own, begin, source }: StartPlan,
+  { storedEnv: own, begin, source, options: { setup: command, presetSetup, relay } }: StartPlan,
   env: Environment,
   fromCaller: boolean,
-  { sessions, config, home }: Request,
+  { sessions, config, home, principal }: Request,
 ): Promise<LiveSession> {
   let origin: Origin | undefined;
   try {
     const harness = harnessNamed(spec.harness, config.current);
     const { untrustedFolder } = restrictionsFor(spec.startedBy);
-    origin = await begin?.({ harness, env, own, cwd: spec.cwd, home: home.path, untrustedFolder }) ?? {};
-    return await sessions.create(spec, fromCaller || source ? env : null, { ...origin, env: own });
+    const launch = { harness, env, own, cwd: spec.cwd, home: home.path, untrustedFolder };
+    origin = await begin?.(spec.untrustedFiles ? await withUntrustedFiles(launch) : launch) ?? {};
+    const setup = command === undefined
+      ? undefined
+      : { command, typed: !presetSetup && may(principal, "approveSetup", { relay }) };
+    return await sessions.create(spec, fromCaller || source ? env : null, { ...origin, env: own, setup });
   } catch (error) {
+    await origin?.undo?.().catch(() => {});
     // A session that failed before it was stored, as on a full disk, has not cleaned up after itself.
     const unstored = failedWith(
       error,
@@ -233,7 +324,7 @@ async function create(
       "store.write_failed",
       "store.damaged",
     );
-    if (spec.worktree && !spec.folderOwner && (!origin || unstored)) {
+    if (spec.worktree && (!origin || unstored)) {
       await removeOwnFolder(spec, {
         openSessions: () =>
           sessions.list().filter(({ status }) => status !== "closed")
@@ -258,9 +349,6 @@ async function judge(
   const roots = new Roots(config.webRoots, home);
   const asked = params.cwd === undefined ? undefined : expandHome(params.cwd, home.user);
   let folder = asked === undefined ? undefined : examineFolder(asked, roots);
-  if (folder && plan.sharedFolder?.scratch && may(principal, "scratchFolder") && folder.path === asked) {
-    folder.inside = true;
-  }
 
   // git runs only where the caller may start a session.
   const mayLook = mayGive(principal, "worktree") && (may(principal, "anyFolder") || folder?.inside !== false);

@@ -17,6 +17,12 @@ import { presetRules, rulesForHost } from "./start_rules.ts";
 /** The options of this machine's own preset that apply whoever names it. */
 const OWN_WORD = ["env", "mcpServers"] as const;
 
+/** A copy that has been made for a session. `settle` removes it, unless the session has `claimed` it. */
+export interface MadeCopy {
+  spec: Pick<SessionSpec, "cwd" | "copy" | "untrustedFiles" | "warnings">;
+  settle(claimed: boolean): Promise<void>;
+}
+
 /** A start, complete but not judged yet. */
 export interface StartPlan {
   options: Start;
@@ -26,8 +32,8 @@ export interface StartPlan {
   /** The session that it forks, and the asking mode that it has from there. */
   source?: LiveSession;
   mode?: string;
-  /** The scratch folder or worktree that it shares with the source. */
-  sharedFolder?: Pick<SessionSpec, "scratch" | "worktree" | "folderOwner">;
+  /** Makes its folder, where that is a copy. It comes after the judging. */
+  makeCopy?(id: string, name: string): Promise<MadeCopy>;
   /** Fetches the conversation that it carries on. It runs the agent in the folder, so it comes after the judging. */
   begin?(launch: Launch): Promise<Origin>;
 }
@@ -68,7 +74,17 @@ export async function startForHost(asked: Start, host: Host, request: Request): 
   // The host's preset takes the place of this machine's, but not of its deny and ask rules.
   const own = presetRules(asked.preset, request);
   const given = mergeRules([asked, start.preset === undefined ? own : restraintsOf([own])]);
-  return { ...start, ...rulesForHost({ ...asked, ...given }, request) };
+  // Only this machine's own preset may name files of this machine.
+  const copy = asked.sync ? [...presetCopies(asked.preset, request), ...asked.copy ?? []] : asked.copy;
+  return { ...start, copy, ...rulesForHost({ ...asked, ...given }, request) };
+}
+
+/** The patterns of `copy` in this machine's preset of that name. */
+export function presetCopies(
+  name: string | undefined,
+  { config: { current: { presets } } }: Request,
+): string[] {
+  return name !== undefined && Object.hasOwn(presets, name) && presets[name]!.copy || [];
 }
 
 async function withOwnPreset(asked: Start, host: Host, { config, signal }: Request): Promise<Start> {

@@ -19,8 +19,12 @@ interface Inherited {
   anchors: string[];
 }
 
-function typedIn({ shellFolder }: Start, { principal, home }: Request): string | undefined {
-  return shellFolder && mayGive(principal, "shellFolder") ? folderAt(shellFolder, home.user) : undefined;
+/** The folders here that a start is made from: the one whose work it sends, if any, and the one that it is typed in. */
+function madeIn(start: Start, { principal, home }: Request): string[] {
+  const folders = mayGive(principal, "shellFolder")
+    ? [start.sync ? start.cwd : undefined, start.shellFolder]
+    : [];
+  return [...new Set(folders.flatMap((folder) => folder ? [folderAt(folder, home.user)] : []))];
 }
 
 /** The rules of the caller's folder, of the agents that it runs inside, and of the session that it forks. */
@@ -29,14 +33,15 @@ function inherited(start: Start, source: LiveSession | undefined, request: Reque
   const agents = (principal.pid === null ? [] : enclosingSessions(principal.pid)).flatMap((id) =>
     sessions.withId(id) ?? []
   );
-  const cwd = typedIn(start, request);
-  const ofFolder = cwd === undefined ? [] : folderGroups({ cwd }, config.current, home.user);
+  const ofFolder = madeIn(start, request).flatMap((cwd) => folderGroups({ cwd }, config.current, home.user));
   return [
     ...ofFolder.map((group) => ({ group, anchors: group.folders ?? [] })),
-    ...[...agents, ...source ? [source] : []].flatMap(({ spec }) =>
-      rulesInForce(spec, request).map((group) => ({ group, anchors: [spec.cwd, ...group.folders ?? []] }))
-    ),
+    ...[...agents, ...source ? [source] : []].flatMap((session) => inheritedFrom(session, request)),
   ];
+}
+
+function inheritedFrom({ spec }: LiveSession, request: Request): Inherited[] {
+  return rulesInForce(spec, request).map((group) => ({ group, anchors: [spec.cwd, ...group.folders ?? []] }));
 }
 
 /** Those deny and ask rules whose paths are relative, each with the names from `respell` in place of its own. */
@@ -56,8 +61,22 @@ function withPaths(rules: Rules, respell: (names: string[]) => string): Rules {
 export function rulesForHost(start: Start, request: Request): Rules {
   const { config } = request;
   if (config.mayHideRules) throw config.problem;
-  const cwd = typedIn(start, request);
-  const travelling = inherited(start, undefined, request).flatMap(({ group: { rules }, anchors }) => [
+  const [cwd] = madeIn(start, request);
+  return mergeRules([
+    start,
+    restraintsOf([config.current.rules, ...travelling(inherited(start, undefined, request), cwd)]),
+  ]);
+}
+
+/** The deny and ask rules that a session takes to another machine, from every scope. */
+export function restraintsToCarry(session: LiveSession, request: Request): Rules {
+  if (request.config.mayHideRules) throw request.config.problem;
+  return restraintsOf(travelling(inheritedFrom(session, request), session.spec.cwd));
+}
+
+/** Rules for a folder elsewhere that stands for `cwd`. */
+function travelling(inheritance: Inherited[], cwd: string | undefined): Rules[] {
+  return inheritance.flatMap(({ group: { rules }, anchors }) => [
     rules,
     // The folder there may stand for the one that the command is typed in, and not for the one above that has the rules.
     ...anchors.filter((anchor) => cwd !== undefined && cwd !== anchor && isInside(cwd, anchor)).map((
@@ -66,12 +85,11 @@ export function rulesForHost(start: Start, request: Request): Rules {
       withPaths(rules, (names) => [...components(cwd!.slice(anchor.length)).fill(".."), ...names].join("/"))
     ),
   ]);
-  return mergeRules([start, restraintsOf([config.current.rules, ...travelling])]);
 }
 
 /** A session's own rules. Those that it has from the config anyway are not copied, so that a change there applies. */
 export function ownRulesFor(
-  spec: Pick<SessionSpec, "cwd" | "worktree" | "preset">,
+  spec: Pick<SessionSpec, "cwd" | "worktree" | "copy" | "preset">,
   start: Start,
   source: LiveSession | undefined,
   request: Request,

@@ -73,6 +73,10 @@ export const FLEET_METHODS = {
       pruned: z.array(z.string()),
       kept: z.array(z.string()),
       keptBecause: z.record(z.string(), z.string().optional()).optional(),
+      /** The sessions that stay because their work has not come back. */
+      unreturned: z.array(z.string()).optional(),
+      /** The repositories of projects that were removed. */
+      projects: z.array(z.string()).optional(),
     }),
   }),
 

@@ -108,14 +108,16 @@ export const SESSION_METHODS = {
   }),
 
   queue: method({
-    description: "Lists the waiting prompts, after removing one if asked",
+    description: "Lists the waiting prompts, after removing one or releasing the held ones if asked",
     access: "drive",
     route: "session",
     retry: "safe",
-    params: { remove: s.word.optional() },
+    relaysHuman: true,
+    params: { remove: s.word.optional(), release: flag, relay: s.human.optional() },
+    added: { release: "refuse", relay: "drop" },
     result: z.object({
       session,
-      queue: z.array(z.object({ promptId: s.word, text: z.string(), createdAt: z.string() })),
+      queue: z.array(z.object({ promptId: s.word, text: z.string(), createdAt: z.string(), held: flag })),
     }),
   }),
 
@@ -195,13 +197,16 @@ export const SESSION_METHODS = {
     access: "drive",
     route: "session",
     retry: "safe",
-    params: { purge: flag },
+    params: { purge: flag, discard: flag },
+    added: { discard: "refuse" },
     result: z.object({
       session,
       dropped: s.count,
       purged: z.boolean(),
       kept: z.string().nullable(),
       keptBecause: z.string().optional(),
+      /** Why it was only closed: what of its work has not come back. */
+      unreturned: z.string().optional(),
     }),
   }),
 

@@ -9,6 +9,8 @@ import { removeIfPresent } from "../../../system/files.ts";
 import { inert } from "../../../system/inert_text.ts";
 import { shellJoin } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
+import { confirm } from "../../terminal/confirm.ts";
+import { withProgress } from "../code/with_progress.ts";
 import { wrapSentences } from "../../output/sentences.ts";
 import { wrapFailure } from "../../output/wrap_failure.ts";
 
@@ -29,14 +31,26 @@ export async function fixStart(
   }
   const host = String(refusal.facts.host);
   const empty = await emptyFolderNote(context, host, fix);
-  if (!unasked && !await confirm(context, wrapFailure(refusal, context.io.size().columns, empty))) {
+  if (
+    !unasked &&
+    !await confirm(context, `${wrapFailure(refusal, context.io.size().columns, empty)}\nRun that now?`)
+  ) {
     throw refusal.withFacts({}, "the session was not started");
   }
   const { action, changes } = fix;
   const told = [`fixing ${refusal.reason}`, ...changes, ...empty ? [empty] : []].join(". ");
   if ("ssh" in action) announce(context, `${told}. It starts on ${host} itself:`, shellJoin(action.ssh));
   else announce(context, told);
-  if ("start" in action) return (await context.daemon.call("start", action.start)).session;
+  const { call } = context.daemon;
+  if ("start" in action) {
+    const { start } = action;
+    const starting = start.sync
+      ? withProgress(context, (shell) => call("start", { ...start, ...shell }))
+      : call("start", start);
+    return (await starting).session;
+  }
+  const { stage } = action;
+  if (stage) await withProgress(context, (shell) => call("stage", { ...stage, ...shell }));
 
   using _wait = context.waitingFor(`${host} to start the agent`, 5000);
   const summary = (await context.daemon.call("hosts", {})).hosts.find(({ name }) => name === host)!;
@@ -70,12 +84,4 @@ function announce(context: Context, text: string, ...command: string[]): void {
   const { io, json } = context;
   if (json || !io.isTerminal("stderr")) return context.notice([text, ...command].join(" "));
   context.say([...wrapSentences(inert(`acpmux: ${text}`), io.size().columns), ...command].join("\n"));
-}
-
-async function confirm({ io }: Context, inertOffer: string): Promise<boolean> {
-  io.err(`${inertOffer}\nRun that now? [y/N] `);
-  const buffer = new Uint8Array(256);
-  return /^y(es)?$/i.test(
-    new TextDecoder().decode(buffer.subarray(0, await io.stdin.read(buffer) ?? 0)).trim(),
-  );
 }

@@ -12,7 +12,8 @@ const inherited = { default: "the session's" };
 export const fork = command({
   brief: "Start a session that branches from another's conversation",
   description:
-    "It runs on the same machine and in the same folder, with the same settings unless flags change them. Another " +
+    "It runs on the same machine, with the same settings unless flags change them, and in the same folder unless " +
+    "acpmux made that: then it gets its own copy of the files. Another " +
     "agent, or one that cannot fork, is handed a summary of the transcript instead, and the transcript says so.",
   mistakenAs: ["branch", "clone"],
   args: [SESSION],
@@ -35,7 +36,7 @@ export const fork = command({
   ],
   async run(context, flags, [ref]) {
     const { host, name: source } = splitRef(context.session(ref));
-    const unset = { env: [], mcp: [], "add-dir": [] } as unknown as Parameters<typeof startFrom>[1];
+    const unset = { env: [], mcp: [], copy: [], "add-dir": [] } as unknown as Parameters<typeof startFrom>[1];
     const { cwd: _cwd, ...start } = await startFrom(context, { ...unset, ...flags, host: host ?? undefined });
     const session = await startSession(context, {
       start: { ...start, fork: source },

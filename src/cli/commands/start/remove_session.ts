@@ -5,24 +5,31 @@ import { failedWith } from "../../../protocol/failure.ts";
 import type { Session } from "../../../protocol/shapes.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
-import { describeKept } from "../../output/kept.ts";
+import { describeKept, describeUnreturned } from "../../output/kept.ts";
 
 const REMOVE_TIMEOUT_MS = 10_000;
 
-/** Removes the session, and says whether it is gone. */
-export async function removeSession(context: Context, session: Session): Promise<boolean> {
+/** Removes the session, and says what has become of it. One whose work has not come back is only closed. */
+export async function removeSession(
+  context: Context,
+  session: Session,
+): Promise<"removed" | "unreturned" | "failed"> {
   const params = { session: stableRef(session), purge: true };
   try {
-    const { kept, keptBecause } = await callWithRetry(context.daemon.call, "kill", params, {
+    const { kept, keptBecause, unreturned } = await callWithRetry(context.daemon.call, "kill", params, {
       giveUpMs: REMOVE_TIMEOUT_MS,
     });
     if (kept) context.say(`acpmux: ${describeKept(kept, keptBecause)}`);
+    if (unreturned !== undefined) {
+      context.say(`acpmux: ${describeUnreturned(session.ref, unreturned)}`);
+      return "unreturned";
+    }
   } catch (error) {
-    if (failedWith(error, "session.not_found")) return true;
+    if (failedWith(error, "session.not_found")) return "removed";
     context.notice(`could not remove the session; run ${acpmux("kill", session.ref, "--purge")}`);
-    return false;
+    return "failed";
   }
-  return true;
+  return "removed";
 }
 
 /** Removes a session whose first prompt was refused for its size, unless it has had another. Returns the error to throw. */
@@ -34,7 +41,7 @@ export async function removeIfPromptTooLarge(
   if (!failedWith(error, "message.too_large")) return error;
   const { session } = await context.daemon.call("info", { session: stableRef(started) });
   const unused = session.lastTurn === null && session.promptId === null && session.queued === 0;
-  return unused && await removeSession(context, session)
+  return unused && await removeSession(context, session) === "removed"
     ? error.withFacts(error.facts, `${error.message}. ${session.ref} was removed`)
     : error;
 }

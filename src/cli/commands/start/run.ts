@@ -56,13 +56,16 @@ export const runCommand = command({
       throw error.withFacts({ try: acpmux("ls") }, `${error.message}: the prompt was not sent, ${fate}`);
     });
     if (!flags.rm && !flags.quiet) context.say(`acpmux: started ${session.ref}`);
+    const unreturned = { purged: false, try: acpmux("apply", session.ref) };
     const print = await runTurn(context, stableRef(session), prompt, flags, deadline).catch(async (error) => {
       if (!flags.rm) throw await removeIfPromptTooLarge(context, session, error);
-      if (!await removeSession(context, session) || !(error instanceof Failure)) throw error;
-      throw afterRemoval(error, session);
+      const fate = await removeSession(context, session);
+      if (fate === "failed" || !(error instanceof Failure)) throw error;
+      throw fate === "removed"
+        ? afterRemoval(error, session)
+        : error.withFacts({ ...error.facts, ...unreturned, runOn: undefined });
     });
-    if (flags.rm) await removeSession(context, session);
-    print();
+    print(flags.rm && await removeSession(context, session) === "unreturned" ? unreturned : {});
   },
 });
 

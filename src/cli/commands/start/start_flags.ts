@@ -6,7 +6,7 @@ import { isGiven } from "../../../protocol/vocabulary.ts";
 import { realPath } from "../../../system/paths.ts";
 import type { Flag, FlagValues } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
-import { parsePair } from "../../framework/values.ts";
+import { parseCount, parsePair } from "../../framework/values.ts";
 
 type OptionFlag = Extract<typeof START_OPTIONS[keyof typeof START_OPTIONS], { flag: unknown }>["flag"];
 type StartFlags = { [F in Exclude<OptionFlag, { separate: true }> as F["name"]]: F };
@@ -51,6 +51,7 @@ export async function startFrom(
     folder: () => realPath(".") ?? undefined,
     environment: () => context.io.environment(),
     pair: parsePair,
+    count: parseCount,
     mcpServers,
   };
   const byName: Record<string, unknown> = flags;

@@ -9,6 +9,7 @@ import { inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
 import { Deadline } from "../../framework/deadline.ts";
+import { describeRequest } from "../../output/requests.ts";
 import type { PromptInput } from "../turn/prompt_input.ts";
 import { submitPrompt } from "../turn/send_prompt.ts";
 
@@ -46,22 +47,29 @@ async function startOrFix(
     promptFromStdin: prompt?.fromStdin,
   };
   try {
-    using _wait = context.waitingFor(
+    using _wait = start.sync ? null : context.waitingFor(
       start.host ? `${start.host} to start the agent` : "the agent to start",
       SLOW_START_MS,
     );
     const lease = command.remove ? "always" : start.ensure ? undefined : "unanswered";
     const showsQuestions = command.verb !== "run" && start.fork === undefined &&
         (await context.daemon.greeting()).human === "person" || undefined;
-    const { session, created } = await context.daemon.call("start", {
-      ...start,
-      showsQuestions,
-      lease,
-      command: typed,
-    });
+    const call = (shell?: object) =>
+      context.daemon.call("start", { ...start, ...shell, showsQuestions, lease, command: typed });
+    const { session, created } =
+      await (start.sync ? (await import("../code/with_progress.ts")).withProgress(context, call) : call());
     if (
       !created &&
-      [start.resume, start.preset, start.storeEnv, start.systemPrompt, start.questions, start.allow].some(
+      [
+        start.resume,
+        start.preset,
+        start.storeEnv,
+        start.systemPrompt,
+        start.questions,
+        start.allow,
+        start.sync,
+        start.setup,
+      ].some(
         isGiven,
       )
     ) {
@@ -114,6 +122,10 @@ export async function enterSession(
     return await (await import("../../terminal/attach/attach.ts")).attachTo(context, session);
   }
   context.print(session, () => session.ref);
+  const [request] = session.pending;
+  if (request && request.promptId === null) {
+    context.say(`acpmux: waiting for approval: ${describeRequest(session, request)}`);
+  }
   if (!context.io.isTerminal("stderr")) return;
   const next = prompt ? acpmux("wait", session.ref) : `${acpmux("send", session.ref)} TEXT`;
   context.say(inertLine(`${session.harness} runs in ${session.cwd} under ${session.policy}. Next: ${next}`));

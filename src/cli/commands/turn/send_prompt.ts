@@ -79,7 +79,7 @@ export async function runTurn(
   prompt: PromptInput,
   flags: TurnFlags & { steer?: boolean },
   deadline: Deadline,
-): Promise<() => void> {
+): Promise<(more?: object) => void> {
   const sent = await submitPrompt(context, session, prompt, flags, deadline);
   const { promptId, turnId, session: { ref } } = sent;
   const steered = flags.steer ? turnId !== promptId : undefined;
@@ -124,5 +124,5 @@ export async function runTurn(
     throw new Failure("turn.incomplete", `${ref} stopped early: ${end.stopReason}`, result);
   }
   prompt.discard();
-  return () => context.print(result, () => "");
+  return (more) => context.print({ ...result, ...more }, () => "");
 }

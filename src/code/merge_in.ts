@@ -1,0 +1,159 @@
+/** Merging the user's later changes into a session's folder. */
+import { isProjectSetting, mustBeHeldBack } from "../agents/project_settings.ts";
+import type { ChangedFile } from "../protocol/code_shapes.ts";
+import { isInside } from "../system/paths.ts";
+import { changedFiles, treeChanges } from "./changes.ts";
+import { ignoring, versionAt, versionOf, writeCopy } from "./copied_files.ts";
+import { holdBack } from "./held_back.ts";
+import { EXCLUDES } from "./incoming.ts";
+import { keeping, updateRefs } from "./ledger.ts";
+import type { CopiedFile, SentCheckout, SentWork } from "./manifest.ts";
+import { conflictIn, mergeTrees, planMerge } from "./merge.ts";
+import { unpackObjects } from "./packs.ts";
+import type { Parcel } from "./parcel.ts";
+import { toText, under } from "./repo.ts";
+import type { TemporaryFolder } from "./temporary_folder.ts";
+import type { TrackedCheckout, TrackedFolder } from "./tracked_folder.ts";
+import { type Rewrite, rewrite, snapshotToRewrite } from "./undo.ts";
+
+/** How a parcel is merged. */
+export interface MergeIn {
+  /** The key of the checkout that it comes from. */
+  source: string;
+  markers: boolean;
+  /** The folder's hooks and settings are not to be obeyed. */
+  untrusted: boolean;
+  temp: TemporaryFolder;
+  /** Called once it is known that files will change, and before any does. */
+  beforeWriting(): Promise<void>;
+}
+
+/** Merges, three-way. `settings` are the hooks and settings that an untrusted folder then has. */
+export async function mergeIn(
+  folder: TrackedFolder,
+  parcel: Parcel,
+  work: SentWork,
+  { source, markers, untrusted, temp, beforeWriting }: MergeIn,
+): Promise<{ files: ChangedFile[]; conflicts: string[]; settings: string[] }> {
+  const plans: (Rewrite & { sent: SentCheckout; common: string })[] = [];
+  const conflicts: string[] = [];
+  for (const checkout of folder.checkouts) {
+    const sent = work.checkouts.find(({ path }) => path === checkout.path);
+    if (!sent) continue;
+    const { repo, path, entry: { marks } } = checkout;
+    await unpackObjects(repo.bare, parcel, sent, { commits: [sent.head], trees: [sent.work] }, temp.next());
+    const [snapshot, common] = [
+      await snapshotToRewrite(folder, checkout, temp, true),
+      marks.common[source] ?? marks.base,
+    ];
+    const merged = await planMerge(
+      snapshot,
+      common,
+      { tree: sent.work, label: "yours" },
+      "session",
+      () => temp.next(),
+    );
+    conflicts.push(...merged.conflicts.map((file) => under(path, toText(file))));
+    plans.push({ checkout, snapshot, from: merged.ours, to: merged.tree, sent, common });
+  }
+  const copies = await changedCopies(
+    folder,
+    work.copies.filter(({ path }) => !untrusted || !mustBeHeldBack(path)),
+  );
+  conflicts.push(...copies.filter(({ clashes }) => clashes).map(({ file }) => file.path));
+  if (conflicts.length > 0 && !markers) throw conflictIn(conflicts);
+
+  const files = await changedFiles(
+    plans.map(({ checkout, snapshot, from, to }) => ({ repo: snapshot.repo, path: checkout.path, from, to })),
+  );
+  const before = await folder.trees();
+  if (files.length + copies.length > 0) await beforeWriting();
+  const settings = await rewrite(plans, untrusted && files.length + copies.length > 0);
+  for (const { file, clashes, isNew } of copies) {
+    const path = clashes ? `${file.path}~yours` : file.path;
+    noteCopy(folder, path, file);
+    await writeCopy(parcel, folder.top, { ...file, path }, true);
+    folder.ledger.copied[file.path] = versionOf(file);
+    files.push({ path, status: isNew || clashes ? "added" : "modified", added: 0, removed: 0 });
+  }
+  const wasBack = new Set<string>();
+  for (const { checkout, sent, common } of plans) {
+    const { repo, path, entry } = checkout;
+    const { marks } = entry;
+    const tree = before[folder.ledger.checkouts.indexOf(entry)]!;
+    if ([marks.base, marks.returned, common].includes(tree)) wasBack.add(path);
+    // The user's side gets the user's own changes, and not those of the agent's that an apply has put beside them.
+    const own = await mergeTrees(repo, common, { tree: marks.base, label: "base" }, {
+      tree: sent.work,
+      label: "yours",
+    }, temp.next());
+    entry.marks = {
+      ...marks,
+      base: own.conflicts.length > 0 ? sent.work : own.tree,
+      common: { ...marks.common, [source]: sent.work },
+    };
+    await updateRefs(repo, keeping(folder.id, [entry.marks.base, sent.work]));
+    if (sent.head !== null) await fastForward(checkout, sent.head);
+    // A file that is held back is the user's alone, and the index may only now have an entry for it.
+    if (entry.heldBack?.length) entry.heldBack = (await holdBack(checkout, sent.work)).held;
+    // A copied file that git now tracks is an ordinary one.
+    for (const change of await treeChanges(repo, common, sent.work)) {
+      if (change.status === "A") delete folder.ledger.copied[under(path, toText(change.path))];
+    }
+  }
+  if (plans.some(({ common, sent }) => common !== sent.work)) folder.ledger.epoch = crypto.randomUUID();
+  folder.save();
+  const after = await folder.trees();
+  for (const [at, entry] of folder.ledger.checkouts.entries()) {
+    if (wasBack.has(entry.path)) entry.marks = { ...entry.marks, returned: after[at] };
+  }
+  folder.save();
+  return {
+    files,
+    conflicts,
+    settings: [...settings, ...untrusted ? work.copies.map(({ path }) => path).filter(isProjectSetting) : []],
+  };
+}
+
+/** The copies that differ from the session's. One `clashes` if that is not the version which was sent before. */
+async function changedCopies({ top, ledger: { copied } }: TrackedFolder, files: CopiedFile[]) {
+  const changed = [];
+  for (const file of files) {
+    const [sent, there] = [
+      Object.hasOwn(copied, file.path) ? copied[file.path] : null,
+      await versionAt(`${top}/${file.path}`),
+    ];
+    if (versionOf(file) === there || versionOf(file) === sent && there !== null) continue;
+    changed.push({ file, clashes: there !== null && there !== sent, isNew: there === null });
+  }
+  return changed;
+}
+
+/** Keeps a copied file out of the snapshots, and out of the agent's `git add`, before it is written. */
+function noteCopy(folder: TrackedFolder, path: string, file: CopiedFile): void {
+  if (Object.hasOwn(folder.ledger.copied, path)) return;
+  folder.ledger.copied[path] = versionOf(file);
+  folder.save();
+  const holder = folder.ledger.checkouts.findLast((checkout) =>
+    checkout.path === "" || isInside(path, checkout.path)
+  )!;
+  const line = ignoring([path.slice(holder.path.length).replace(/^\//, "")]);
+  Deno.writeTextFileSync(`${holder.gitDir}/${EXCLUDES}`, line, { append: true });
+}
+
+/** Moves the session's branch on to the user's later commit, unless the agent has committed or staged its own. */
+async function fastForward({ repo, entry }: TrackedCheckout, head: string): Promise<void> {
+  const old = await repo.commit("HEAD");
+  if (entry.plain || old === head || old !== null && !await repo.isAncestor(old, head)) return;
+  const staged = (await repo.attempt(["write-tree"])).stdout.trim();
+  const moved = staged === entry.sentIndex
+    ? await repo.attempt(["read-tree", "--reset", head])
+    : await repo.attempt(["read-tree", "-m", "-i", old ?? await repo.emptyTree(), head]);
+  if (moved.code !== 0) return;
+  await repo.run(["update-ref", "-m", "acpmux sync", "HEAD", head, old ?? ""]);
+  Object.assign(entry, {
+    sentHead: head,
+    sentIndex: undefined,
+    marks: { ...entry.marks, returnedHead: head },
+  });
+}

@@ -1,0 +1,340 @@
+/** A folder that acpmux made for a session: its files as trees, now and at each checkpoint. */
+import { Failure } from "../protocol/failure.ts";
+import type { Session } from "../protocol/shapes.ts";
+import type { Home } from "../system/home.ts";
+import { entryAt, isFolder, realPath } from "../system/paths.ts";
+import { TaskQueue } from "../system/task_queue.ts";
+import type { Git } from "../workspace/git.ts";
+import { gitDirsOf } from "../workspace/git_files.ts";
+import type { OwnedBy } from "../workspace/own_folder.ts";
+import { changedFiles, type Comparison } from "./changes.ts";
+import { type Checkout, leftOut } from "./checkouts.ts";
+import {
+  addCheckpoint,
+  type Checkpoint,
+  keeping,
+  type Ledger,
+  type LedgerCheckout,
+  ledgerFolder,
+  loadCheckpoints,
+  loadLedger,
+  makePlainGitDir,
+  saveLedger,
+  updateRefs,
+} from "./ledger.ts";
+import { naming, Repo, toText, under } from "./repo.ts";
+import { Snapshot, type SnapshotOptions } from "./snapshot.ts";
+
+/** A checkpoint holds up the next prompt, and doubles what it stores, so none is taken of more new bytes than this. */
+const MAX_CHECKPOINT_BYTES = 2 ** 30;
+
+/** One checkout of the folder, with what the ledger has of it. */
+export interface TrackedCheckout extends Checkout {
+  entry: LedgerCheckout;
+}
+
+type Totals = NonNullable<Session["changes"]>;
+
+/** A private index, and the state of the checkout's own when it was copied from that. */
+interface Follower {
+  snapshot: Snapshot;
+  stamp: string;
+  tree?: string;
+}
+
+/** Use it inside `exclusively`. */
+export class TrackedFolder {
+  /** The repositories in it that it does not track, and the files that git refuses, as of the last `trees`. */
+  nested: string[] = [];
+  refused: string[] = [];
+  readonly #lock = new TaskQueue();
+  readonly #followers = new Map<string, Follower>();
+  /** The trees that are known to have refs. */
+  readonly #kept = new Set<string>();
+  #last?: Checkpoint;
+  #totals?: { key: string; value: Totals };
+
+  private constructor(
+    readonly id: string,
+    private readonly folder: string,
+    readonly ledger: Ledger,
+    readonly git: Git,
+  ) {
+    this.#last = loadCheckpoints(folder).findLast(({ place }) => place !== null);
+  }
+
+  /** Opens a session's folder. A worktree or a scratch folder gets its ledger the first time. */
+  static async open(spec: OwnedBy, home: Home, git: Git): Promise<TrackedFolder> {
+    const folder = ledgerFolder(home, spec.id);
+    const ledger = loadLedger(folder) ??
+      { checkouts: await firstCheckouts(spec, folder, git), copied: {}, epoch: "", earlierTurns: 0 };
+    const tracked = new TrackedFolder(spec.id, folder, ledger, git);
+    if (!entryAt(`${folder}/ledger.json`)) tracked.save();
+    return tracked;
+  }
+
+  get top(): string {
+    return this.ledger.checkouts[0]!.top;
+  }
+
+  get checkouts(): TrackedCheckout[] {
+    return this.ledger.checkouts.map((entry) => ({
+      path: entry.path,
+      plain: entry.plain,
+      repo: new Repo(this.git, entry),
+      entry,
+    }));
+  }
+
+  /** Runs a task while no other uses the folder. */
+  exclusively<T>(task: () => Promise<T>): Promise<T> {
+    return this.#lock.run(task);
+  }
+
+  /** Stores the ledger, after a change to it. */
+  save(): void {
+    saveLedger(this.folder, this.ledger);
+    this.#followers.clear();
+  }
+
+  /** How a snapshot of one of its checkouts, or of a repository that the agent has made in it, is taken. */
+  optionsFor({ path, repo }: Checkout): SnapshotOptions {
+    const entry = this.ledger.checkouts.find(({ gitDir }) => gitDir === repo.gitDir);
+    const { copied } = this.ledger;
+    const skip = Object.keys(copied).length > 0
+      ? (file: string) => Object.hasOwn(copied, under(path, file))
+      : undefined;
+    return { skip, pinned: entry?.heldBack, keep: entry?.marks.base };
+  }
+
+  /** The files of each checkout as they are now. One that the agent has removed has none. */
+  async trees(limit?: number): Promise<string[]> {
+    if (!isFolder(this.top) || realPath(this.top) !== this.top) {
+      throw new Failure("cwd.unusable", `the session's folder ${this.top} is gone`, { cwd: this.top });
+    }
+    const [trees, nested, refused]: [string[], string[], string[]] = [[], [], []];
+    for (const [at, checkout] of this.checkouts.entries()) {
+      const { path, repo } = checkout;
+      if (realPath(repo.top) !== repo.top) {
+        trees.push(await repo.bare.emptyTree());
+        continue;
+      }
+      const follower = await this.#follow(checkout, at, limit);
+      trees.push(follower.tree!);
+      nested.push(...follower.snapshot.nested.map((inner) => under(path, inner)));
+      refused.push(...follower.snapshot.refused.map((file) => under(path, file)));
+    }
+    this.nested = nested.filter((inner) => !this.ledger.checkouts.some(({ path }) => path === inner));
+    this.refused = refused;
+    await this.keep(trees);
+    return trees;
+  }
+
+  /** What the last `trees` has left out. */
+  get warnings(): string[] {
+    return [
+      ...leftOut(this.nested, "repositories that were made in the session's folder"),
+      ...leftOut(this.refused, "files whose names git refuses"),
+    ];
+  }
+
+  /** Keeps a tree of each checkout from git's garbage collection. */
+  async keep(trees: string[]): Promise<void> {
+    for (const [at, { repo, path }] of this.checkouts.entries()) {
+      const key = `${trees[at]} ${path}`;
+      if (this.#kept.has(key)) continue;
+      await updateRefs(repo.bare, keeping(this.id, [trees[at]]));
+      this.#kept.add(key);
+    }
+  }
+
+  /** Takes the checkpoint before or after a turn. Returns the trees. @throws After noting that there is none. */
+  async checkpoint(turn: number, edge: "before" | "after"): Promise<string[]> {
+    let trees: string[] | null = null;
+    try {
+      return trees = await this.trees(MAX_CHECKPOINT_BYTES);
+    } finally {
+      const checkpoint = this.#describe(2 * turn - Number(edge === "before"), trees);
+      if (String(trees) !== String(this.#last?.trees) || checkpoint.epoch !== this.#last?.epoch) {
+        addCheckpoint(this.folder, checkpoint);
+        this.#last = checkpoint;
+      }
+    }
+  }
+
+  /** Saves trees that are about to be replaced, and returns the number of their checkpoint. */
+  async saveCheckpoint(trees: string[]): Promise<number> {
+    await this.keep(trees);
+    addCheckpoint(this.folder, this.#describe(null, trees));
+    return loadCheckpoints(this.folder).length;
+  }
+
+  /** The checkpoint with this number, or the one before or after a turn. */
+  checkpointAt(where: number | { turn: number; edge: "before" | "after" }): Checkpoint & { trees: string[] } {
+    const all = loadCheckpoints(this.folder);
+    const missing = (why: string) => new Failure("checkpoint.not_found", why);
+    if (typeof where === "number") {
+      const found = all[where - 1];
+      if (!found?.trees) throw missing(`there is no checkpoint ${where}`);
+      return { ...found, trees: found.trees };
+    }
+    const { turn, edge } = where;
+    if (turn <= this.ledger.earlierTurns) {
+      throw missing(`turn ${turn} was before the session came here, and its checkpoints stayed behind`);
+    }
+    const found = all.findLast(({ place }) =>
+      place !== null && place <= 2 * turn - Number(edge === "before")
+    );
+    // A scratch folder has no checkpoint for as long as it is empty.
+    const [first] = this.ledger.checkouts;
+    const empty = { place: 0, trees: [EMPTY_TREE], epoch: "", marks: [emptyMarks()] };
+    const checkpoint = found ?? (first?.plain ? empty : undefined);
+    if (!checkpoint?.trees) throw missing(`no checkpoint could be taken ${edge} turn ${turn}`);
+    return { ...checkpoint, trees: checkpoint.trees };
+  }
+
+  /** Each checkout, from one list of trees to another. By default it is from the user's own side. */
+  compare(to: string[], from = this.ledger.checkouts.map(({ marks }) => marks.base)): Comparison[] {
+    return this.checkouts.map(({ repo, path }, at) => ({
+      repo: realPath(repo.top) === repo.top ? repo : repo.bare,
+      path,
+      from: from[at]!,
+      to: to[at]!,
+    }));
+  }
+
+  /** How much these trees differ from the user's own side. */
+  async totals(trees: string[]): Promise<Totals> {
+    const comparisons = this.compare(trees);
+    const key = String(comparisons.map(({ from, to }) => from + to));
+    if (this.#totals?.key !== key) {
+      const files = await changedFiles(comparisons);
+      const sum = (lines: "added" | "removed") => files.reduce((sum, file) => sum + file[lines], 0);
+      this.#totals = { key, value: { files: files.length, added: sum("added"), removed: sum("removed") } };
+    }
+    return this.#totals.value;
+  }
+
+  /** Notes that these files are safe elsewhere, and with `mergedInto` that that checkout now has them. */
+  async noteReturned(
+    returned: { path: string; work: string; head: string | null }[],
+    mergedInto?: string,
+  ): Promise<void> {
+    for (const { repo, path, entry } of this.checkouts) {
+      const { work, head = null } = returned.find((checkout) => checkout.path === path) ?? {};
+      if (work === undefined) continue;
+      const types = await repo.bare.typesOf([work, head]);
+      // The folder of a move may have had a repository that the agent made in it.
+      if (types.get(work) !== "tree" || head !== null && types.get(head) !== "commit") continue;
+      await updateRefs(repo.bare, keeping(this.id, [work]));
+      const common = { ...entry.marks.common, ...mergedInto && { [mergedInto]: work } };
+      entry.marks = { ...entry.marks, common, returned: work, returnedHead: head };
+    }
+    saveLedger(this.folder, this.ledger);
+  }
+
+  /** What of its work has not come back, in a few words; null when all has. */
+  async unreturned(): Promise<string | null> {
+    const trees = isFolder(this.top) ? await this.trees() : [];
+    for (const [at, { repo, entry: { marks, plain } }] of this.checkouts.entries()) {
+      const tree = trees[at] ?? marks.base;
+      if (![marks.returned, marks.base, ...Object.values(marks.common)].includes(tree)) {
+        const files = await changedFiles([{
+          repo: repo.bare,
+          path: this.checkouts[at]!.path,
+          from: marks.returned ?? marks.base,
+          to: tree,
+        }]);
+        return `its changes to ${naming(files.map(({ path }) => path), 3)} have not come back`;
+      }
+      const head = plain || !entryAt(repo.gitDir) ? null : await repo.withoutFiles.commit("HEAD");
+      const { returnedHead } = marks;
+      if (head !== null && !(returnedHead !== null && await repo.bare.isAncestor(head, returnedHead))) {
+        return "its commits have not come back";
+      }
+    }
+    const others = trees.length > 0 ? [...this.nested, ...this.refused] : [];
+    return others.length > 0 ? `it has ${naming(others, 3)}, which apply cannot bring back` : null;
+  }
+
+  #describe(place: number | null, trees: string[] | null): Checkpoint {
+    const { epoch, checkouts } = this.ledger;
+    return { place, trees, epoch, marks: checkouts.map(({ marks }) => marks) };
+  }
+
+  /** Brings a checkout's private index up to date. It begins again whenever git's view of the files may have changed. */
+  async #follow(checkout: TrackedCheckout, at: number, limit?: number): Promise<Follower> {
+    const { path, repo } = checkout;
+    const own = entryAt(`${repo.gitDir}/index`);
+    const stamp = `${own?.ino} ${own?.size} ${own?.mtime?.getTime()}`;
+    const known = this.#followers.get(path);
+    const reused = known?.stamp === stamp ? known : undefined;
+    // One that fails half way is not used again.
+    this.#followers.delete(path);
+    const follower = reused ??
+      {
+        stamp,
+        snapshot: await Snapshot.ofIndex(repo, `${this.folder}/index-${at}`, this.optionsFor(checkout)),
+      };
+    const changed = await follower.snapshot.update(limit);
+    if (reused && changed.some((file) => /(^|\/)\.gitignore$/.test(file))) {
+      return await this.#follow(checkout, at, limit);
+    }
+    if (!reused || changed.length > 0) follower.tree = await follower.snapshot.tree();
+    this.#followers.set(path, follower);
+    return follower;
+  }
+}
+
+/** The tree with nothing in it, in a repository that uses SHA-1. */
+const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const emptyMarks = () => ({ base: EMPTY_TREE, common: {}, returnedHead: null });
+
+async function firstCheckouts(
+  { cwd, worktree, copy }: OwnedBy,
+  folder: string,
+  git: Git,
+): Promise<LedgerCheckout[]> {
+  if (copy) {
+    throw new Failure(
+      "checkpoint.not_found",
+      `${folder}, which has the record of the session's files, is gone`,
+    );
+  }
+  if (!worktree) {
+    return [{ ...makePlainGitDir(folder, cwd), path: "", plain: true, sentHead: null, marks: emptyMarks() }];
+  }
+  const found: LedgerCheckout[] = [];
+  const waiting = [{ path: "", commit: worktree.base }];
+  for (const { path, commit } of waiting) {
+    const top = path === "" ? worktree.path : `${worktree.path}/${path}`;
+    const dirs = realPath(top) === top ? gitDirsOf(top) : null;
+    if (!dirs && path === "") {
+      throw new Failure("cwd.unusable", `${top} is no longer a worktree`, { cwd: top });
+    }
+    if (!dirs) continue;
+    const repo = new Repo(git, { top, ...dirs });
+    // The first release did not note the commit, but the branch's reflog begins with it.
+    const sentHead = commit ??
+      (await repo.lines(["rev-list", "-g", `refs/heads/${worktree.branch}`])).at(-1) ??
+      await repo.run(["rev-parse", "HEAD"]);
+    const base = await repo.attempt(["rev-parse", "-q", "--verify", `${sentHead}^{tree}`]);
+    if (base.code !== 0 && path !== "") continue;
+    found.push({
+      top,
+      ...dirs,
+      path,
+      sentHead,
+      marks: { base: base.stdout.trim(), common: {}, returnedHead: sentHead },
+    });
+    if (!entryAt(`${top}/.gitmodules`)) continue;
+    for (
+      const [, id, inner] of (await repo.run(["ls-tree", "-r", "-z", sentHead])).matchAll(
+        /(?:^|\0)160000 commit (\w+)\t([^\0]+)/g,
+      )
+    ) {
+      waiting.push({ path: under(path, toText(inner!)), commit: id! });
+    }
+  }
+  return found;
+}

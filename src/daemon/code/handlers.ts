@@ -1,0 +1,89 @@
+/** The methods that carry code. This and all that it imports is loaded when one of them is first called. */
+import { loginEnvironment } from "../../agents/environment.ts";
+import { havesFor } from "../../code/projects.ts";
+import { type Api, SCHEMAS } from "../../protocol/methods.ts";
+import type { CODE_METHODS } from "../../protocol/methods/code.ts";
+import { parseParams } from "../../protocol/shapes.ts";
+import { removeIfPresent } from "../../system/files.ts";
+import { userEnvironment } from "../../system/self.ts";
+import { entriesIn } from "../../system/strict_paths.ts";
+import { within } from "../../system/waiting.ts";
+import { Git } from "../../workspace/git.ts";
+import { judgeAhead } from "../methods/start.ts";
+import type { Handlers, RoutingRequest, Services } from "../services.ts";
+import { exportArchive, importArchive } from "./archives.ts";
+import { moveLand } from "./arrival.ts";
+import { moveOffer, movePack, moveSettle } from "./departure.ts";
+import { move, resumeMoves } from "./moving.ts";
+import { dropParcel, readChunk, writeChunk } from "./parcels.ts";
+import { pruneCode } from "./prune.ts";
+import { apply, pull } from "./receiving.ts";
+import { stage, sync } from "./sending.ts";
+import { codeMerge, codePack, codeReturned, codeState, diff, undo } from "./session_files.ts";
+import { removeUnclaimed } from "./staged_start.ts";
+import { Progress } from "./transfer.ts";
+
+export { prune } from "./prune.ts";
+export { sendWork } from "./sending.ts";
+
+/** How long a daemon's start waits for its moves, so that a session which stays here takes the first prompt. */
+const RESUME_WAIT_MS = 300;
+
+export const CODE_HANDLERS: Handlers<keyof typeof CODE_METHODS, RoutingRequest> = {
+  diff,
+  undo,
+  apply,
+  pull,
+  sync,
+  move,
+  export: exportArchive,
+  import: importArchive,
+  stage: (params, request) => stage(params, request).then(() => ({})),
+  progress: ({ id }) => Progress.of(id),
+
+  parcel_write(params, request) {
+    writeChunk(params, request);
+    return {};
+  },
+  parcel_read: (params, request) => ({ data: readChunk(params, request) }),
+  parcel_drop({ id }, { home }) {
+    dropParcel(home, id);
+    return {};
+  },
+
+  async code_prepare({ start, offers, relay }, request) {
+    const exists = start && await judgeAhead(parseParams(SCHEMAS.start.params, { ...start, relay }), request);
+    const hasProjects = offers.length > 0 && entriesIn(request.home.projects).length > 0;
+    // Looking into our own repositories takes no filter, so it needs no login shell.
+    return {
+      exists,
+      haves: hasProjects ? await havesFor(new Git(userEnvironment()), request.home, offers) : [],
+    };
+  },
+  code_state: codeState,
+  code_pack: codePack,
+  code_returned: codeReturned,
+  code_merge: codeMerge,
+  code_prune: pruneCode,
+
+  move_offer: moveOffer,
+  move_pack: movePack,
+  move_settle: moveSettle,
+  move_land: moveLand,
+};
+
+/** Clears away the transfers of a daemon that was killed, and goes on with its moves. */
+export async function recover(services: Services, call: Api): Promise<void> {
+  const { home, sessions, log } = services;
+  for (const { name } of entriesIn(home.transfers)) {
+    const id = /^making-(.*)/.exec(name)?.[1];
+    if (id !== undefined && !sessions.withId(id)) {
+      await removeUnclaimed(new Git(await loginEnvironment()), home, id);
+    }
+    removeIfPresent(`${home.transfers}/${name}`);
+  }
+  await within(
+    RESUME_WAIT_MS,
+    resumeMoves(services, call).catch((error) => log(`cannot finish a move: ${error}`)),
+  );
+}
