@@ -43,9 +43,10 @@ export function keyOf(...parts: unknown[]): string {
 }
 
 /** The key by which a session knows this checkout. */
-export function checkoutKeyOf({ top }: Repo): string {
-  // Not the host name, which on a laptop changes with the network.
-  return keyOf(top, entryIfAny(`${top}/.git`)?.ino);
+export function checkoutKeyOf({ gitDir }: Repo): string {
+  // Not the host name, which on a laptop changes with the network, nor if it can be helped the path.
+  const { ino, birthtime } = Deno.statSync(gitDir);
+  return keyOf(ino, birthtime?.getTime() || gitDir);
 }
 
 /** The checkout that a folder is in, and the folder's path in it. */
@@ -70,7 +71,7 @@ export async function repoAt(
 }
 
 /** @throws {Failure} When a merge or the like is under way, whose state could not go along or be merged with. */
-function checkSettled({ top, gitDir }: Repo, { unmerged }: Snapshot): void {
+export function checkSettled({ top, gitDir }: Repo, unmerged: boolean): void {
   const operation = OPERATIONS.find(([file]) => entryIfAny(`${gitDir}/${file}`))?.[1];
   if (!operation && !unmerged) return;
   const git = (...args: string[]) => shellJoin(["git", "-C", top, ...args]);
@@ -110,7 +111,7 @@ export async function takeCheckouts(
       Snapshot.ofIndex(writer, how.temp.next(), how.optionsFor?.(checkout)),
       repo.commit("HEAD"),
     ]);
-    if (!how.filesOnly) checkSettled(repo, snapshot);
+    if (!how.filesOnly) checkSettled(repo, snapshot.unmerged);
     const index = how.filesOnly ? "" : await snapshot.tree();
     await snapshot.update();
     taken.push({ ...checkout, snapshot, head, index, work: await snapshot.tree() });

@@ -139,7 +139,12 @@ function unsafe(path: string, why: string): Failure {
   return new Failure("code.unsafe", `the copied file ${path} ${why}, so it was not written`);
 }
 
-/** The lines with which git ignores exactly these paths. */
-export function ignoring(paths: string[]): string {
-  return paths.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?")}\n`).join("");
+/** The lines with which the checkout at `prefix` ignores exactly those of these files that are in it. */
+export function ignoring(prefix: string, files: CopiedFile[]): string {
+  const own = files.map(({ path }) => `/${path}`).filter((path) => isInside(path, `/${prefix}`));
+  return own.map((path) =>
+    `${
+      path.slice(prefix === "" ? 0 : prefix.length + 1).replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?")
+    }\n`
+  ).join("");
 }

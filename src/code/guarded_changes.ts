@@ -3,19 +3,27 @@ import type { Environment } from "../agents/environment.ts";
 import { isProjectSetting } from "../agents/project_settings.ts";
 import { ProtectedFiles } from "../workspace/protected_files.ts";
 import type { TreeChange } from "./changes.ts";
-import { nulEnded, type Repo, toText, under } from "./repo.ts";
-import { eachInTurn } from "./snapshot.ts";
+import { ignoredNow, ignoredUnder } from "./ignore_rules.ts";
+import { toText, under } from "./repo.ts";
+import { eachInTurn, type Snapshot } from "./snapshot.ts";
 
 /** An attribute that has git run one of the user's programs on a file, or an LFS pointer that could stand for one. */
 const NAMES_A_PROGRAM = /(^|\s)(filter|merge|diff)=|^oid sha256:/m;
 
-/** The paths, from the folder's `top`, of the hooks, agents' settings and ignored files among a checkout's changes. */
+/** What a merge would do to the checkout at `prefix`. */
+export interface Proposed {
+  snapshot: Snapshot;
+  prefix: string;
+  tree: string;
+  changes: TreeChange[];
+}
+
+/** The paths, from the folder's `top`, of the hooks, agents' settings and ignored files among the changes. */
 export async function guardedChanges(
-  repo: Repo,
-  prefix: string,
+  { snapshot: { repo, submodules }, prefix, tree, changes }: Proposed,
   top: string,
-  changes: TreeChange[],
   env: Environment,
+  spare: string,
 ): Promise<string[]> {
   const files = new ProtectedFiles(top, env);
   const guarded = new Set<string>();
@@ -28,13 +36,10 @@ export async function guardedChanges(
   for (const { path, id, status } of changes.filter(({ path }) => /(^|\/)\.gitattributes$/i.test(path))) {
     if (status !== "D" && NAMES_A_PROGRAM.test(await repo.run(["cat-file", "-p", id]))) guarded.add(path);
   }
-  // The checkout's own index decides, since ours may have taken in ignored files. `./` keeps a name from being a pathspec.
-  const own = repo.at(repo);
-  const input = nulEnded(changes.map(({ path }) => `./${path}`));
-  const ignored = changes.length > 0
-    ? (await own.attempt(["check-ignore", "-z", "--stdin"], { input })).stdout
-    : "";
-  for (const raw of ignored.split("\0").slice(0, -1)) guarded.add(raw.slice(2));
+  const pathsOf = (changes: TreeChange[]) => changes.map(({ path }) => path);
+  const added = pathsOf(changes.filter(({ status }) => status === "A"));
+  for (const raw of await ignoredNow(repo, pathsOf(changes), submodules)) guarded.add(raw);
+  for (const raw of await ignoredUnder(repo, tree, added, spare)) guarded.add(raw);
   return [...guarded].map((raw) => under(prefix, toText(raw))).sort();
 }
 

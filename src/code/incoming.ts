@@ -38,8 +38,6 @@ export interface Recipient {
   home: Home;
   /** Why the hooks and settings in the files are not to be obeyed, if they are not. */
   distrust?: string;
-  /** Its work so far is safe with another session. */
-  isFork?: boolean;
 }
 
 /** A copy that has been made. */
@@ -80,11 +78,11 @@ export async function makeCopy(parcel: Parcel, work: SentWork, recipient: Recipi
       ? makePlainGitDir(folder, top)
       : { top: place, gitDir: `${store.gitDir}/worktrees/${id}-${at}`, commonDir: store.gitDir };
     const marks = sent.marks ?? { base: sent.work, common: {}, returnedHead: head };
-    if (recipient.isFork) Object.assign(marks, { returned: sent.work, returnedHead: head });
     const checkout: LedgerCheckout = {
       ...dirs,
       path,
       plain: sent.plain,
+      known: sent.known,
       sentHead: head,
       sentIndex: index,
       marks,
@@ -112,10 +110,7 @@ export async function makeCopy(parcel: Parcel, work: SentWork, recipient: Recipi
       saveLedger(folder, ledger);
       const branch = checkout.branch && head ? [`create refs/heads/${checkout.branch} ${head}`] : [];
       await updateRefs(store, [...trees, ...branch, ...rememberSent(head, sent.work)]);
-      const own = copies.flatMap((file) =>
-        path === "" || isInside(file.path, path) ? [file.path.slice(path.length).replace(/^\//, "")] : []
-      );
-      addWorktree(repo, checkout, sent, ignoring(own));
+      addWorktree(repo, checkout, sent, ignoring(path, copies));
     });
     await repo.run(["read-tree", "--reset", "-u", sent.work]);
     if (sent.plain) Deno.removeSync(`${dirs.gitDir}/index`);

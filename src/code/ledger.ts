@@ -11,6 +11,10 @@ export interface LedgerCheckout extends RepoPlace {
   plain?: boolean;
   /** The branch that was made for it in its project's repository. */
   branch?: string;
+  /** The commits by which the user's checkouts of this project are known, where it was sent. */
+  known?: string[];
+  /** The commits that have come back, besides the last. */
+  returnedHeads?: string[];
   /** The user's commit and index that it was last given. */
   sentHead: string | null;
   sentIndex?: string;

@@ -42,6 +42,8 @@ const sentCheckout = z.object({
   /** The trees of its index and of its files. */
   index: objectId,
   work: objectId,
+  /** The commits by which the user's checkouts of this project are known. They need not be in the pack. */
+  known: c.objectIds,
   /** The commits whose parents are left out. */
   shallow: z.array(objectId).max(100_000),
   ...objects,

@@ -1,7 +1,6 @@
 /** Merging the user's later changes into a session's folder. */
 import { isProjectSetting, mustBeHeldBack } from "../agents/project_settings.ts";
 import type { ChangedFile } from "../protocol/code_shapes.ts";
-import { isInside } from "../system/paths.ts";
 import { changedFiles, treeChanges } from "./changes.ts";
 import { ignoring, versionAt, versionOf, writeCopy } from "./copied_files.ts";
 import { holdBack } from "./held_back.ts";
@@ -68,10 +67,11 @@ export async function mergeIn(
   );
   const before = await folder.trees();
   if (files.length + copies.length > 0) await beforeWriting();
-  const settings = await rewrite(plans, untrusted && files.length + copies.length > 0);
-  for (const { file, clashes, isNew } of copies) {
-    const path = clashes ? `${file.path}~yours` : file.path;
-    noteCopy(folder, path, file);
+  const settings = await rewrite(plans, folder.cwd, untrusted && files.length + copies.length > 0);
+  const placeOf = ({ file, clashes }: typeof copies[number]) => clashes ? `${file.path}~yours` : file.path;
+  noteCopies(folder, copies.map((copy) => ({ ...copy.file, path: placeOf(copy) })));
+  for (const copy of copies) {
+    const [{ file, clashes, isNew }, path] = [copy, placeOf(copy)];
     await writeCopy(parcel, folder.top, { ...file, path }, true);
     folder.ledger.copied[file.path] = versionOf(file);
     files.push({ path, status: isNew || clashes ? "added" : "modified", added: 0, removed: 0 });
@@ -129,16 +129,16 @@ async function changedCopies({ top, ledger: { copied } }: TrackedFolder, files: 
   return changed;
 }
 
-/** Keeps a copied file out of the snapshots, and out of the agent's `git add`, before it is written. */
-function noteCopy(folder: TrackedFolder, path: string, file: CopiedFile): void {
-  if (Object.hasOwn(folder.ledger.copied, path)) return;
-  folder.ledger.copied[path] = versionOf(file);
+/** Keeps copied files out of the snapshots, and out of the agent's `git add`, before they are written. */
+function noteCopies(folder: TrackedFolder, files: CopiedFile[]): void {
+  const { copied, checkouts } = folder.ledger;
+  const added = files.filter(({ path }) => !Object.hasOwn(copied, path));
+  if (added.length === 0) return;
+  for (const file of added) copied[file.path] = versionOf(file);
   folder.save();
-  const holder = folder.ledger.checkouts.findLast((checkout) =>
-    checkout.path === "" || isInside(path, checkout.path)
-  )!;
-  const line = ignoring([path.slice(holder.path.length).replace(/^\//, "")]);
-  Deno.writeTextFileSync(`${holder.gitDir}/${EXCLUDES}`, line, { append: true });
+  for (const { path, gitDir } of checkouts) {
+    Deno.writeTextFileSync(`${gitDir}/${EXCLUDES}`, ignoring(path, added), { append: true });
+  }
 }
 
 /** Moves the session's branch on to the user's later commit, unless the agent has committed or staged its own. */

@@ -4,6 +4,7 @@ import { absolute, expandHome } from "../system/paths.ts";
 import { readIfPresent } from "../system/files.ts";
 import { smallFileText } from "../system/strict_paths.ts";
 import { type Checkout, keyOf, type Taken } from "./checkouts.ts";
+import type { LedgerCheckout } from "./ledger.ts";
 import { gitSettings, type Marks, type SentCheckout } from "./manifest.ts";
 import { packObjects, withShallow } from "./packs.ts";
 import type { ParcelWriter } from "./parcel.ts";
@@ -16,9 +17,17 @@ const RECENT_COMMITS = 200;
 /** A checkout's history as it is sent. */
 interface History {
   project: string;
+  first?: string;
   /** The commits whose parents are left out, and the latest ones. */
   shallow: string[];
   recent: string[];
+}
+
+/** How much of a history is sent. */
+export interface Reach {
+  depth?: number;
+  /** For a folder that acpmux made: what is known of a checkout in it, unless the agent has made that. */
+  entryOf?(checkout: Checkout): LedgerCheckout | undefined;
 }
 
 /** The latest commits of `head`. */
@@ -27,7 +36,7 @@ export async function recentCommits(repo: Repo, head: string | null): Promise<st
 }
 
 /** The commit that a project began with, as far as this repository knows. */
-export function firstCommit(repo: Repo, head: string): Promise<string> {
+function firstCommit(repo: Repo, head: string): Promise<string> {
   return repo.run(["rev-list", "--first-parent", "--max-parents=0", head]);
 }
 
@@ -36,46 +45,62 @@ export function shallowCommits({ commonDir }: Repo): string[] {
   return (readIfPresent(`${commonDir}/shallow`) ?? "").split("\n").filter(Boolean);
 }
 
+/** The commits by which a project is known in another checkout of it. */
+export async function marksOfProject(repo: Repo, head: string | null): Promise<string[]> {
+  return head === null ? [] : [...new Set([head, await firstCommit(repo, head)])];
+}
+
 /** Histories that are cut in different ways get repositories of their own, since git marks a cut for a whole one. */
-async function historyOf({ repo, plain }: Checkout, head: string | null, depth?: number): Promise<History> {
+async function historyOf(
+  checkout: Checkout,
+  head: string | null,
+  { depth, entryOf }: Reach,
+): Promise<History> {
+  const { repo, plain } = checkout;
   if (head === null) {
     return { project: keyOf(plain, repo.commonDir, Deno.hostname()), shallow: [], recent: [] };
   }
-  const [first, recent, latest] = await Promise.all([
+  const [first, recent, cut] = await Promise.all([
     firstCommit(repo, head),
     recentCommits(repo, head),
     depth === undefined
       ? []
-      : repo.lines(["rev-list", "--parents", "--topo-order", `--max-count=${depth}`, head]),
+      : cutAt(repo, head, depth, entryOf ? entryOf(checkout)?.marks.returnedHead ?? null : head),
   ]);
-  const commits = latest.map((line) => line.split(" "));
-  const sent = new Set(commits.map(([id]) => id));
-  const cut = commits.filter((ids) => ids.some((id) => !sent.has(id))).map(([id]) => id!);
   const own = shallowCommits(repo);
   const shallow = [...own, ...cut];
   const project = shallow.length === 0
     ? keyOf(first)
     : `${keyOf(first, own, cut.length > 0 && depth)}-shallow`;
-  return { project, shallow, recent };
+  return { project, first, shallow, recent };
+}
+
+/** Where a history is cut to `depth` commits. Those that are not behind `safe` exist nowhere else, and come on top. */
+async function cutAt(repo: Repo, head: string, depth: number, safe: string | null): Promise<string[]> {
+  const base = safe && (await repo.attempt(["merge-base", safe, head])).stdout.trim();
+  if (!base) return [];
+  const list = (...args: string[]) => repo.lines(["rev-list", "--parents", "--topo-order", ...args]);
+  const commits = [...await list(head, `^${base}`), ...await list(`--max-count=${depth}`, base)].map((line) =>
+    line.split(" ")
+  );
+  const sent = new Set(commits.map(([id]) => id));
+  return commits.filter((ids) => ids.some((id) => !sent.has(id))).map(([id]) => id!);
 }
 
 /** What a receiver needs to say which objects it has. */
-export async function offersOf(checkouts: Checkout[], depth?: number): Promise<Offers> {
+export async function offersOf(checkouts: Checkout[], reach: Reach = {}): Promise<Offers> {
   const offers: Offers = [];
   for (const checkout of checkouts) {
-    const { project, recent } = await historyOf(checkout, await checkout.repo.commit("HEAD"), depth);
+    const { project, recent } = await historyOf(checkout, await checkout.repo.commit("HEAD"), reach);
     offers.push({ path: checkout.path, project, recent });
   }
   return offers;
 }
 
 /** What is sent of some checkouts. */
-export interface Sending {
+export interface Sending extends Reach {
   haves: Haves;
-  depth?: number;
   temp: TemporaryFolder;
-  /** What a session's checkout shares with its user's, where that goes along. */
-  marksOf?(checkout: Taken): Promise<Marks | undefined>;
   /** For a receiver that has the history already: the commit to send, if any, and where its history is cut. */
   update?(checkout: Taken): Promise<{ head: string | null; shallow: string[] }>;
 }
@@ -84,19 +109,20 @@ export interface Sending {
 export async function packCheckouts(
   writer: ParcelWriter,
   taken: Taken[],
-  { haves, depth, temp, marksOf, update }: Sending,
+  { haves, temp, update, ...reach }: Sending,
 ): Promise<{ checkouts: SentCheckout[]; warnings: string[] }> {
   const checkouts: SentCheckout[] = [];
   const [pointers, filtered]: [string[], string[]] = [[], []];
   for (const checkout of taken) {
     const { path, repo, plain, index, work, snapshot } = checkout;
-    const [history, updating, marks, settings, converted] = await Promise.all([
-      historyOf(checkout, update ? null : checkout.head, depth),
+    const [history, updating, shared, settings, converted] = await Promise.all([
+      historyOf(checkout, update ? null : checkout.head, reach),
       update?.(checkout),
-      marksOf?.(checkout),
+      reach.entryOf && sharedWithUser(repo, reach.entryOf(checkout)),
       settingsOf(repo),
       filteredFiles(snapshot.repo),
     ]);
+    const { marks, known = history.first ? [checkout.head!, history.first!] : [] } = shared ?? {};
     const head = updating ? updating.head : checkout.head;
     const cut = updating ? [...shallowCommits(repo), ...updating.shallow] : history.shallow;
     const marked = marks ? [marks.base, marks.returned, ...Object.values(marks.common)] : [];
@@ -108,7 +134,20 @@ export async function packCheckouts(
     });
     const { project, shallow } = history;
     const { pack, lfs } = packed;
-    checkouts.push({ path, project, plain, head, index, work, shallow, pack, lfs, marks, ...settings });
+    checkouts.push({
+      path,
+      project,
+      plain,
+      head,
+      index,
+      work,
+      known,
+      shallow,
+      pack,
+      lfs,
+      marks,
+      ...settings,
+    });
     pointers.push(...packed.pointers.map((file) => under(path, file)));
     filtered.push(...converted.map((file) => under(path, file)));
   }
@@ -119,6 +158,15 @@ export async function packCheckouts(
       : [],
   ];
   return { checkouts, warnings };
+}
+
+/** What a session's checkout shares with its user's. In a repository that the agent has made, all is the agent's. */
+async function sharedWithUser(
+  repo: Repo,
+  entry?: LedgerCheckout,
+): Promise<{ marks?: Marks; known?: string[] }> {
+  if (!entry) return { marks: { base: await repo.emptyTree(), common: {}, returnedHead: null }, known: [] };
+  return { marks: entry.marks, known: entry.known ?? await marksOfProject(repo, entry.sentHead) };
 }
 
 /** The files that a filter other than LFS converts. */

@@ -26,6 +26,7 @@ const SETTINGS = [
   "core.protectHFS=true",
   "core.protectNTFS=true",
   "core.bigFileThreshold=32m",
+  "pack.compression=1",
   "submodule.recurse=false",
   "checkout.workers=0",
   "gc.auto=0",

@@ -10,6 +10,9 @@ import { gitFailure, naming, nulEnded, type RawPath, type Repo, toText } from ".
 /** How many paths are looked at on the disk before other work gets a turn. */
 const PATHS_AT_ONCE = 500;
 
+/** git rewrites the whole index for a file that changed in the same second, and would each time until that is over. */
+const REFRESH_MS = 1000;
+
 /** The entries of `ls-files -v --stage` that are submodules, in conflict, or not watched for changes. */
 const UNUSUAL = /(?:^|\0)(?!H 1[02])(\S) (\d+) \w+ (\d)\t([^\0]+)/g;
 
@@ -18,8 +21,8 @@ export interface SnapshotOptions {
   skip?(path: string): boolean;
   /** Files that count as there while they are not on the disk. */
   pinned?: Entry[];
-  /** A tree whose files count even if they are ignored. */
-  keep?: string;
+  /** The trees whose files count even if they are ignored. */
+  keep?: string[];
 }
 
 /** A file in a tree or an index. */
@@ -49,6 +52,7 @@ export class Snapshot {
   /** The submodules in that index, checked out or not. */
   readonly submodules: string[] = [];
   #updated = false;
+  #refreshedAt = -Infinity;
   #maxBytes = MAX_TRANSFER_BYTES;
 
   private constructor(checkout: Repo, file: string, private readonly options: SnapshotOptions) {
@@ -78,19 +82,22 @@ export class Snapshot {
   async update(maxBytes = MAX_TRANSFER_BYTES): Promise<RawPath[]> {
     this.#maxBytes = maxBytes;
     if (this.#updated) return await this.#followFiles();
-    const { pinned = [], keep } = this.options;
+    const { pinned = [], keep = [] } = this.options;
     const absent = pinned.filter(({ path }) => !entryAt(`${this.repo.top}/${toText(path)}`));
     await setEntries(this.repo, absent);
     await this.#change(["--skip-worktree"], absent.map(({ path }) => path));
     const changed = await this.#followFiles();
-    if (keep) await this.addThoseIn(keep);
+    for (const tree of new Set(keep)) await this.addThoseIn(tree);
     this.#updated = true;
     return changed;
   }
 
   async #followFiles(): Promise<RawPath[]> {
     const status = ["status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all"];
-    const changed = (await this.repo.entries(status)).filter((entry) => entry[1] !== " ");
+    const refreshes = performance.now() - this.#refreshedAt > REFRESH_MS;
+    if (refreshes) this.#refreshedAt = performance.now();
+    const repo = this.repo.with({ GIT_OPTIONAL_LOCKS: refreshes ? "1" : "0" });
+    const changed = (await repo.entries(status)).filter((entry) => entry[1] !== " ");
     const pathsWhere = (test: (entry: RawPath) => boolean) =>
       changed.filter(test).map((entry) => entry.slice(3));
     this.nested = [

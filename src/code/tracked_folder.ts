@@ -23,6 +23,8 @@ import {
   updateRefs,
 } from "./ledger.ts";
 import { naming, Repo, toText, under } from "./repo.ts";
+import { versionAt } from "./copied_files.ts";
+import { sideWorkOf } from "./side_work.ts";
 import { Snapshot, type SnapshotOptions } from "./snapshot.ts";
 
 /** A checkpoint holds up the next prompt, and doubles what it stores, so none is taken of more new bytes than this. */
@@ -32,6 +34,8 @@ const MAX_CHECKPOINT_BYTES = 2 ** 30;
 export interface TrackedCheckout extends Checkout {
   entry: LedgerCheckout;
 }
+
+const MAX_RETURNED_HEADS = 100;
 
 type Totals = NonNullable<Session["changes"]>;
 
@@ -56,6 +60,8 @@ export class TrackedFolder {
 
   private constructor(
     readonly id: string,
+    /** The folder in it that the agent runs in. */
+    readonly cwd: string,
     private readonly folder: string,
     readonly ledger: Ledger,
     readonly git: Git,
@@ -68,7 +74,7 @@ export class TrackedFolder {
     const folder = ledgerFolder(home, spec.id);
     const ledger = loadLedger(folder) ??
       { checkouts: await firstCheckouts(spec, folder, git), copied: {}, epoch: "", earlierTurns: 0 };
-    const tracked = new TrackedFolder(spec.id, folder, ledger, git);
+    const tracked = new TrackedFolder(spec.id, spec.cwd, folder, ledger, git);
     if (!entryAt(`${folder}/ledger.json`)) tracked.save();
     return tracked;
   }
@@ -97,18 +103,33 @@ export class TrackedFolder {
     this.#followers.clear();
   }
 
+  /** What the ledger has of a checkout; nothing of a repository that the agent has made. */
+  readonly entryOf = ({ repo }: Checkout): LedgerCheckout | undefined =>
+    this.ledger.checkouts.find(({ gitDir }) => gitDir === repo.gitDir);
+
   /** How a snapshot of one of its checkouts, or of a repository that the agent has made in it, is taken. */
-  optionsFor({ path, repo }: Checkout): SnapshotOptions {
-    const entry = this.ledger.checkouts.find(({ gitDir }) => gitDir === repo.gitDir);
+  optionsFor(checkout: Checkout): SnapshotOptions {
+    const [{ path }, entry] = [checkout, this.entryOf(checkout)];
     const { copied } = this.ledger;
     const skip = Object.keys(copied).length > 0
       ? (file: string) => Object.hasOwn(copied, under(path, file))
       : undefined;
-    return { skip, pinned: entry?.heldBack, keep: entry?.marks.base };
+    // A file that the user has too must not seem deleted because it has come to be ignored.
+    return {
+      skip,
+      pinned: entry?.heldBack,
+      keep: entry && [entry.marks.base, ...Object.values(entry.marks.common)],
+    };
   }
 
   /** The files of each checkout as they are now. One that the agent has removed has none. */
-  async trees(limit?: number): Promise<string[]> {
+  async trees(): Promise<string[]> {
+    const trees = await this.#take();
+    await this.keep(trees);
+    return trees;
+  }
+
+  async #take(limit?: number): Promise<string[]> {
     if (!isFolder(this.top) || realPath(this.top) !== this.top) {
       throw new Failure("cwd.unusable", `the session's folder ${this.top} is gone`, { cwd: this.top });
     }
@@ -126,7 +147,6 @@ export class TrackedFolder {
     }
     this.nested = nested.filter((inner) => !this.ledger.checkouts.some(({ path }) => path === inner));
     this.refused = refused;
-    await this.keep(trees);
     return trees;
   }
 
@@ -148,14 +168,17 @@ export class TrackedFolder {
     }
   }
 
-  /** Takes the checkpoint before or after a turn. Returns the trees. @throws After noting that there is none. */
-  async checkpoint(turn: number, edge: "before" | "after"): Promise<string[]> {
+  /** Takes the checkpoint before or after a turn. @throws After noting that there is none. */
+  async checkpoint(turn: number, edge: "before" | "after"): Promise<Totals> {
     let trees: string[] | null = null;
     try {
-      return trees = await this.trees(MAX_CHECKPOINT_BYTES);
+      const taken = await this.#take(MAX_CHECKPOINT_BYTES);
+      const [totals] = await Promise.all([this.totals(taken), this.keep(taken)]);
+      trees = taken;
+      return totals;
     } finally {
       const checkpoint = this.#describe(2 * turn - Number(edge === "before"), trees);
-      if (String(trees) !== String(this.#last?.trees) || checkpoint.epoch !== this.#last?.epoch) {
+      if (JSON.stringify({ ...checkpoint, place: 0 }) !== JSON.stringify({ ...this.#last, place: 0 })) {
         addCheckpoint(this.folder, checkpoint);
         this.#last = checkpoint;
       }
@@ -228,6 +251,8 @@ export class TrackedFolder {
       if (types.get(work) !== "tree" || head !== null && types.get(head) !== "commit") continue;
       await updateRefs(repo.bare, keeping(this.id, [work]));
       const common = { ...entry.marks.common, ...mergedInto && { [mergedInto]: work } };
+      entry.returnedHeads = [...new Set([...entry.returnedHeads ?? [], ...head && !mergedInto ? [head] : []])]
+        .slice(-MAX_RETURNED_HEADS);
       entry.marks = { ...entry.marks, common, returned: work, returnedHead: head };
     }
     saveLedger(this.folder, this.ledger);
@@ -253,8 +278,34 @@ export class TrackedFolder {
         return "its commits have not come back";
       }
     }
-    const others = trees.length > 0 ? [...this.nested, ...this.refused] : [];
+    const others = [...trees.length > 0 ? [...this.nested, ...this.refused] : [], ...await this.sideWork()];
     return others.length > 0 ? `it has ${naming(others, 3)}, which apply cannot bring back` : null;
+  }
+
+  /** The branches that a copy has been on and the stashes made there, as far as they hold what has not come back. */
+  async sideWork(): Promise<string[]> {
+    const found: string[] = [];
+    for (
+      const checkout of this.checkouts.filter(({ entry }) =>
+        entry.known && !entry.plain && entryAt(entry.gitDir)
+      )
+    ) {
+      found.push(
+        ...(await sideWorkOf(checkout.repo.withoutFiles, checkout.entry)).map((what) =>
+          checkout.path === "" ? what : `${what} in ${checkout.path}`
+        ),
+      );
+    }
+    return found;
+  }
+
+  /** The files of `--copy` that are no longer as they were sent. */
+  async changedCopies(): Promise<string[]> {
+    const changed: string[] = [];
+    for (const [path, version] of Object.entries(this.ledger.copied)) {
+      if (![null, version].includes(await versionAt(`${this.top}/${path}`))) changed.push(path);
+    }
+    return changed;
   }
 
   #describe(place: number | null, trees: string[] | null): Checkpoint {

@@ -3,12 +3,15 @@ import { mustBeHeldBack } from "../agents/project_settings.ts";
 import type { ChangedFile } from "../protocol/code_shapes.ts";
 import { Failure } from "../protocol/failure.ts";
 import { destinationOf, entryIfAny } from "../system/strict_paths.ts";
-import { changedFiles } from "./changes.ts";
+import { removeIfEmpty } from "../system/files.ts";
+import { realPath } from "../system/paths.ts";
+import { ignoredUnder } from "./ignore_rules.ts";
+import { changedFiles, treeChanges } from "./changes.ts";
 import { holdBack } from "./held_back.ts";
 import type { Checkpoint } from "./ledger.ts";
 import { avoidObstacles, writeFiles } from "./merge.ts";
 import { naming, toText, under } from "./repo.ts";
-import { Snapshot } from "./snapshot.ts";
+import { setEntries, Snapshot } from "./snapshot.ts";
 import type { TemporaryFolder } from "./temporary_folder.ts";
 import type { TrackedCheckout, TrackedFolder } from "./tracked_folder.ts";
 
@@ -41,8 +44,12 @@ export async function snapshotToRewrite(
     : await Snapshot.ofIndex(repo, temp.next(), options);
 }
 
-/** Writes the files. Where they are `untrusted`, those that an agent would obey stay off the disk, and all such are returned. */
-export async function rewrite(rewrites: Rewrite[], untrusted: boolean): Promise<string[]> {
+/** Writes the files, and keeps the agent's own folder `cwd`. Where they are `untrusted`, those that an agent would obey stay off the disk, and all such are returned. */
+export async function rewrite(rewrites: Rewrite[], cwd: string, untrusted: boolean): Promise<string[]> {
+  // git removes a folder that it has emptied. An empty one inside prevents that, and is no file to git.
+  const pin = `${cwd}/.acpmux-${crypto.randomUUID()}`;
+  if (realPath(cwd) === cwd) Deno.mkdirSync(pin);
+  using _pinned = { [Symbol.dispose]: () => void removeIfEmpty(pin) };
   const settings: string[] = [];
   for (const { checkout, snapshot, from, to } of rewrites) {
     const { path, entry } = checkout;
@@ -68,7 +75,7 @@ export async function restore(
   temp: TemporaryFolder,
 ): Promise<{ files: ChangedFile[]; checkpoint: number; warnings: string[] }> {
   const rewrites: Rewrite[] = [];
-  const blocked: string[] = [];
+  const [before, blocked]: [string[], string[]] = [[], []];
   for (const [at, checkout] of folder.checkouts.entries()) {
     const [snapshot, to] = [await snapshotToRewrite(folder, checkout, temp, false), target.trees[at]!];
     await snapshot.update();
@@ -83,7 +90,15 @@ export async function restore(
       temp.next(),
     );
     blocked.push(...conflicts.map((file) => under(checkout.path, toText(file))));
-    rewrites.push({ checkout, snapshot, from, to });
+    before.push(from);
+    // What was ignored then is in no checkpoint, though it may well have been there.
+    const deleted = (await treeChanges(snapshot.repo, from, to)).filter(({ status }) => status === "D");
+    const spared = new Set(
+      await ignoredUnder(snapshot.repo, to, deleted.map(({ path }) => path), temp.next()),
+    );
+    const entries = deleted.filter(({ path }) => spared.has(path));
+    await setEntries(snapshot.repo, entries.map((entry) => ({ ...entry, mode: "0" })));
+    rewrites.push({ checkout, snapshot, from: spared.size > 0 ? await snapshot.tree() : from, to });
   }
   if (blocked.length > 0) {
     const message = `no checkpoint has ${
@@ -91,11 +106,10 @@ export async function restore(
     }, so nothing was changed; move that out of the way first`;
     throw new Failure("merge.conflict", message, { files: blocked, inTheWay: true });
   }
-  const before = rewrites.map(({ from }) => from);
   const checkpoint = await folder.saveCheckpoint(before);
   // The user's own changes that a sync has brought go too, and must not then pass for the agent's deletions.
   const crossesSync = target.epoch !== folder.ledger.epoch;
-  await rewrite(rewrites, untrusted);
+  await rewrite(rewrites, folder.cwd, untrusted);
   if (crossesSync) {
     for (const [at, entry] of folder.ledger.checkouts.entries()) {
       entry.marks = { ...target.marks[at]!, returnedHead: entry.marks.returnedHead };
@@ -104,7 +118,13 @@ export async function restore(
   }
   folder.save();
   const warnings = crossesSync
-    ? ["that checkpoint is on the other side of a sync; another sync brings your changes again"]
+    ? [
+      "that checkpoint is on the other side of a sync; until you sync again, a pull takes your changes back too",
+    ]
     : [];
-  return { files: await changedFiles(folder.compare(target.trees, before)), checkpoint, warnings };
+  return {
+    files: await changedFiles(folder.compare(target.trees, rewrites.map(({ from }) => from))),
+    checkpoint,
+    warnings,
+  };
 }

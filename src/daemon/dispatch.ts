@@ -142,7 +142,11 @@ export async function dispatch<M extends Method>(
         : await HANDLERS[method](params, signal === request.signal ? request : { ...request, signal });
     const underLease = may(principal, "lease") ? LEASE_HOLDERS[method] : undefined;
     const before = BEFORE[method];
-    const ready = before ? await before(sent, request) : sent;
+    const ready = !before ? sent : await before(sent, request).catch((error) => {
+      // That it was on its way to a host says nothing of where this failed.
+      host = undefined;
+      throw error;
+    });
     return await (underLease ? underLease(ready, request, call) : call(ready, request.signal));
   } catch (error) {
     const failure = Failure.from(error);

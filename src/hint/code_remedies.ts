@@ -61,8 +61,6 @@ export function codeRemedy(s: Situation): { script?: Script; then?: Script } | u
   const { method, params, failure: { reason, facts }, route, ref, start } = s;
   const folder = hostPath.safeParse(facts.cwd).data;
   const arrives = method === "move" || method === "import";
-  // With `--sync` the folder is on this machine, wherever the session is to be.
-  const where = start ? undefined : route;
   switch (reason) {
     case "merge.conflict":
       return facts.inTheWay ? {} : { script: retyped(s, { markers: true }) };
@@ -82,10 +80,10 @@ export function codeRemedy(s: Situation): { script?: Script; then?: Script } | u
       // A whole home folder must not be sent on a suggestion.
       const sends = (start || method === "move" || method === "export") && folder &&
         folder !== (params.shellEnv as Start["shellEnv"])?.HOME;
-      return sends ? { script: onHost(where, [["git", "-C", folder, "init"]]), then: retyped(s) } : {};
+      return sends ? { script: onHost(route, [["git", "-C", folder, "init"]]), then: retyped(s) } : {};
     }
     case "code.unfinished":
-      return folder ? { script: onHost(where, [["git", "-C", folder, "status"]]) } : {};
+      return folder ? { script: onHost(route, [["git", "-C", folder, "status"]]) } : {};
     case "code.not_own_folder":
       return { script: here(["acpmux", "diff", ref]) };
     case "cwd.unusable":

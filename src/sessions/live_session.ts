@@ -1,7 +1,7 @@
 import type { Environment, Launch } from "../agents/environment.ts";
 import { choicesOf } from "../agents/settings.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import type { Choices, FieldValues, Rules, Session } from "../protocol/shapes.ts";
+import type { Choices, Content, FieldValues, Rules, Session } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { type EventQuery, readEvents } from "../store/event_log.ts";
 import {
@@ -38,7 +38,6 @@ import { callOffMove, isLeaving, movedAway } from "./move_state.ts";
 import type { SessionFolder } from "./session_folder.ts";
 import { failSetup } from "./setup_state.ts";
 import { clip } from "../system/inert_text.ts";
-import { promptText } from "../transcript/content.ts";
 
 /** How long `cancel` waits to see the turn end. */
 const CANCEL_WAIT_MS = 3000;
@@ -156,7 +155,7 @@ export class LiveSession {
   queue(): { promptId: string; text: string; createdAt: string; held?: boolean }[] {
     const { db, key, state: { held, createdAt } } = this.stored;
     const whole = (held ? heldIds(db, key) : []).map((promptId) => {
-      const text = promptText(heldPrompt(db, key, promptId).content);
+      const text = heldPrompt(db, key, promptId).content.map(describeBlock).join("\n");
       const rest = text.length > MAX_HELD_SHOWN
         ? `\n[and ${text.length - MAX_HELD_SHOWN} more characters]`
         : "";
@@ -260,6 +259,7 @@ export class LiveSession {
 
   /** Replaces its own rules. Follow it with `applyRules`. */
   setRules({ allow, ask, deny }: Rules): void {
+    this.checkSettled();
     if ([allow, ask, deny].some((list) => list && list.length > MAX_RULES)) {
       throw new Failure("rule.too_many", `a session takes ${MAX_RULES} rules of each kind at most`);
     }
@@ -311,6 +311,7 @@ export class LiveSession {
 
   /** Changes its tags, sharing or policy. A new policy also decides the requests that wait. */
   async update(fields: Partial<Pick<SessionSpec, "tags" | "shared" | "policy">>): Promise<void> {
+    this.checkSettled();
     this.stored.commit("synced", (change) => {
       const { tags = change.spec.tags, shared = change.spec.shared, policy = change.spec.policy } = fields;
       change.updateSpec({ tags, shared, policy });
@@ -333,6 +334,7 @@ export class LiveSession {
     by: string,
   ): Promise<{ cancelled: boolean; ended: boolean; agentEnded?: boolean }> {
     const { stored } = this;
+    if (!force || promptId !== undefined || !isLeaving(stored.state)) this.checkSettled();
     const { promptId: running, pending } = this.summary;
     if (promptId !== undefined && this.#find(promptId)?.turnId !== running) {
       const waits = this.#find(promptId)?.state === "queued";
@@ -342,7 +344,7 @@ export class LiveSession {
     if (force && isLeaving(stored.state)) {
       stored.commit("synced", callOffMove);
       this.supervisor.wake();
-      return { cancelled: true, ended: true };
+      if (running === null) return { cancelled: true, ended: true };
     }
     if (awaitsSetup(stored.state)) {
       stored.commit("ending", (change) => {
@@ -411,4 +413,10 @@ export class LiveSession {
       throw new Failure("session.closed", `${name} was killed; ensure opens it again`, { name });
     }
   }
+}
+
+/** All that a block would tell an agent, but for its binary data. */
+function describeBlock(block: Content[number]): string {
+  if (block.type === "text" && typeof block.text === "string") return block.text;
+  return JSON.stringify(block, (key, value) => key === "data" || key === "blob" ? "…" : value);
 }

@@ -1,7 +1,10 @@
 /** What any session has to know of a move. The steps themselves are in `move_steps.ts`, which is loaded on demand. */
 import { Failure } from "../protocol/failure.ts";
 import type { MovedTo } from "../protocol/shapes.ts";
-import type { SessionRecord, SessionState } from "./record.ts";
+import { isFormerName, rememberName } from "../store/former_names.ts";
+import type { Queryable } from "../store/sql.ts";
+import type { Change } from "./change.ts";
+import type { SessionState } from "./record.ts";
 
 /** Whether it is the source of a move that can still be called off. */
 export function isLeaving({ move }: SessionState): boolean {
@@ -9,8 +12,16 @@ export function isLeaving({ move }: SessionState): boolean {
 }
 
 /** Decides that the session stays. The copy at the target is then removed, and has never taken a prompt. */
-export function callOffMove({ state }: SessionRecord): void {
-  if (isLeaving(state)) state.move = { id: state.move!.id, phase: "stayed" };
+export function callOffMove({ state, tx }: Change): void {
+  if (!isLeaving(state)) return;
+  state.move = { id: state.move!.id, phase: "stayed" };
+  // This outlives a purge. No session can have such a name.
+  rememberName(tx, `stayed/${state.move.id}`);
+}
+
+/** Whether a move from this machine was called off, though its session may be gone. */
+export function wasCalledOff(db: Queryable, id: string): boolean {
+  return isFormerName(db, `stayed/${id}`);
 }
 
 /** The failure that says where a session has gone. */

@@ -33,7 +33,7 @@ export class SessionFolder {
     const turn = (session.state.turns ?? 0) + Number(edge === "before");
     let [changes, problem] = [session.state.changes, undefined as unknown];
     try {
-      changes = await this.use(async (folder) => await folder.totals(await folder.checkpoint(turn, edge)));
+      changes = await this.use((folder) => folder.checkpoint(turn, edge));
     } catch (error) {
       problem = error;
     }
@@ -75,8 +75,10 @@ export class SessionFolder {
       discard,
       openSessions,
       environment,
-      removeCopy: (removal) =>
-        load().then(([code, git]) => code.removeCopy(git, home, spec.id, removal, discard)),
+      removeCopy: async (removal) =>
+        // The session itself is elsewhere, so only its folder stays for what was left behind.
+        !discard && this.session.summary.movedTo && await this.unreturned() ||
+        await load().then(([code, git]) => code.removeCopy(git, home, spec.id, removal, discard)),
     });
     if (forget && entryAt(`${home.checkpoints}/${spec.id}`)) {
       await load().then(([code, git]) => code.forgetCheckpoints(git, home, spec.id))

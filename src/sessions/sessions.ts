@@ -210,7 +210,7 @@ export class Sessions {
     await session.supervisor.settled();
     if (!session.closed || !this.has(session)) return {};
     const { lastSeq } = session.summary;
-    const unreturned = discard ? null : await session.folder.unreturned();
+    const unreturned = discard || session.summary.movedTo ? null : await session.folder.unreturned();
     if (unreturned !== null) return { unreturned };
     await session.supervisor.settled();
     if (!session.closed || !this.has(session) || session.summary.lastSeq !== lastSeq) return {};

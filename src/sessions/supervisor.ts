@@ -172,6 +172,7 @@ export class Supervisor {
     check();
     return await this.#task(() => {
       check();
+      this.#checkpointed = false;
       return work();
     });
   }

@@ -101,7 +101,7 @@ export async function code(world) {
     [laptop, box].map(async (machine) => (await machine.json(["daemon", "status"])).pid),
   );
   const bridge = world.processes().find((pid) =>
-    Deno.readTextFileSync(`/proc/${pid}/cmdline`).endsWith("\0link\0")
+    Deno.readTextFileSync(`/proc/${pid}/cmdline`).includes("\0link\0")
   );
   const pids = [...daemons, bridge];
   const [before, peaks] = [pids.map(rss), pids.map(rss)];

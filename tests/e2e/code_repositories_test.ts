@@ -116,11 +116,20 @@ codeTest("submodules come from this machine's copies, and changes in them come b
   assert.equal(await there(session, state), await here(state));
   await turn(session, "echo agent >>lib/code; echo agent >lib/deep/new; git init -q made; touch made/x");
   await here(`acpmux diff ${session.ref} | git apply --check`);
-  assert.match((await json(["pull", session.ref])).warnings.join(), /only apply brings: lib, lib\/deep/);
+  await there(
+    session,
+    "git -C lib/deep add . && git -C lib/deep commit -qm inner && git -C lib commit -qm bump deep",
+  );
+  const pulled = await json(["pull", session.ref]);
+  assert.match(pulled.warnings.join(), /the work in lib, lib\/deep is on a branch of the same name there/);
+  assert.equal(await here(`git -C lib/deep show $(git -C lib rev-parse ${pulled.branch}:deep):new`), "agent");
   assert.equal((await laptop.json(["kill", session.ref, "--purge"])).purged, false);
   const { files, warnings } = await json(["apply", session.ref]);
   assert.deepEqual(files.map(({ path }) => path), ["lib/code", "lib/deep/new"]);
-  assert.match(warnings.join(), /made in the session's folder: made$/);
+  assert.match(
+    warnings.join(),
+    /made in the session's folder: made,.*point at, which pull brings: lib\/deep$/,
+  );
   assert.equal(read(`${repo}/lib/code`), "lib\ndirty\nagent\n");
 });
 

@@ -17,6 +17,7 @@ import {
   noteSent,
   waitingPrompts,
 } from "../../sessions/move_steps.ts";
+import { wasCalledOff } from "../../sessions/move_state.ts";
 import { rulesInForce } from "../../sessions/session_rules.ts";
 import { chunksOfFile } from "../../system/chunks.ts";
 import { realPath } from "../../system/paths.ts";
@@ -72,7 +73,11 @@ export async function moveOffer(
     checkWholeName(session.summary, params.session, "move");
     checkMovable(session);
   }
-  const offers = await withSource(session, request, ({ checkouts }) => offersOf(checkouts, params.depth));
+  const offers = await withSource(
+    session,
+    request,
+    ({ checkouts, tracked }) => offersOf(checkouts, { depth: params.depth, entryOf: tracked?.entryOf }),
+  );
   return { session: session.summary, settings: settingsOf(session, request), offers };
 }
 
@@ -93,6 +98,11 @@ export async function movePack(
       const carried = { settings, ...await packSession(session, writer, request) };
       if (moveId !== undefined) noteSent(session, moveId, sent, leavesFiles);
       warnings.push(...work.warnings);
+      if (ownFolderOf(session.spec) === null) {
+        warnings.push(
+          `diff and apply count from here on: what is in ${session.spec.cwd} now counts as yours`,
+        );
+      }
       return { ...work, warnings: [], session: carried };
     });
     return { parcel, settings, warnings };
@@ -140,7 +150,9 @@ export async function moveSettle(
   request: Request,
 ): Promise<Result<"move_settle">> {
   const { sessions, log } = request;
-  const session = sessions.resolve(ref, false);
+  const session = sessions.withId(ref);
+  // One that has been purged takes no more prompts. Unless it had stayed, the target has the only copy.
+  if (!session) return { moved: !wasCalledOff(request.db, moveId) };
   const before = session.record.state.move;
   const moved = decideMove(session, moveId, to);
   const folder = ownFolderOf(session.spec);

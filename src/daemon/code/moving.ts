@@ -5,7 +5,7 @@
  */
 import { stableRef } from "../../client/follow.ts";
 import type { CarriedSettings } from "../../protocol/code_shapes.ts";
-import { failedWith, Failure, messageOf } from "../../protocol/failure.ts";
+import { Failure, messageOf } from "../../protocol/failure.ts";
 import type { Api, Params, Result, Start } from "../../protocol/methods.ts";
 import { refOf } from "../../protocol/vocabulary.ts";
 import { removeIfPresent, replaceFile, syncToDisk } from "../../system/files.ts";
@@ -74,11 +74,7 @@ async function finish(services: Services, call: Api, record: MoveRecord): Promis
     try {
       if (record.moved === undefined) {
         await reach(machineOf(source));
-        // A source that has been purged since can no longer take a prompt, so whatever the target has is the only copy.
-        const { moved } = await call("move_settle", { session: source, moveId }, signal).catch((error) => {
-          if (!failedWith(error, "session.not_found")) throw error;
-          return { moved: true };
-        });
+        const { moved } = await call("move_settle", { session: source, moveId }, signal);
         save(services, Object.assign(record, { moved }));
       }
       await reach(target);

@@ -1,7 +1,7 @@
 /** Packing a session's whole folder, for a move, an archive or a fork. */
-import { type Checkout, repoAt, takeCheckouts, type Taken } from "../../code/checkouts.ts";
+import { type Checkout, leftOut, repoAt, takeCheckouts, type Taken } from "../../code/checkouts.ts";
 import { packCopies } from "../../code/copied_files.ts";
-import type { Marks, SentWork } from "../../code/manifest.ts";
+import type { SentWork } from "../../code/manifest.ts";
 import { packCheckouts } from "../../code/outgoing.ts";
 import type { ParcelWriter } from "../../code/parcel.ts";
 import { naming, toText, under } from "../../code/repo.ts";
@@ -75,12 +75,13 @@ export function packFolder(
       haves: await wanted.haves(taken),
       depth: wanted.depth,
       temp,
-      marksOf: (checkout) => marksOf(checkout, tracked),
+      entryOf: tracked?.entryOf,
     });
     const ignored = await ignoredFiles(taken, copied);
     const left = [
       ...found.warnings,
       ...copies.warnings,
+      ...leftOut(await tracked?.sideWork() ?? [], "other branches and stashes"),
       ...ignored.length > 0 ? [`ignored files stay behind: ${naming(ignored, 20)}`] : [],
     ];
     const warnings = [...left, ...packed.warnings];
@@ -96,13 +97,6 @@ export function packFolder(
       leavesFiles: left.length > 0,
     };
   });
-}
-
-/** In a folder of the user's, all is the user's. In a repository that the agent has made, all is the agent's. */
-async function marksOf({ repo }: Taken, tracked?: TrackedFolder): Promise<Marks | undefined> {
-  const entry = tracked?.ledger.checkouts.find(({ gitDir }) => gitDir === repo.gitDir);
-  if (!tracked || entry) return entry?.marks;
-  return { base: await repo.emptyTree(), common: {}, returnedHead: null };
 }
 
 /** The ignored files and folders, but for those that go along. */

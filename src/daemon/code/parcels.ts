@@ -6,9 +6,13 @@ import { Failure, messageOf } from "../../protocol/failure.ts";
 import { TRANSFER_CHUNK_BYTES } from "../../protocol/limits.ts";
 import type { Params } from "../../protocol/methods.ts";
 import { removeIfPresent } from "../../system/files.ts";
+import { collectAfter } from "../../system/garbage.ts";
 import type { Home } from "../../system/home.ts";
 import { entryAt } from "../../system/paths.ts";
 import type { Request } from "../services.ts";
+
+/** Deleting a larger file at once would hold up the daemon's other work. */
+const LARGE_BYTES = 64 << 20;
 
 /** For each parcel that belongs to a connection, what lets go of that. */
 const owned = new Map<string, () => void>();
@@ -39,7 +43,11 @@ export function keepParcel(id: string): void {
 /** Deletes a parcel, if it is there. */
 export function dropParcel(home: Home, id: string): void {
   keepParcel(id);
-  removeIfPresent(parcelPath(home, id));
+  const path = parcelPath(home, id);
+  if ((entryAt(path)?.size ?? 0) < LARGE_BYTES) return removeIfPresent(path);
+  const doomed = parcelPath(home, crypto.randomUUID());
+  Deno.renameSync(path, doomed);
+  Deno.remove(doomed).catch(() => {}); // Then it expires.
 }
 
 /** The path of a parcel that has been sent. */
@@ -87,6 +95,7 @@ export function writeChunk({ id, offset, data, keep }: Params<"parcel_write">, r
   } catch (error) {
     throw asWriteFailure(error);
   }
+  collectAfter(TRANSFER_CHUNK_BYTES);
   if (keep) keepParcel(id);
 }
 
@@ -94,5 +103,6 @@ export function writeChunk({ id, offset, data, keep }: Params<"parcel_write">, r
 export function readChunk({ id, offset }: Params<"parcel_read">, { home }: Request): string {
   using file = Deno.openSync(receivedParcel(home, id));
   file.seekSync(offset, Deno.SeekMode.Start);
+  collectAfter(TRANSFER_CHUNK_BYTES);
   return buffer.toString("base64", 0, file.readSync(buffer.subarray(0, TRANSFER_CHUNK_BYTES)) ?? 0);
 }

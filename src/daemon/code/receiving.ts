@@ -92,7 +92,7 @@ export async function apply(params: Params<"apply">, request: RoutingRequest): P
   progress.set("merging");
 
   const merged = await merging.run(async () => {
-    const [conflicts, settings, absent]: [string[], string[], string[]] = [[], [], []];
+    const [conflicts, settings, absent, modules]: [string[], string[], string[], string[]] = [[], [], [], []];
     const writes = [];
     for (const { path, common, work: theirs } of work.checkouts) {
       const { snapshot } = taken.find((checkout) => checkout.path === path)!;
@@ -106,22 +106,33 @@ export async function apply(params: Params<"apply">, request: RoutingRequest): P
       );
       const changes = await treeChanges(repo, plan.ours, plan.tree);
       conflicts.push(...plan.conflicts.map((file) => under(path, toText(file))));
-      settings.push(...await guardedChanges(repo, path, top.top, changes, env));
+      settings.push(
+        ...await guardedChanges(
+          { snapshot, prefix: path, tree: plan.tree, changes },
+          top.top,
+          env,
+          temp.next(),
+        ),
+      );
       const deleted = changes.filter(({ status, former }) => status === "D" && former !== "160000");
       absent.push(
         ...deleted.map((change) => under(path, toText(change.path))).filter((file) =>
           !entryAt(`${top.top}/${file}`)
         ),
       );
+      const pointers = changes.filter(({ mode, former }) =>
+        [mode, former].every((mode) => /^(16)?0+$/.test(mode))
+      );
+      modules.push(...pointers.map((change) => under(path, toText(change.path))));
       writes.push({ repo, path, from: plan.ours, to: plan.tree });
     }
     if (conflicts.length > 0 && !params.markers) throw conflictIn(conflicts);
     checkSettings(settings, params, request);
-    const files = await changedFiles(writes);
+    const files = (await changedFiles(writes)).filter(({ path }) => !modules.includes(path));
     request.signal.throwIfAborted();
     // A caller who leaves now must not leave half of the files written.
     for (const { repo, from, to } of writes) await writeFiles(repo.until(undefined), from, to);
-    return { files, conflicts, settings, absent };
+    return { files, conflicts, settings, absent, modules };
   });
 
   const checkouts = work.checkouts.map(({ path, work, head }) => ({ path, work, head }));
@@ -131,10 +142,11 @@ export async function apply(params: Params<"apply">, request: RoutingRequest): P
     merged: true,
     checkouts,
   });
-  const { absent, ...result } = merged;
+  const { absent, modules, ...result } = merged;
   const warnings = [
     ...work.warnings,
     ...leftOut(absent, "deletions outside your sparse checkout"),
+    ...leftOut(modules, "the commits that submodules point at, which pull brings"),
     ...unnoted,
   ];
   return { session: state.session, ...result, warnings };
@@ -176,15 +188,33 @@ export async function pull(params: Params<"pull">, request: RoutingRequest): Pro
   const state = await request.call("code_state", { session: params.session, with: key, for: "pull" });
   await checkSameProject(repo, state);
   const { session } = state;
-  const fetched = await fetchWork(request, state, [{ path: "", repo }], { commits: true, temp, progress });
-  const { head, work } = fetched.checkouts[0]!;
+  const only = state.checkouts.map(({ path }) => path);
+  const here: Checkout[] = only.length > 1
+    ? (await takeCheckouts({ path: "", repo }, { temp, only, quarantined: true, filesOnly: true })).taken
+    : [{ path: "", repo }];
+  const { checkouts, warnings } = await fetchWork(request, state, here, { commits: true, temp, progress });
   const branch = params.branch ?? `acpmux/${branchStem(session.host ?? "local")}/${branchStem(session.name)}`;
-  const commit = await putOnBranch(repo, { branch, owner: stableRef(session), ref: session.ref, head, work });
-  const returned = { session: stableRef(session), with: key, checkouts: [{ path: "", work, head }] };
+  const commits = new Map<string, string>();
+  // Submodules come first, so that the branch never names a commit that is missing.
+  for (const { path, head, work, common } of checkouts.toReversed()) {
+    const { repo } = here.find((checkout) => checkout.path === path)!;
+    if (path !== "" && work === common && (head === null || await repo.isAncestor(head, "HEAD"))) continue;
+    commits.set(
+      path,
+      await putOnBranch(repo, { branch, owner: stableRef(session), ref: session.ref, head, work }),
+    );
+  }
+  const inner = [...commits.keys()].filter(Boolean).sort();
+  if (inner.length > 0) warnings.push(`the work in ${naming(inner)} is on a branch of the same name there`);
+  const returned = {
+    session: stableRef(session),
+    with: key,
+    checkouts: checkouts.map(({ path, work, head }) => ({ path, work, head })),
+  };
   return {
     session,
     branch,
-    commit,
-    warnings: [...fetched.warnings, ...await noteReturned(request, returned)],
+    commit: commits.get("")!,
+    warnings: [...warnings, ...await noteReturned(request, returned)],
   };
 }

@@ -1,9 +1,11 @@
 /** Sending the work in a checkout of this machine, for a start or to a session that runs. */
 import type { Environment } from "../../agents/environment.ts";
 import { checkoutKeyOf, takeCheckouts, type Taken } from "../../code/checkouts.ts";
-import { findCopies, packCopies } from "../../code/copied_files.ts";
+import { findCopies, packCopies, versionAt } from "../../code/copied_files.ts";
 import type { SentWork } from "../../code/manifest.ts";
 import { offersOf, packCheckouts, type Sending } from "../../code/outgoing.ts";
+import { naming } from "../../code/repo.ts";
+import { realPath } from "../../system/paths.ts";
 import { TemporaryFolder } from "../../code/temporary_folder.ts";
 import { may } from "../../guard/authority.ts";
 import type { ParcelRef } from "../../protocol/code_shapes.ts";
@@ -32,7 +34,7 @@ async function pack(
   { taken, warnings }: { taken: Taken[]; warnings: string[] },
   { subfolder, copy = [], id }: { subfolder: string; copy?: string[]; id?: string },
   sending: Sending,
-): Promise<{ parcel: ParcelRef; warnings: string[] }> {
+): Promise<{ parcel: ParcelRef; warnings: string[]; copied: string[] }> {
   const found = await findCopies(taken, subfolder, copy);
   const all = [...warnings, ...found.warnings];
   const parcel = await makeParcel(request, async (writer): Promise<SentWork> => {
@@ -48,7 +50,7 @@ async function pack(
       warnings: all.slice(0, 100),
     };
   }, id);
-  return { parcel, warnings: all };
+  return { parcel, warnings: all, copied: found.paths };
 }
 
 /** Sends the work for a session that has yet to be started, and returns its parcel's id there. */
@@ -62,7 +64,13 @@ export async function stage(
   const { repo, subfolder } = await openCheckout(source, request);
   progress.set("reading the files");
   const found = await takeCheckouts({ path: "", repo }, { temp });
-  const { haves } = await request.call("code_prepare", { host, offers: await offersOf(found.taken, depth) });
+  if (subfolder !== "" && (await repo.attempt(["check-ignore", "-q", "--", `./${subfolder}/`])).code === 0) {
+    found.warnings.push(`git ignores ${subfolder}, so the session's own folder has only what --copy names`);
+  }
+  const { haves } = await request.call("code_prepare", {
+    host,
+    offers: await offersOf(found.taken, { depth }),
+  });
   progress.set("packing");
   const { parcel } = await pack(request, found, { ...source, subfolder }, { haves, depth, temp });
   await carry(request, parcel, { from: undefined, to: host, keep: id !== undefined }, progress);
@@ -126,7 +134,7 @@ export async function sync(params: Params<"sync">, request: RoutingRequest): Pro
     temp,
     only: state.checkouts.map(({ path }) => path),
   });
-  const { parcel, warnings } = await pack(request, found, { ...params, subfolder }, {
+  const { parcel, warnings, copied } = await pack(request, found, { ...params, subfolder }, {
     haves: state.checkouts,
     temp,
     // The commits are of use there only if the session's branch can be moved on to them.
@@ -146,5 +154,23 @@ export async function sync(params: Params<"sync">, request: RoutingRequest): Pro
     parcel: parcel.id,
     markers: params.markers,
   });
-  return { ...merged, warnings: [...warnings, ...merged.warnings] };
+  const stale = await staleCopies(repo.top, state.copies ?? [], copied);
+  const unsent = stale.length > 0
+    ? [`ignored files go only with --copy, and these have changed here: ${naming(stale)}`]
+    : [];
+  return { ...merged, warnings: [...warnings, ...unsent, ...merged.warnings] };
+}
+
+/** The files that a session has copies of, which are no longer those here and have not just been sent. */
+async function staleCopies(
+  top: string,
+  copies: { path: string; version: string }[],
+  sent: string[],
+): Promise<string[]> {
+  const [stale, fresh] = [[] as string[], new Set(sent)];
+  for (const { path, version } of copies.filter(({ path }) => !fresh.has(path))) {
+    const place = version.startsWith("link ") ? `${top}/${path}` : realPath(`${top}/${path}`);
+    if (place !== null && ![null, version].includes(await versionAt(place))) stale.push(path);
+  }
+  return stale;
 }

@@ -1,10 +1,10 @@
 /** The methods about a session's files that its own daemon answers. */
 import { changedFiles, type Comparison, writePatch } from "../../code/changes.ts";
-import { leftOut, takeCheckouts } from "../../code/checkouts.ts";
+import { checkSettled, leftOut, takeCheckouts } from "../../code/checkouts.ts";
 import { distrustWarnings } from "../../code/held_back.ts";
 import { type ReturnedWork, sentWork } from "../../code/manifest.ts";
 import { mergeIn } from "../../code/merge_in.ts";
-import { firstCommit, recentCommits, shallowCommits } from "../../code/outgoing.ts";
+import { marksOfProject, recentCommits, shallowCommits } from "../../code/outgoing.ts";
 import { packObjects } from "../../code/packs.ts";
 import { Parcel } from "../../code/parcel.ts";
 import type { Repo } from "../../code/repo.ts";
@@ -13,6 +13,7 @@ import { restore } from "../../code/undo.ts";
 import { may } from "../../guard/authority.ts";
 import { Failure } from "../../protocol/failure.ts";
 import type { Params, Result } from "../../protocol/methods.ts";
+import { MAX_LISTED_COPIES } from "../../protocol/methods/code.ts";
 import type { LiveSession } from "../../sessions/live_session.ts";
 import { betweenTurns, distrustFiles, noteRewrite } from "../../sessions/move_steps.ts";
 import { writeWhole } from "../../system/chunks.ts";
@@ -158,30 +159,35 @@ export async function codeState(
     path: string,
     repo: Repo,
     sentHead: string | null,
-    trees: (string | undefined)[],
+    known?: string[],
+    trees: (string | undefined)[] = [],
   ) => {
     const head = await repo.commit("HEAD");
-    const [first, recent] = await Promise.all([
-      sentHead && firstCommit(repo, sentHead),
+    const [marks, recent] = await Promise.all([
+      known ?? marksOfProject(repo, sentHead),
       recentCommits(repo, head),
     ]);
-    const present = (ids: (string | null | undefined)[]) =>
-      [...new Set(ids)].filter((id) => typeof id === "string");
-    const ids = present([sentHead, head, ...trees, ...recent]);
-    return { path, marks: present([sentHead, first]), head, ids, shallow: shallowCommits(repo).slice(-1000) };
+    const ids = [...new Set([sentHead, head, ...trees, ...recent])].filter((id) => typeof id === "string");
+    return { path, marks, head, ids, shallow: shallowCommits(repo).slice(-1000) };
   };
   const top = ownFolderOf(session.spec);
   if (top === null) {
     const { repo } = await usersRepo(session, request, "whole");
-    return { session: session.summary, checkouts: [await describe("", repo, await repo.commit("HEAD"), [])] };
+    return { session: session.summary, checkouts: [await describe("", repo, await repo.commit("HEAD"))] };
   }
   return await session.folder.use(async (folder) => {
     const checkouts = [];
-    for (const { path, plain, repo, entry: { sentHead, marks } } of folder.checkouts) {
+    for (const { path, plain, repo, entry: { sentHead, known, marks } } of folder.checkouts) {
+      checkSettled(repo, await repo.withoutFiles.run(["ls-files", "--unmerged"]) !== "");
       const trees = [marks.common[params.with], marks.base, marks.returned];
-      checkouts.push({ plain, ...await describe(path, repo.withoutFiles, sentHead, trees) });
+      checkouts.push({ plain, ...await describe(path, repo.withoutFiles, sentHead, known, trees) });
     }
-    return { session: session.summary, folder: top, checkouts };
+    const copies = Object.entries(params.for === "sync" ? folder.ledger.copied : {}).slice(
+      0,
+      MAX_LISTED_COPIES,
+    )
+      .map(([path, version]) => ({ path, version }));
+    return { session: session.summary, folder: top, checkouts, copies };
   });
 }
 
@@ -207,14 +213,11 @@ export async function codePack(
         checkouts.push({ path, head, work, common, pack, lfs });
         pointers.push(...found);
       }
-      const why = commits
-        ? "changes in submodules, which only apply brings"
-        : "changes in submodules that are not checked out here";
       return {
         checkouts,
         warnings: [
           ...warnings,
-          ...leftOut(unwanted, why),
+          ...leftOut(unwanted, "changes in submodules that are not checked out here"),
           ...leftOut(pointers, "LFS objects that the session lacks"),
         ],
       };
@@ -239,7 +242,12 @@ export async function codePack(
     const sources = folder.checkouts.map(({ path, repo, entry: { marks } }, at) => (
       { path, repo: repo.withoutFiles, work: trees[at]!, common: marks.common[params.with] ?? marks.base }
     ));
-    return { parcel: await pack(sources, folder.warnings) };
+    const warnings = [
+      ...folder.warnings,
+      ...leftOut(await folder.sideWork(), "other branches and stashes"),
+      ...leftOut(await folder.changedCopies(), "ignored files of --copy, which the session has changed"),
+    ];
+    return { parcel: await pack(sources, warnings) };
   });
 }
 

@@ -140,7 +140,7 @@ export async function copyForFork(
       ? `no person had vouched for the files of ${source.spec.name}`
       : undefined;
     const origin = source.spec.copy?.origin ?? source.spec.worktree?.repository;
-    return await copyFrom(parcel, work, { id, name, git, home, distrust, isFork: true }, origin);
+    return await copyFrom(parcel, work, { id, name, git, home, distrust }, origin);
   } finally {
     dropParcel(home, made.id);
   }

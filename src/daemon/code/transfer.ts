@@ -4,11 +4,12 @@ import { Failure } from "../../protocol/failure.ts";
 import { TRANSFER_CHUNK_BYTES } from "../../protocol/limits.ts";
 import type { Result } from "../../protocol/methods.ts";
 import { splitRef } from "../../protocol/vocabulary.ts";
+import { collectAfter } from "../../system/garbage.ts";
 import { within } from "../../system/waiting.ts";
 import type { RoutingRequest } from "../services.ts";
 
 /** How many chunks are on their way at once. It shrinks when they queue, since every other call queues behind them. */
-const WINDOW = { least: 1, first: 2, most: 24 };
+const WINDOW = { least: 1, first: 2, most: 16 };
 const MAX_QUEUEING_MS = 40;
 const DROP_WAIT_MS = 1000;
 
@@ -65,6 +66,7 @@ export async function carry(
       throw new Failure("archive.invalid", "a chunk of the transfer has the wrong size");
     }
     await call("parcel_write", { host: to, id: as, offset, data });
+    if (from !== undefined && to !== undefined) collectAfter(2 * length);
     const took = performance.now() - began;
     quickest = Math.min(quickest, took);
     window = took - quickest > MAX_QUEUEING_MS

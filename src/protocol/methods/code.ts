@@ -5,6 +5,8 @@ import { method } from "../declare_method.ts";
 import { MAX_TRANSFER_BYTES, TRANSFER_CHUNK_BYTES } from "../limits.ts";
 import * as s from "../shapes.ts";
 
+export const MAX_LISTED_COPIES = 100;
+
 const flag = s.flag.optional();
 const { session } = s;
 const { warnings } = c;
@@ -173,6 +175,8 @@ export const CODE_METHODS = {
       session,
       /** The folder, if acpmux made it. */
       folder: z.string().optional(),
+      /** For a sync: the first files of `--copy`, as they were sent. */
+      copies: z.array(z.object({ path: c.innerPath, version: z.string() })).max(MAX_LISTED_COPIES).optional(),
       checkouts: c.perCheckout(z.object({
         path: c.innerPath,
         /** The commits by which its project is known. There are none for a project without commits. */
