@@ -1,18 +1,10 @@
 import type { Environment, Launch } from "../agents/environment.ts";
 import { choicesOf } from "../agents/settings.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
-import type { Choices, Content, FieldValues, Rules, Session } from "../protocol/shapes.ts";
+import type { Choices, FieldValues, Rules, Session } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { type EventQuery, readEvents } from "../store/event_log.ts";
-import {
-  findPrompt,
-  heldIds,
-  heldPrompt,
-  type Prompt,
-  type PromptPosition,
-  queuedIds,
-  queuedPreviews,
-} from "../store/prompts.ts";
+import { findPrompt, type Prompt, type PromptPosition, queuedIds } from "../store/prompts.ts";
 import type { SessionRow } from "../store/session_rows.ts";
 import type { ChangeSignal } from "../system/waiting.ts";
 import type { Wanted } from "./agent_settings.ts";
@@ -34,15 +26,14 @@ import { askToStop, cancelledTurn, explainDenial, stopForDenial } from "./stoppi
 import { StoredSession } from "./stored_session.ts";
 import { Supervisor } from "./supervisor.ts";
 import { dropPrompt, releaseHeld } from "./turns.ts";
-import { callOffMove, isLeaving, movedAway } from "./move_state.ts";
+import { callOffMove, checkSettled, isLeaving } from "./move_state.ts";
 import type { SessionFolder } from "./session_folder.ts";
 import { failSetup } from "./setup_state.ts";
-import { clip } from "../system/inert_text.ts";
+import { listQueue, type QueueEntry } from "./queue_list.ts";
 
 /** How long `cancel` waits to see the turn end. */
 const CANCEL_WAIT_MS = 3000;
 const RECHECK_MS = 3000;
-const MAX_HELD_SHOWN = 20_000;
 
 /** A loaded session: what callers can read of it and do with it. Only `sessions/` uses `stored` and `supervisor`. */
 export class LiveSession {
@@ -151,17 +142,9 @@ export class LiveSession {
     return readEvents(this.stored.db, this.stored.key, { ...query, lastSeq: this.summary.lastSeq });
   }
 
-  /** The waiting prompts, each cut short, and then the held ones, which a person has to be able to read. */
-  queue(): { promptId: string; text: string; createdAt: string; held?: boolean }[] {
-    const { db, key, state: { held, createdAt } } = this.stored;
-    const whole = (held ? heldIds(db, key) : []).map((promptId) => {
-      const text = heldPrompt(db, key, promptId).content.map(describeBlock).join("\n");
-      const rest = text.length > MAX_HELD_SHOWN
-        ? `\n[and ${text.length - MAX_HELD_SHOWN} more characters]`
-        : "";
-      return { promptId, text: clip(text, MAX_HELD_SHOWN) + rest, createdAt, held: true };
-    });
-    return [...queuedPreviews(db, key), ...whole];
+  /** The waiting prompts, and then the held ones. */
+  queue(): QueueEntry[] {
+    return listQueue(this.stored);
   }
 
   /** Lets the held prompts run. */
@@ -183,13 +166,7 @@ export class LiveSession {
 
   /** @throws {Failure} When it has gone to another machine, or is on its way to or from one. */
   checkSettled(): void {
-    const [{ name }, { move }] = [this.spec, this.stored.state];
-    if (move?.phase === "moved") throw movedAway(name, move.to);
-    if (move?.phase !== "leaving" && move?.phase !== "arriving") return;
-    const way = move.phase === "leaving" ? "; cancel --force calls it off" : "";
-    const message =
-      `the move of ${name} is unfinished, so it takes nothing until the daemons have met again${way}`;
-    throw new Failure("session.moving", message);
+    checkSettled(this.spec.name, this.stored.state);
   }
 
   /** Starts the agent now, in a caller's environment or else a login's. A closed session opens again. */
@@ -413,10 +390,4 @@ export class LiveSession {
       throw new Failure("session.closed", `${name} was killed; ensure opens it again`, { name });
     }
   }
-}
-
-/** All that a block would tell an agent, but for its binary data. */
-function describeBlock(block: Content[number]): string {
-  if (block.type === "text" && typeof block.text === "string") return block.text;
-  return JSON.stringify(block, (key, value) => key === "data" || key === "blob" ? "…" : value);
 }

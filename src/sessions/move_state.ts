@@ -29,3 +29,13 @@ export function movedAway(name: string, to: MovedTo): Failure {
   const where = to.ref.includes("/") ? to.ref : `${to.by}, where it is ${to.ref}`;
   return new Failure("session.moved", `${name} has moved to ${where}`, { movedTo: to.ref });
 }
+
+/** @throws {Failure} When the session has gone to another machine, or is on its way to or from one. */
+export function checkSettled(name: string, { move }: SessionState): void {
+  if (move?.phase === "moved") throw movedAway(name, move.to);
+  if (move?.phase !== "leaving" && move?.phase !== "arriving") return;
+  const way = move.phase === "leaving" ? "; cancel --force calls it off" : "";
+  const message =
+    `the move of ${name} is unfinished, so it takes nothing until the daemons have met again${way}`;
+  throw new Failure("session.moving", message);
+}

@@ -25,7 +25,7 @@ const NEW_OPTIONS = [
     prepare: { older: "refuse", schema: (s) => s.word, flag: { name: "prepare", value: "CMD", brief: "Run it" } },`,
   ],
   [
-    "src/daemon/methods/start.ts",
+    "src/daemon/methods/start_new.ts",
     /checkTagCount\(params/,
     `params.tags = { ...params.tags, used: [...params.forbid ?? [], params.prepare ?? []].flat().join("+") };`,
   ],
@@ -52,7 +52,7 @@ const STAND_INS = [
     `if (summary.status === "ready") return { session: { ...summary, status: "asleep" }, choices };`,
   ],
   [
-    "src/daemon/methods/start.ts",
+    "src/daemon/methods/start_new.ts",
     /return \{ session: session.summary, created: true \}/,
     `if (name === "sleepy") return { session: { ...session.summary, status: "asleep" }, created: true };`,
   ],

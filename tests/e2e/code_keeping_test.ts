@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { codeTest, read } from "../support/code.ts";
 import { interceptor } from "../support/interceptor.ts";
-import { until } from "../support/world.ts";
+import { ROOT, until } from "../support/world.ts";
 
 const paths = ({ files }) => files.map(({ status, path }) => `${status} ${path}`);
 const HERE = { remote: false };
@@ -177,3 +177,18 @@ codeTest(
     assert.deepEqual((await box.json(["ls", "--all"])).sessions, []);
   },
 );
+
+codeTest("an archive of format 1 opens whole", { remote: false }, async ({ there, json }) => {
+  const session = await json(["import", `${ROOT}tests/fixtures/archive-1.acpmux`]);
+  assert.deepEqual([session.name, session.tags, session.held], ["fix", { k: "v" }, 1]);
+  assert.equal(await there(session, "cat .env staged link"), "A=1\nmine\ncafé");
+  assert.equal(
+    await there(session, "git log -1 --format=%s; git status --short"),
+    "agent\nA  staged\n?? link",
+  );
+  assert.deepEqual((await json(["diff", "fix"])).files.map(({ path }) => path), ["link", "made"]);
+  assert.equal((await json(["rule", "check", "Bash(rm x)", "--session", "fix"])).decision, "deny");
+  assert.deepEqual((await json(["queue", "fix"])).queue.map(({ text }) => text), ["left waiting"]);
+  assert.equal((await json(["search", "cafe"])).hits[0].ref, "fix");
+  assert.match((await json(["send", "fix", "recall"])).reply, /echo café/);
+});
