@@ -65,7 +65,11 @@ export async function repoAt(
   const dirs = top === null ? null : gitDirsOf(top);
   if (top === null || !dirs) {
     const why = inertLine(stderr.split("\n")[0]!.replace(/^fatal: /, ""));
-    throw new Failure("code.not_repository", `${folder} is not in a git checkout: ${why}`, { cwd: folder });
+    const bare = (await git.run(folder, "rev-parse", "--git-dir")).code === 0 || undefined;
+    throw new Failure("code.not_repository", `${folder} is not in a git checkout: ${why}`, {
+      cwd: folder,
+      bare,
+    });
   }
   return { repo: new Repo(git, { top, ...dirs }, signal), subfolder: folder.slice(top.length + 1) };
 }

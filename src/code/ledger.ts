@@ -15,6 +15,8 @@ export interface LedgerCheckout extends RepoPlace {
   known?: string[];
   /** The commits that have come back, besides the last. */
   returnedHeads?: string[];
+  /** For each checkout, what it has pulled since it was last merged with. */
+  pulls?: Record<string, { work: string; head: string | null; commit: string }[]>;
   /** The user's commit and index that it was last given. */
   sentHead: string | null;
   sentIndex?: string;

@@ -33,6 +33,18 @@ export function conflictIn(files: string[]): Failure {
   });
 }
 
+/** Makes a commit of a tree, on no branch. */
+export function commitOf(repo: Repo, tree: string, parent?: string): Promise<string> {
+  return repo.with(AUTHOR).run([
+    "commit-tree",
+    "--no-gpg-sign",
+    "-m",
+    "acpmux",
+    ...parent ? ["-p", parent] : [],
+    tree,
+  ]);
+}
+
 /** Merges two trees. Where markers cannot show both sides, theirs goes beside ours as `PATH~LABEL`. */
 export async function mergeTrees(
   repo: Repo,
@@ -43,13 +55,11 @@ export async function mergeTrees(
 ): Promise<Merged> {
   if (theirs.tree === base || theirs.tree === ours.tree) return { tree: ours.tree, conflicts: [] };
   if (ours.tree === base) return { tree: theirs.tree, conflicts: [] };
-  const commit = (tree: string, ...parent: string[]) =>
-    repo.with(AUTHOR).run(["commit-tree", "--no-gpg-sign", "-m", "merge", ...parent, tree]);
-  const parent = await commit(base);
+  const parent = await commitOf(repo, base);
   // git marks a side as it was named, and reads a name in the form of `git describe` by its hash alone.
   const names = await Promise.all(
     [ours, theirs].map(async ({ tree, label }) =>
-      `${label}-0-g${(await commit(tree, "-p", parent)).slice(0, 14)}`
+      `${label}-0-g${(await commitOf(repo, tree, parent)).slice(0, 14)}`
     ),
   );
   const { code, stdout, stderr } = await repo.attempt([

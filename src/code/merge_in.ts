@@ -27,13 +27,25 @@ export interface MergeIn {
   beforeWriting(): Promise<void>;
 }
 
-/** Merges, three-way. `settings` are the hooks and settings that an untrusted folder then has. */
+/** What a merge has done. */
+interface MergedIn {
+  files: ChangedFile[];
+  conflicts: string[];
+  /** The hooks and settings that an untrusted folder then has. */
+  settings: string[];
+  /** The files in which the agent's changes are gone, as when the user has applied and then dropped them. */
+  reverted: string[];
+  /** The number of the checkpoint that has the files as they were, if any has changed. */
+  checkpoint?: number;
+}
+
+/** Merges, three-way. */
 export async function mergeIn(
   folder: TrackedFolder,
   parcel: Parcel,
   work: SentWork,
   { source, markers, untrusted, temp, beforeWriting }: MergeIn,
-): Promise<{ files: ChangedFile[]; conflicts: string[]; settings: string[] }> {
+): Promise<MergedIn> {
   const plans: (Rewrite & { sent: SentCheckout; common: string })[] = [];
   const conflicts: string[] = [];
   for (const checkout of folder.checkouts) {
@@ -66,6 +78,8 @@ export async function mergeIn(
     plans.map(({ checkout, snapshot, from, to }) => ({ repo: snapshot.repo, path: checkout.path, from, to })),
   );
   const before = await folder.trees();
+  const agents = files.length > 0 ? await changedFiles(folder.compare(before)) : [];
+  const checkpoint = files.length > 0 ? await folder.saveCheckpoint(before) : undefined;
   if (files.length + copies.length > 0) await beforeWriting();
   const settings = await rewrite(plans, folder.cwd, untrusted && files.length + copies.length > 0);
   const placeOf = ({ file, clashes }: typeof copies[number]) => clashes ? `${file.path}~yours` : file.path;
@@ -92,6 +106,7 @@ export async function mergeIn(
       base: own.conflicts.length > 0 ? sent.work : own.tree,
       common: { ...marks.common, [source]: sent.work },
     };
+    delete entry.pulls?.[source];
     await updateRefs(repo, keeping(folder.id, [entry.marks.base, sent.work]));
     if (sent.head !== null) await fastForward(checkout, sent.head);
     // A file that is held back is the user's alone, and the index may only now have an entry for it.
@@ -108,9 +123,13 @@ export async function mergeIn(
     if (wasBack.has(entry.path)) entry.marks = { ...entry.marks, returned: after[at] };
   }
   folder.save();
+  const pathsOf = (changed: ChangedFile[]) => new Set(changed.map(({ path }) => path));
+  const remaining = pathsOf(agents.length > 0 ? await changedFiles(folder.compare(after)) : []);
   return {
     files,
     conflicts,
+    checkpoint,
+    reverted: [...pathsOf(agents).intersection(pathsOf(files)).difference(remaining)],
     settings: [...settings, ...untrusted ? work.copies.map(({ path }) => path).filter(isProjectSetting) : []],
   };
 }

@@ -1,5 +1,6 @@
 /** The branch on which a session's commits arrive. */
 import { Failure } from "../protocol/failure.ts";
+import { MAX_PULLS } from "../protocol/methods/code.ts";
 import { type Repo, toRaw } from "./repo.ts";
 
 /** What is put on a branch. `owner` tells this session's earlier pulls from any other's. */
@@ -25,14 +26,17 @@ export async function putOnBranch(
   const log = tip
     ? await repo.lines(["log", "-g", "--no-show-signature", "--format=%H %T %P%x09%gs", ref])
     : [];
-  const [last, lastTree, lastParent = ""] =
-    log.find((line) => line.endsWith(`\t${note}`))?.split("\t")[0]?.split(" ") ?? [];
+  const pulls = log.filter((line) => line.endsWith(`\t${note}`)).map((line) =>
+    line.split("\t")[0]!.split(" ")
+  );
+  const [last, lastTree, lastParent = ""] = pulls[0] ?? [];
+  const adopted = await adoptedPull(repo, pulls.slice(0, MAX_PULLS).map(([id]) => id!), head);
 
   let commit = head;
-  if (head === null || await repo.run(["rev-parse", `${head}^{tree}`]) !== work) {
-    commit = last && lastTree === work && lastParent === (head ?? "")
+  if (head === null || adopted || await repo.run(["rev-parse", `${head}^{tree}`]) !== work) {
+    commit = last && lastTree === work && (head === null || lastParent === head)
       ? last
-      : await commitFiles(repo, work, head, session);
+      : await commitFiles(repo, work, [head, adopted], session);
   }
   if (tip !== null && await repo.isAncestor(commit!, tip) && (tip !== last || tip === commit)) return commit!;
   if (tip !== null && tip !== last && !await repo.isAncestor(tip, commit!)) {
@@ -55,10 +59,20 @@ export async function putOnBranch(
   return commit!;
 }
 
+/** The latest commit of uncommitted work that the user has merged. The next has to follow it, or it would conflict. */
+async function adoptedPull(repo: Repo, pulls: string[], head: string | null): Promise<string | null> {
+  for (const id of pulls) {
+    if (await repo.isAncestor(id, "HEAD")) {
+      return head !== null && await repo.isAncestor(id, head) ? null : id;
+    }
+  }
+  return null;
+}
+
 async function commitFiles(
   repo: Repo,
   tree: string,
-  parent: string | null,
+  parents: (string | null)[],
   session: string,
 ): Promise<string> {
   const known = (await repo.attempt(["var", "GIT_COMMITTER_IDENT"])).code === 0;
@@ -70,7 +84,7 @@ async function commitFiles(
     "--no-gpg-sign",
     "-m",
     message,
-    ...parent ? ["-p", parent] : [],
+    ...parents.flatMap((parent) => parent ? ["-p", parent] : []),
     tree,
   ]);
 }

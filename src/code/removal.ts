@@ -10,6 +10,7 @@ import { isPlaceholder } from "../workspace/git_files.ts";
 import { isSessionWorktree } from "../workspace/worktree_holder.ts";
 import { ledgerFolder, loadLedger, refsOf, updateRefs } from "./ledger.ts";
 import { bareRepo, withProject } from "./projects.ts";
+import { removeSideWork } from "./side_work.ts";
 
 /**
  * Removes a copy whose work has come back, or with `discard` whatever it holds. Returns the reason if it must stay.
@@ -34,14 +35,12 @@ export async function removeCopy(
 
   await removal.unlessInUse(async () => {
     await removeTree(top);
-    for (const { gitDir, commonDir, branch, marks: { returnedHead } } of checkouts ?? []) {
+    for (const checkout of checkouts ?? []) {
+      const { gitDir, commonDir } = checkout;
       if (!isInside(commonDir, home.projects) || !entryIfAny(commonDir)) continue;
       await withProject(commonDir, async () => {
-        const store = bareRepo(git, commonDir);
+        await removeSideWork(bareRepo(git, commonDir), checkout, discard);
         removeIfPresent(gitDir);
-        const tip = branch && await store.commit(`refs/heads/${branch}`);
-        const safe = tip && (discard || returnedHead !== null && await store.isAncestor(tip, returnedHead));
-        if (safe) await updateRefs(store, [`delete refs/heads/${branch} ${tip}`]);
       });
     }
   });

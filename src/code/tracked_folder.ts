@@ -1,5 +1,6 @@
 /** A folder that acpmux made for a session: its files as trees, now and at each checkpoint. */
 import { Failure } from "../protocol/failure.ts";
+import { MAX_PULLS } from "../protocol/methods/code.ts";
 import type { Session } from "../protocol/shapes.ts";
 import type { Home } from "../system/home.ts";
 import { entryAt, isFolder, realPath } from "../system/paths.ts";
@@ -92,6 +93,11 @@ export class TrackedFolder {
     }));
   }
 
+  /** Whether somebody has removed the folder, which the last checkpoint can then bring back. */
+  get isGone(): boolean {
+    return !entryAt(this.top);
+  }
+
   /** Runs a task while no other uses the folder. */
   exclusively<T>(task: () => Promise<T>): Promise<T> {
     return this.#lock.run(task);
@@ -131,7 +137,10 @@ export class TrackedFolder {
 
   async #take(limit?: number): Promise<string[]> {
     if (!isFolder(this.top) || realPath(this.top) !== this.top) {
-      throw new Failure("cwd.unusable", `the session's folder ${this.top} is gone`, { cwd: this.top });
+      throw new Failure("cwd.unusable", `the session's folder ${this.top} is gone`, {
+        cwd: this.top,
+        restorable: this.isGone,
+      });
     }
     const [trees, nested, refused]: [string[], string[], string[]] = [[], [], []];
     for (const [at, checkout] of this.checkouts.entries()) {
@@ -192,10 +201,18 @@ export class TrackedFolder {
     return loadCheckpoints(this.folder).length;
   }
 
-  /** The checkpoint with this number, or the one before or after a turn. */
-  checkpointAt(where: number | { turn: number; edge: "before" | "after" }): Checkpoint & { trees: string[] } {
+  /** The checkpoint with this number, the latest, or the one before or after a turn. */
+  checkpointAt(
+    where: number | "latest" | { turn: number; edge: "before" | "after" },
+  ): Checkpoint & { trees: string[] } {
     const all = loadCheckpoints(this.folder);
     const missing = (why: string) => new Failure("checkpoint.not_found", why);
+    if (where === "latest") {
+      const sent = this.ledger.checkouts.map(({ marks }) => marks.base);
+      const found = all.findLast(({ trees }) => trees && trees[0] !== EMPTY_TREE) ??
+        this.#describe(null, sent);
+      return { ...found, trees: found.trees! };
+    }
     if (typeof where === "number") {
       const found = all[where - 1];
       if (!found?.trees) throw missing(`there is no checkpoint ${where}`);
@@ -238,20 +255,24 @@ export class TrackedFolder {
     return this.#totals.value;
   }
 
-  /** Notes that these files are safe elsewhere, and with `mergedInto` that that checkout now has them. */
+  /** Notes that these files are safe elsewhere: if in the checkout `key`, `merged` into its own or else in a commit. */
   async noteReturned(
-    returned: { path: string; work: string; head: string | null }[],
-    mergedInto?: string,
+    returned: { path: string; work: string; head: string | null; commit?: string }[],
+    key = "",
+    merged = false,
   ): Promise<void> {
     for (const { repo, path, entry } of this.checkouts) {
-      const { work, head = null } = returned.find((checkout) => checkout.path === path) ?? {};
+      const { work, commit, head = null } = returned.find((checkout) => checkout.path === path) ?? {};
       if (work === undefined) continue;
       const types = await repo.bare.typesOf([work, head]);
       // The folder of a move may have had a repository that the agent made in it.
       if (types.get(work) !== "tree" || head !== null && types.get(head) !== "commit") continue;
       await updateRefs(repo.bare, keeping(this.id, [work]));
-      const common = { ...entry.marks.common, ...mergedInto && { [mergedInto]: work } };
-      entry.returnedHeads = [...new Set([...entry.returnedHeads ?? [], ...head && !mergedInto ? [head] : []])]
+      const common = { ...entry.marks.common, ...merged && { [key]: work } };
+      const earlier = (entry.pulls?.[key] ?? []).filter((pull) => pull.commit !== commit);
+      const pulls = merged ? [] : [...earlier, ...commit ? [{ work, head, commit }] : []];
+      if (key) entry.pulls = { ...entry.pulls, [key]: pulls.slice(-MAX_PULLS) };
+      entry.returnedHeads = [...new Set([...entry.returnedHeads ?? [], ...head && !merged ? [head] : []])]
         .slice(-MAX_RETURNED_HEADS);
       entry.marks = { ...entry.marks, common, returned: work, returnedHead: head };
     }
@@ -261,12 +282,18 @@ export class TrackedFolder {
   /** What of its work has not come back, in a few words; null when all has. */
   async unreturned(): Promise<string | null> {
     const trees = isFolder(this.top) ? await this.trees() : [];
-    for (const [at, { repo, entry: { marks, plain } }] of this.checkouts.entries()) {
+    const made: string[] = [];
+    for (const [at, { repo, path, entry: { marks, plain, known } }] of this.checkouts.entries()) {
       const tree = trees[at] ?? marks.base;
+      // A fork or a move has carried along a repository that the agent had made.
+      if (at > 0 && known?.length === 0 && marks.base === EMPTY_TREE && marks.returned === undefined) {
+        made.push(path);
+        continue;
+      }
       if (![marks.returned, marks.base, ...Object.values(marks.common)].includes(tree)) {
         const files = await changedFiles([{
           repo: repo.bare,
-          path: this.checkouts[at]!.path,
+          path,
           from: marks.returned ?? marks.base,
           to: tree,
         }]);
@@ -278,7 +305,10 @@ export class TrackedFolder {
         return "its commits have not come back";
       }
     }
-    const others = [...trees.length > 0 ? [...this.nested, ...this.refused] : [], ...await this.sideWork()];
+    const others = [
+      ...trees.length > 0 ? [...made, ...this.nested, ...this.refused] : [],
+      ...await this.sideWork(),
+    ];
     return others.length > 0 ? `it has ${naming(others, 3)}, which apply cannot bring back` : null;
   }
 

@@ -78,7 +78,7 @@ export function codeRemedy(s: Situation): { script?: Script; then?: Script } | u
       return start ? startAgain({ ...start, depth: 1 }, false) : { script: retyped(s, { depth: 1 }) };
     case "code.not_repository": {
       // A whole home folder must not be sent on a suggestion.
-      const sends = (start || method === "move" || method === "export") && folder &&
+      const sends = !facts.bare && (start || method === "move" || method === "export") && folder &&
         folder !== (params.shellEnv as Start["shellEnv"])?.HOME;
       return sends ? { script: onHost(route, [["git", "-C", folder, "init"]]), then: retyped(s) } : {};
     }
@@ -87,13 +87,16 @@ export function codeRemedy(s: Situation): { script?: Script; then?: Script } | u
     case "code.not_own_folder":
       return { script: here(["acpmux", "diff", ref]) };
     case "cwd.unusable":
+      if (facts.restorable === true && ref !== "") return { script: here(["acpmux", "undo", ref]) };
       return start?.sync || ["apply", "pull", "sync", "stage"].includes(method) && !route ? {} : undefined;
     case "checkpoint.not_found":
       return { script: here(["acpmux", "diff", ref]) };
     case "session.moved": {
       const to = movedTo.shape.ref.safeParse(facts.movedTo).data;
       // On the machine that it has left, the name of a session on the mover's own machine is still this one's.
-      return to && (route || to.includes("/")) ? { script: here(["acpmux", "info", to]) } : {};
+      if (!to || !route && !to.includes("/")) return {};
+      const again = method !== "move" && !start ? retyped(s, { session: to }) : undefined;
+      return { script: again ?? here(["acpmux", "info", to]) };
     }
     case "session.moving":
       return { script: here(["acpmux", "host", "ls"]) };

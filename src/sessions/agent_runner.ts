@@ -86,7 +86,9 @@ export class AgentRunner {
     const { fixedFolder, untrustedFolder } = this.daemon.restrictionsFor(startedBy);
     // The folder was judged by its canonical path; a link put there since could lead out of the roots.
     if (!statIfPresent(cwd)?.isDirectory || fixedFolder && realPath(cwd) !== cwd) {
-      throw new Failure("cwd.unusable", `the session's folder ${cwd} is gone`, { cwd });
+      const { copy } = this.session.spec;
+      const restorable = copy && !statIfPresent(copy.top);
+      throw new Failure("cwd.unusable", `the session's folder ${cwd} is gone`, { cwd, restorable });
     }
     const launch = { harness, env, own, cwd, home: this.daemon.home.path, untrustedFolder };
     return untrustedFiles ? await withUntrustedFiles(launch) : launch;

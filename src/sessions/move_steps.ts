@@ -114,6 +114,8 @@ export class Arrival {
   constructor(private readonly stored: StoredSession, turns: number, moveId?: string) {
     stored.commit("unsynced", ({ state }) => {
       state.turns = turns;
+      // That counts the lines which it has changed so far.
+      state.checkpointDue = true;
       state.move = moveId === undefined ? undefined : { id: moveId, phase: "arriving" };
     });
   }

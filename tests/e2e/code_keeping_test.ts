@@ -192,3 +192,122 @@ codeTest("an archive of format 1 opens whole", { remote: false }, async ({ there
   assert.equal((await json(["search", "cafe"])).hits[0].ref, "fix");
   assert.match((await json(["send", "fix", "recall"])).reply, /echo café/);
 });
+
+codeTest("an apply that takes the user's uncommitted work away says how to get it back", async (t) => {
+  const { repo, here, start, turn, json } = t;
+  await here("echo precious >>src/file; echo notes >'my [notes]'; seq 50 >old; echo a >edited");
+  const session = await start("tidy");
+  await turn(session, "git checkout -q .; rm my*; mv old new; echo b >>edited");
+  const before = await here("cat src/file my*");
+  const { warnings: [warning, ...more] } = await json(["apply", session.ref]);
+  assert.deepEqual([more, existsSync(`${repo}/my [notes]`)], [[], false]);
+  assert.match(warning, /uncommitted work that you had in my \[notes\], src\/file;/);
+  await json(["kill", session.ref, "--purge"]);
+  await here(`git gc -q; ${warning.split("to get it back: ")[1]}`);
+  assert.equal(await here("cat src/file my*"), before);
+});
+
+codeTest("a sync that takes the agent's work back says so, and can be taken back", async (t) => {
+  const { here, start, turn, json } = t;
+  const session = await start("fix");
+  await turn(session, "echo agent >made");
+  await json(["apply", session.ref]);
+  await here("git stash -uq");
+  const { warnings, undo } = await json(["sync", session.ref]);
+  assert.deepEqual(warnings, ["this has taken back the session's own changes to made"]);
+  await here(undo);
+  assert.deepEqual(paths(await json(["diff", session.ref])), ["added made"]);
+});
+
+codeTest("a copy's folder that somebody has removed comes back by the suggestion", async (t) => {
+  const { here, there, start, turn, refused } = t;
+  const session = await start("fix");
+  await turn(session, "echo agent >made");
+  for (const command of ["diff", "apply"]) {
+    Deno.removeSync(session.cwd, { recursive: true });
+    await here((await refused([command, session.ref])).data.try);
+    assert.equal(await there(session, "git status --short"), "?? made");
+  }
+});
+
+codeTest("a session of a project without commits is not merged with another project", HERE, async (t) => {
+  const { laptop, here, turn, json, refused } = t;
+  const cwd = laptop.path("work/fresh");
+  await here(`git init -q ${cwd} && echo z >${cwd}/z`);
+  const session = await json(["new", "--sync", "--policy", "approve-all"], { cwd });
+  await turn(session, "echo agent >made");
+  for (const command of ["sync", "apply"]) {
+    assert.equal((await refused([command, session.ref])).data.reason, "code.other_project");
+  }
+  await here("echo y >y; git add .; git commit -qm first", cwd);
+  assert.deepEqual(paths(await json(["apply", session.ref], { cwd })), ["added made"]);
+});
+
+codeTest("what the user has pulled and merged does not come twice", async (t) => {
+  const { repo, here, start, turn, json } = t;
+  const session = await start("fix");
+  const pullAndMerge = async () =>
+    await here(`git merge -q --ff-only ${(await json(["pull", session.ref])).branch}`);
+  for (
+    const line of [
+      "echo 1 >src/file; git commit -qam one",
+      "echo 2 >src/file",
+      "echo 3 >src/file; git commit -qam three",
+    ]
+  ) {
+    await turn(session, line);
+    await pullAndMerge();
+  }
+  const head = await here("git rev-parse HEAD");
+  assert.equal((await json(["pull", session.ref])).commit, head);
+  await turn(session, "echo 4 >src/file");
+  assert.deepEqual(paths(await json(["apply", session.ref])), ["modified src/file"]);
+  assert.equal(read(`${repo}/src/file`), "4\n");
+});
+
+codeTest(
+  "side work holds a purge up, and --discard takes it along but no other session's",
+  HERE,
+  async (t) => {
+    const { there, start, turn, json } = t;
+    const other = await start("other");
+    await turn(
+      other,
+      "git checkout -qb theirs; git commit -qm t --allow-empty; git checkout -q -; echo s >>src/file; git stash -q",
+    );
+    const commit = "echo d >d; git add d; git commit -qm d";
+    const SIDE_WORK = [
+      [`git checkout -q --detach; ${commit}; git checkout -q acpmux/fix`, /^it has the commit \w+,/],
+      [
+        `git checkout -q --detach; ${commit}; git branch keep; git checkout -q acpmux/fix`,
+        /^it has the branch keep,/,
+      ],
+      [`${commit}; git branch keep; git reset -q --hard HEAD~`, /^it has the branch keep,/],
+      ["echo s >>src/file; git stash -q", /^it has a stash,/],
+      [`git checkout -q theirs; git checkout -q -`, /^it has the branch theirs,/],
+    ];
+    for (const [line, expected] of SIDE_WORK) {
+      await turn(await start("fix"), line);
+      assert.match((await json(["kill", "fix", "--purge"])).unreturned, expected);
+      await json(["kill", "fix", "--purge", "--discard"]);
+      assert.equal(
+        await there(other, "git branch --format='%(refname:short)'; git stash list | cut -d: -f2"),
+        "acpmux/other\ntheirs\n WIP on acpmux/other",
+        line,
+      );
+    }
+    await turn(await start("fix"), `git checkout -qb pulled; ${commit}`);
+    await json(["pull", "fix"]);
+    assert.equal((await json(["kill", "fix", "--purge"])).purged, true);
+    await json(["kill", "other", "--purge", "--discard"]);
+    const { kept, projects } = await json(["prune"]);
+    assert.deepEqual([kept, projects.length], [[], 1]);
+  },
+);
+
+codeTest("a fork names a repository that the agent has made as what apply cannot bring", HERE, async (t) => {
+  const { start, turn, json } = t;
+  await turn(await start("fix"), "git init -q pkg; echo n >pkg/n");
+  await json(["fork", "fix", "-n", "twin"]);
+  assert.match((await json(["kill", "twin", "--purge"])).unreturned, /^it has pkg, which apply cannot/);
+});

@@ -38,7 +38,11 @@ export const prune = command({
     const apply = result.unreturned?.map((ref) => acpmux("apply", ref));
     context.print({ ...result, apply }, () => inert(lines.join("\n")));
     if (lines.length === 0) {
-      context.say(`No session has been closed for ${age}; --older-than 0 takes them all.`);
+      context.say(
+        age === "0"
+          ? "No session is closed."
+          : `No session has been closed for ${age}; --older-than 0 takes them all.`,
+      );
     }
   },
 });

@@ -153,6 +153,9 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Can
     return machines.filter(({ value }) => value !== from);
   },
 
+  turn: () =>
+    Promise.resolve([{ value: "last", about: "the latest turn" }, { value: "1", about: "the first" }]),
+
   async harness(s) {
     const harnesses = await s.harnesses();
     const named = harnesses.find(({ name }) => s.line.typed.split("/")[0] === name);

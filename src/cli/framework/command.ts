@@ -10,6 +10,7 @@ export type ValueKind =
   | "queued-prompt"
   | "host"
   | "machine"
+  | "turn"
   | "harness"
   | "installable"
   | "effort"

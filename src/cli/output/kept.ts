@@ -8,8 +8,9 @@ export function describeKept(folder: string, because = "it holds work"): string 
 
 /** What a purge says of a session that it only closed. */
 export function describeUnreturned(ref: string, because = "its work has not come back"): string {
-  const ways = `${acpmux("apply", ref)} brings its changes here, ${
-    acpmux("shell", ref)
-  } opens its folder, and ${acpmux("kill", ref, "--purge", "--discard")} drops it`;
+  const apply = because.includes("apply cannot") ? "" : `${acpmux("apply", ref)} brings its changes here, `;
+  const ways = `${apply}${acpmux("shell", ref)} opens its folder, and ${
+    acpmux("kill", ref, "--purge", "--discard")
+  } drops it`;
   return inertLine(`${ref} is closed and not removed, because ${because}; ${ways}`);
 }

@@ -10,6 +10,7 @@ import { unpackObjects } from "../../code/packs.ts";
 import { Parcel } from "../../code/parcel.ts";
 import { putOnBranch } from "../../code/pull_branch.ts";
 import { naming, toText, under } from "../../code/repo.ts";
+import { warnOfTakenBack } from "../../code/taken_back.ts";
 import { TemporaryFolder } from "../../code/temporary_folder.ts";
 import { may } from "../../guard/authority.ts";
 import type { Haves } from "../../protocol/code_shapes.ts";
@@ -21,7 +22,7 @@ import { branchStem } from "../../workspace/worktree.ts";
 import type { RoutingRequest } from "../services.ts";
 import { dropParcel, parcelPath } from "./parcels.ts";
 import { carry, machineOf, Progress } from "./transfer.ts";
-import { checkSameProject, openCheckout } from "./users_checkout.ts";
+import { checkSameProject, noteMergedPulls, openCheckout } from "./users_checkout.ts";
 
 /** Two merges into one checkout must not overlap. */
 const merging = new TaskQueue();
@@ -88,14 +89,16 @@ export async function apply(params: Params<"apply">, request: RoutingRequest): P
   progress.set("reading the files");
   const only = state.checkouts.map(({ path }) => path);
   const { taken } = await takeCheckouts({ path: "", repo: top }, { temp, only, quarantined: true });
+  await noteMergedPulls(request, state, taken);
   const work = await fetchWork(request, state, taken, { commits: false, temp, progress });
   progress.set("merging");
 
   const merged = await merging.run(async () => {
     const [conflicts, settings, absent, modules]: [string[], string[], string[], string[]] = [[], [], [], []];
+    const takenBack: string[] = [];
     const writes = [];
     for (const { path, common, work: theirs } of work.checkouts) {
-      const { snapshot } = taken.find((checkout) => checkout.path === path)!;
+      const { snapshot, repo: own } = taken.find((checkout) => checkout.path === path)!;
       const { repo } = snapshot;
       const plan = await planMerge(
         snapshot,
@@ -124,6 +127,9 @@ export async function apply(params: Params<"apply">, request: RoutingRequest): P
         [mode, former].every((mode) => /^(16)?0+$/.test(mode))
       );
       modules.push(...pointers.map((change) => under(path, toText(change.path))));
+      takenBack.push(
+        ...await warnOfTakenBack(own, repo, { ours: plan.ours, merged: plan.tree, common, changes }),
+      );
       writes.push({ repo, path, from: plan.ours, to: plan.tree });
     }
     if (conflicts.length > 0 && !params.markers) throw conflictIn(conflicts);
@@ -132,7 +138,7 @@ export async function apply(params: Params<"apply">, request: RoutingRequest): P
     request.signal.throwIfAborted();
     // A caller who leaves now must not leave half of the files written.
     for (const { repo, from, to } of writes) await writeFiles(repo.until(undefined), from, to);
-    return { files, conflicts, settings, absent, modules };
+    return { files, conflicts, settings, absent, modules, takenBack };
   });
 
   const checkouts = work.checkouts.map(({ path, work, head }) => ({ path, work, head }));
@@ -142,8 +148,9 @@ export async function apply(params: Params<"apply">, request: RoutingRequest): P
     merged: true,
     checkouts,
   });
-  const { absent, modules, ...result } = merged;
+  const { absent, modules, takenBack, ...result } = merged;
   const warnings = [
+    ...takenBack,
     ...work.warnings,
     ...leftOut(absent, "deletions outside your sparse checkout"),
     ...leftOut(modules, "the commits that submodules point at, which pull brings"),
@@ -209,7 +216,7 @@ export async function pull(params: Params<"pull">, request: RoutingRequest): Pro
   const returned = {
     session: stableRef(session),
     with: key,
-    checkouts: checkouts.map(({ path, work, head }) => ({ path, work, head })),
+    checkouts: checkouts.map(({ path, work, head }) => ({ path, work, head, commit: commits.get(path) })),
   };
   return {
     session,

@@ -15,7 +15,7 @@ import { startOptionNamed } from "../../protocol/start_options.ts";
 import { stableRef } from "../../client/follow.ts";
 import { presetCopies } from "../methods/start_plan.ts";
 import type { RoutingRequest } from "../services.ts";
-import { checkSameProject, openCheckout } from "./users_checkout.ts";
+import { checkSameProject, noteMergedPulls, openCheckout } from "./users_checkout.ts";
 import { makeParcel } from "./parcels.ts";
 import { noteOrigin } from "./staged_start.ts";
 import { carry, machineOf, Progress } from "./transfer.ts";
@@ -134,6 +134,8 @@ export async function sync(params: Params<"sync">, request: RoutingRequest): Pro
     temp,
     only: state.checkouts.map(({ path }) => path),
   });
+  await noteMergedPulls(request, state, found.taken);
+  let diverged = false;
   const { parcel, warnings, copied } = await pack(request, found, { ...params, subfolder }, {
     haves: state.checkouts,
     temp,
@@ -142,6 +144,7 @@ export async function sync(params: Params<"sync">, request: RoutingRequest): Pro
       const there = state.checkouts.find((checkout) => checkout.path === path)!;
       const follows = head !== null && !there.plain &&
         (there.head === null || await repo.isAncestor(there.head, head));
+      diverged ||= head !== null && !there.plain && !follows && !there.ids.includes(head);
       return { head: follows ? head : null, shallow: there.shallow };
     },
   });
@@ -158,6 +161,11 @@ export async function sync(params: Params<"sync">, request: RoutingRequest): Pro
   const unsent = stale.length > 0
     ? [`ignored files go only with --copy, and these have changed here: ${naming(stale)}`]
     : [];
+  if (diverged) {
+    unsent.push(
+      "your new commits stay here, since the session's branch has others; their changes went uncommitted",
+    );
+  }
   return { ...merged, warnings: [...warnings, ...unsent, ...merged.warnings] };
 }
 

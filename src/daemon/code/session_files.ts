@@ -7,8 +7,9 @@ import { mergeIn } from "../../code/merge_in.ts";
 import { marksOfProject, recentCommits, shallowCommits } from "../../code/outgoing.ts";
 import { packObjects } from "../../code/packs.ts";
 import { Parcel } from "../../code/parcel.ts";
-import type { Repo } from "../../code/repo.ts";
+import { naming, type Repo } from "../../code/repo.ts";
 import { TemporaryFolder } from "../../code/temporary_folder.ts";
+import type { TrackedFolder } from "../../code/tracked_folder.ts";
 import { restore } from "../../code/undo.ts";
 import { may } from "../../guard/authority.ts";
 import { Failure } from "../../protocol/failure.ts";
@@ -36,9 +37,13 @@ function turnNamed({ spec, record }: LiveSession, turn: number | "last"): number
   if (turns > 0 && (turn === "last" || turn <= turns)) return turn === "last" ? turns : turn;
   throw new Failure(
     "checkpoint.not_found",
-    `${spec.name} has had ${turns === 0 ? "no turn" : `only ${turns}`}`,
+    `${spec.name} has had ${turns === 0 ? "no turn" : `only ${turns} turn${turns === 1 ? "" : "s"}`}`,
     { turns },
   );
+}
+
+async function changedCopies(folder: TrackedFolder): Promise<string[]> {
+  return leftOut(await folder.changedCopies(), "ignored files of --copy, which the session has changed");
 }
 
 /** Lists what a session has changed, and leaves the patch if that is wanted. */
@@ -70,7 +75,10 @@ export async function diff(params: Params<"diff">, request: Request): Promise<Re
   await session.checkpointTaken();
   return await session.folder.use(async (folder) => {
     if (params.turn === undefined) {
-      return await describe(folder.compare(await folder.trees()), folder.warnings);
+      return await describe(folder.compare(await folder.trees()), [
+        ...folder.warnings,
+        ...await changedCopies(folder),
+      ]);
     }
     const turn = turnNamed(session, params.turn);
     const { turns, checkpointDue } = session.record.state;
@@ -115,11 +123,12 @@ export async function undo(params: Params<"undo">, request: Request): Promise<Re
   using temp = new TemporaryFolder(request.home);
   return await betweenTurns(session, () =>
     session.folder.use(async (folder) => {
-      const turn = params.to === undefined ? turnNamed(session, params.turn ?? "last") : undefined;
-      const target = folder.checkpointAt(turn === undefined ? params.to! : { turn, edge: "before" });
+      const to = params.to ?? (folder.isGone && params.turn === undefined ? "latest" : undefined);
+      const turn = to === undefined ? turnNamed(session, params.turn ?? "last") : undefined;
+      const target = folder.checkpointAt(to ?? { turn: turn!, edge: "before" });
       const restored = await restore(folder, target, !!session.spec.untrustedFiles, temp);
       const state = turn === undefined
-        ? "as they were before the last undo"
+        ? "as they were at an earlier checkpoint"
         : `as they were before turn ${turn}`;
       const paths = restored.files.map(({ path }) => path);
       const listed = paths.slice(0, 50).join(", ") + (paths.length > 50 ? ", and more" : "");
@@ -177,10 +186,14 @@ export async function codeState(
   }
   return await session.folder.use(async (folder) => {
     const checkouts = [];
-    for (const { path, plain, repo, entry: { sentHead, known, marks } } of folder.checkouts) {
+    for (const { path, plain, repo, entry: { sentHead, known, marks, pulls } } of folder.checkouts) {
       checkSettled(repo, await repo.withoutFiles.run(["ls-files", "--unmerged"]) !== "");
       const trees = [marks.common[params.with], marks.base, marks.returned];
-      checkouts.push({ plain, ...await describe(path, repo.withoutFiles, sentHead, known, trees) });
+      checkouts.push({
+        plain,
+        pulls: pulls?.[params.with],
+        ...await describe(path, repo.withoutFiles, sentHead, known, trees),
+      });
     }
     const copies = Object.entries(params.for === "sync" ? folder.ledger.copied : {}).slice(
       0,
@@ -217,7 +230,7 @@ export async function codePack(
         checkouts,
         warnings: [
           ...warnings,
-          ...leftOut(unwanted, "changes in submodules that are not checked out here"),
+          ...leftOut(unwanted, "changes in submodules or repositories that this checkout lacks"),
           ...leftOut(pointers, "LFS objects that the session lacks"),
         ],
       };
@@ -244,8 +257,8 @@ export async function codePack(
     ));
     const warnings = [
       ...folder.warnings,
-      ...leftOut(await folder.sideWork(), "other branches and stashes"),
-      ...leftOut(await folder.changedCopies(), "ignored files of --copy, which the session has changed"),
+      ...leftOut(await folder.sideWork(), "other branches, commits and stashes"),
+      ...await changedCopies(folder),
     ];
     return { parcel: await pack(sources, warnings) };
   });
@@ -258,9 +271,7 @@ export async function codeReturned(
 ): Promise<Result<"code_returned">> {
   const session = findSession(params, request);
   if (ownFolderOf(session.spec) === null) return {};
-  await session.folder.use((folder) =>
-    folder.noteReturned(params.checkouts, params.merged ? params.with : undefined)
-  );
+  await session.folder.use((folder) => folder.noteReturned(params.checkouts, params.with, !!params.merged));
   return {};
 }
 
@@ -279,13 +290,14 @@ export async function codeMerge(
     using temp = new TemporaryFolder(home);
     return await betweenTurns(session, () =>
       session.folder.use(async (folder) => {
-        const { files, conflicts, settings } = await mergeIn(folder, parcel, work, {
+        const { settings, reverted, ...merged } = await mergeIn(folder, parcel, work, {
           source: params.with,
           markers: !!params.markers,
           untrusted: !vouched || !!session.spec.untrustedFiles,
           temp,
           beforeWriting: () => vouched ? Promise.resolve() : distrustFiles(session),
         });
+        const { files } = merged;
         const message = `${files.length} file${files.length === 1 ? "" : "s"} changed with a sync`;
         if (files.length > 0) {
           noteRewrite(session, "sync", message, await folder.totals(await folder.trees()));
@@ -294,7 +306,10 @@ export async function codeMerge(
           settings,
           vouched ? "no person has vouched for this session's files" : NO_PERSON,
         );
-        return { session: session.summary, files, conflicts, warnings };
+        if (reverted.length > 0) {
+          warnings.push(`this has taken back the session's own changes to ${naming(reverted)}`);
+        }
+        return { session: session.summary, ...merged, warnings };
       }));
   } finally {
     dropParcel(home, params.parcel);

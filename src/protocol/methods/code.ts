@@ -6,6 +6,7 @@ import { MAX_TRANSFER_BYTES, TRANSFER_CHUNK_BYTES } from "../limits.ts";
 import * as s from "../shapes.ts";
 
 export const MAX_LISTED_COPIES = 100;
+export const MAX_PULLS = 20;
 
 const flag = s.flag.optional();
 const { session } = s;
@@ -27,6 +28,10 @@ const newSettings = {
   model: s.word.optional(),
 };
 const merged = z.object({ session, files, conflicts: paths, warnings });
+/** `checkpoint` has the files as they were before a sync that changed any. */
+const synced = merged.extend({ checkpoint: s.count.optional() });
+/** A session's files and commit, and the commit that a pull made of them. */
+const pulled = z.object({ work: c.objectId, head: c.objectId.nullable(), commit: c.objectId });
 
 export const CODE_METHODS = {
   diff: method({
@@ -72,7 +77,7 @@ export const CODE_METHODS = {
     route: "here",
     retry: "unsafe",
     params: { ...sessionAndCheckout, markers: flag, copy: s.globs.optional() },
-    result: merged,
+    result: synced,
   }),
 
   stage: method({
@@ -186,6 +191,8 @@ export const CODE_METHODS = {
         plain: flag,
         ids: c.objectIds,
         shallow: c.objectIds,
+        /** What `with` has pulled since the last merge, oldest first. */
+        pulls: z.array(pulled).max(MAX_PULLS).optional(),
       })),
     }),
   }),
@@ -208,7 +215,7 @@ export const CODE_METHODS = {
       with: c.checkoutKey,
       merged: flag,
       checkouts: c.perCheckout(
-        z.object({ path: c.innerPath, work: c.objectId, head: c.objectId.nullable() }),
+        pulled.partial({ commit: true }).extend({ path: c.innerPath }),
       ),
     },
     result: z.object({}),
@@ -221,7 +228,7 @@ export const CODE_METHODS = {
     retry: "unsafe",
     relaysHuman: true,
     params: { with: c.checkoutKey, parcel: z.uuid(), markers: flag, relay: s.human.optional() },
-    result: merged,
+    result: synced,
   }),
 
   code_prune: method({

@@ -18,10 +18,15 @@ export const MARKERS = {
   details:
     "Where markers cannot show the other side, as in a binary file, that goes beside yours as FILE~SIDE.",
 } as const satisfies Flag;
-export const TURN = { value: "N", brief: "A turn's number, from 1, or last" } as const satisfies Flag;
+export const TURN = {
+  value: "N",
+  brief: "A turn's number, from 1, or last",
+  complete: "turn",
+} as const satisfies Flag;
 export const COPY = {
   ...START_OPTIONS.copy.flag,
   brief: "Send these ignored files too",
+  conflicts: [],
   group: undefined,
 } as const satisfies Flag;
 export const DEPTH = { value: "N", brief: "Take only the last N commits" } as const satisfies Flag;

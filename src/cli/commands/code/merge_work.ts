@@ -17,13 +17,18 @@ export function sayWarnings(context: Context, warnings: string[]): void {
 }
 
 function printMerged(context: Context, { session, ...merged }: Result<"sync">, nothing: string): void {
-  const { files, conflicts, warnings } = merged;
-  context.print({ ref: session.ref, ...merged }, () => describeFiles(files, styleOf(context.io, "stdout")));
+  const { files, conflicts, warnings, checkpoint } = merged;
+  const undo = checkpoint === undefined ? undefined : acpmux("undo", session.ref, "--to", String(checkpoint));
+  context.print(
+    { ref: session.ref, ...merged, undo },
+    () => describeFiles(files, styleOf(context.io, "stdout")),
+  );
   if (files.length + conflicts.length === 0) context.say(nothing);
   sayWarnings(context, [
     ...conflicts.length > 0 ? [`resolve the conflicts in ${conflicts.join(", ")}`] : [],
     ...warnings,
   ]);
+  if (undo) context.say(inertLine(`To take this back: ${undo}`));
 }
 
 /** Merges a session's changes in. A person is shown the hooks and settings among them, and asked. */
@@ -50,7 +55,9 @@ export async function applyWork(
     if (!await confirm(context, question)) throw error;
     return await attempt({ settings: true, only });
   });
-  printMerged(context, applied, `${applied.session.ref} has nothing new.`);
+  const { ref, changes } = applied.session;
+  const again = changes?.files ? ` To have all its changes again: ${acpmux("diff", ref)} | git apply` : "";
+  printMerged(context, applied, inertLine(`${ref} has nothing new.${again}`));
   if (applied.settings.length > 0) {
     sayWarnings(context, [`changed hooks, settings or ignored files: ${applied.settings.join(", ")}`]);
   }

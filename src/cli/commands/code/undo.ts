@@ -12,7 +12,7 @@ export const undo = command({
     turn: { ...TURN, default: "last" },
     to: {
       value: "CHECKPOINT",
-      brief: "Go to the checkpoint that an earlier undo printed",
+      brief: "Go to the checkpoint that an undo or a sync printed",
       conflicts: ["turn"],
     },
   },
