@@ -9,6 +9,7 @@ import { shell } from "./commands/code/shell.ts";
 import { stage } from "./commands/code/stage.ts";
 import { sync } from "./commands/code/sync.ts";
 import { undo } from "./commands/code/undo.ts";
+import { compare } from "./commands/compare/compare.ts";
 import { conversations } from "./commands/conversations.ts";
 import { exportCommand } from "./commands/export.ts";
 import { login } from "./commands/login.ts";
@@ -54,7 +55,7 @@ export { renderHelp } from "./help/render_help.ts";
 
 const sections: Tree["sections"] = {
   "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio },
-  "Code": { diff, apply, pull, sync, undo, shell, stage },
+  "Code": { diff, apply, pull, sync, undo, shell, compare, stage },
   "Carry on": { conversations, fork, native, move, import: importCommand },
   "Watch": { ls, info, last, log, export: exportCommand, wait, queue, search },
   "Approve": { pending, allow, deny, answer, rule },

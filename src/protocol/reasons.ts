@@ -35,6 +35,7 @@ export const REASONS = {
   "attachment.unreadable": ["usage", "A file to attach is missing, is not a plain file, or cannot be read"],
   "attachment.unwritable": ["runtime", "An attached file could not be copied into the session's folder"],
   "branch.refused": ["usage", "The branch has other commits, is checked out, or cannot have this name"],
+  "bulk.failed": ["runtime", "It failed for some of the sessions; data.results has each outcome"],
   "checkpoint.not_found": ["usage", "There is no such turn, or no checkpoint of it"],
   "cli.bad_argument": ["usage", "A flag or an argument is missing, unknown or wrong"],
   "cli.interrupted": ["interrupted", "The command was interrupted; the agent was not"],

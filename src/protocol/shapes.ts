@@ -181,6 +181,8 @@ export const session = z.object({
     size: z.number(),
     cost: z.object({ amount: z.number(), currency: z.string() }).nullable(),
   }).nullable().default(null),
+  /** The id of the session whose agent started it, which may be on another machine. */
+  parent: z.string().optional(),
   /** The preset of its own machine that it was started with. */
   preset: z.string().optional(),
   /** What was asked for and its agent cannot do as asked. */

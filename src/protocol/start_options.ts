@@ -423,6 +423,16 @@ export const START_OPTIONS = {
       group: where,
     },
   },
+  /** The id of the session whose agent makes the start. It grants nothing. */
+  parent: {
+    access: "start",
+    older: "drop",
+    schema: (_, z) => z.uuid(),
+    read: (_: unknown, context: FlagContext) =>
+      context.environment().ACPMUX_SESSION?.match(
+        /^[\da-f]{8}-[\da-f]{4}-[1-8][\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/,
+      )?.[0],
+  },
   /** Returns the session of this name if there is one. */
   ensure: { ...ORDINARY, schema: (s) => s.flag },
   /** The agent's `_meta`. One from another machine is accepted, but never reaches the agent. */

@@ -9,7 +9,7 @@ import type { Change } from "./change.ts";
 import type { Waiting, WaitingPermission } from "./life.ts";
 import { type Answer, CANCELLED, denial, optionOf, pick, settle, waitingIn } from "./waiting.ts";
 import { callUpdate, commandCall } from "../transcript/make_update.ts";
-import { SETUP_CALL } from "./setup_state.ts";
+import { setupCall } from "./setup_state.ts";
 import { editedPaths } from "./policy.ts";
 import type { SessionContext } from "./daemon_context.ts";
 import { serverNames } from "./record.ts";
@@ -68,13 +68,13 @@ export function receiveRequest(
 /** Makes the setup command the session's request, as if its agent had asked to run it. */
 export function askForSetup(change: Change, daemon: SessionContext): void {
   const setup = Object.assign(change.state.setup!, { phase: "asking" });
-  const toolCall = commandCall(SETUP_CALL, setup.command);
+  const toolCall = commandCall(setupCall(change), setup.command);
   const options = [
     { optionId: "allow", name: "Run it", kind: "allow_once" },
     { optionId: "deny", name: "Do not run it", kind: "reject_once" },
   ];
   change.append({ type: "update", update: callUpdate(toolCall) });
-  receiveRequest(change, daemon, SETUP_CALL, { toolCall, options }, { setup: true });
+  receiveRequest(change, daemon, setupCall(change), { toolCall, options }, { setup: true });
 }
 
 /** Answers the request `id`, or the only one, for a caller. Returns the request that was answered. */

@@ -45,6 +45,8 @@ export interface SessionSpec extends Rules {
   resumed?: boolean;
   /** Its agent is offered questions. */
   questions?: boolean;
+  /** The id of the session whose agent started it. */
+  parent?: string;
   /** Its preset, and the start options that came from that preset alone, on this machine's own word. */
   preset?: {
     name: string;
@@ -65,6 +67,8 @@ export interface NativeHold {
 
 /** The command that runs before the first prompt, until it has succeeded or a prompt has been told that it failed. */
 export interface Setup {
+  /** It is the check with this id, and not the session's setup. */
+  check?: string;
   command: string;
   /** A person typed it. */
   typed: boolean;
@@ -154,6 +158,8 @@ export interface SessionState {
   /** Why the last checkpoint could not be taken. */
   checkpointProblem?: string;
   setup?: Setup;
+  /** How the last check ended. Without an exit status, `problem` says why. */
+  lastCheck?: { id: string; status: number | null; problem?: string };
   move?: Move;
   /** How many prompts wait for a person to release them. */
   held?: number;
@@ -224,6 +230,7 @@ export function summarize({ spec, state }: SessionRecord, revision: number): Ses
     lastLine: digest?.lastLine?.trimEnd() ?? null,
     plan: digest?.plan ?? null,
     usage: digest?.usage ?? null,
+    parent: spec.parent,
     preset: spec.preset?.name,
     warnings: (spec.warnings ?? state.warnings ?? state.ruleWarnings) &&
       [...spec.warnings ?? [], ...state.warnings ?? [], ...state.ruleWarnings ?? []],

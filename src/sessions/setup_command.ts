@@ -1,12 +1,12 @@
 /** Running a session's setup command. Like an agent it writes to a file, so it outlives the daemon. */
 import { agentEnvironment, type Launch } from "../agents/environment.ts";
 import { messageOf } from "../protocol/failure.ts";
-import { readIfPresent, readTail } from "../system/files.ts";
+import { readIfPresent, readTail, removeIfPresent } from "../system/files.ts";
 import { entryAt, findProgram } from "../system/paths.ts";
 import { identify, isAlive, type ProcessId } from "../system/processes.ts";
 import { delay } from "../system/waiting.ts";
-import { exitUpdate, outputUpdate } from "../transcript/make_update.ts";
-import { failSetup, SETUP_CALL } from "./setup_state.ts";
+import { outputUpdate } from "../transcript/make_update.ts";
+import { failSetup, passSetup, setupCall } from "./setup_state.ts";
 import type { StoredSession } from "./stored_session.ts";
 
 const POLL_MS = 50;
@@ -25,6 +25,7 @@ export async function startSetup(
   try {
     const launch = await launching;
     if (session.state.setup?.phase !== "approved") return;
+    for (const earlier of ["out", "exit"]) removeIfPresent(`${dir}/setup.${earlier}`);
     // It is noted first, so that no daemon runs it a second time.
     const { command } = session.commit(
       "synced",
@@ -63,15 +64,14 @@ export async function followSetup(session: StoredSession, dir: string): Promise<
     const { text, offset } = newOutput(`${dir}/setup.out`, session.state.setup.offset ?? 0, ended);
     if (text === "" && !ended) continue;
     session.commit(ended ? "synced" : "unsynced", (change) => {
-      if (text !== "") change.append({ type: "update", update: outputUpdate(SETUP_CALL, text) });
+      if (text !== "") change.append({ type: "update", update: outputUpdate(setupCall(change), text) });
       change.state.setup!.offset = offset;
       if (!ended) return;
       if (status === null) return failSetup(change, "was ended before it finished");
       if (Number(status) !== 0) {
         return failSetup(change, `exited with status ${Number(status)}`, Number(status));
       }
-      change.append({ type: "update", update: exitUpdate(SETUP_CALL, 0) });
-      change.state.setup = undefined;
+      passSetup(change);
     });
     if (ended) return;
   }

@@ -6,8 +6,18 @@ import { exitUpdate } from "../transcript/make_update.ts";
 import type { Change } from "./change.ts";
 import { dropPrompt } from "./turns.ts";
 
-/** The id of the setup command's tool call. */
-export const SETUP_CALL = "acpmux-setup";
+/** The id of the setup command's tool call, or of a check's. */
+export function setupCall({ state: { setup } }: Pick<Change, "state">): string {
+  return setup?.check === undefined ? "acpmux-setup" : `acpmux-check-${setup.check}`;
+}
+
+/** Ends a setup command or a check that has exited with 0. */
+export function passSetup(change: Change): void {
+  const { state } = change;
+  change.append({ type: "update", update: exitUpdate(setupCall(change), 0) });
+  if (state.setup?.check !== undefined) state.lastCheck = { id: state.setup.check, status: 0 };
+  state.setup = undefined;
+}
 
 /** Takes the answer to the setup command's request. One that only lost its agent is made again. */
 export function answerSetup(change: Change, answer: string, by: string): void {
@@ -20,9 +30,16 @@ export function answerSetup(change: Change, answer: string, by: string): void {
 
 /** Ends the setup as failed. `what` follows the words "the setup command". */
 export function failSetup(change: Change, what: string, exitStatus?: number): void {
-  const { command, typed } = change.state.setup!;
-  const problem = `the setup command ${what} (${clip(command, 200)})`;
-  change.append({ type: "update", update: exitUpdate(SETUP_CALL, exitStatus) });
+  const { command, typed, check } = change.state.setup!;
+  const problem = `the ${check === undefined ? "setup command" : "check"} ${what} (${clip(command, 200)})`;
+  change.append({ type: "update", update: exitUpdate(setupCall(change), exitStatus) });
+  if (check !== undefined) {
+    change.append({ type: "notice", kind: "check_failed", message: problem });
+    return void Object.assign(change.state, {
+      setup: undefined,
+      lastCheck: { id: check, status: exitStatus ?? null, problem },
+    });
+  }
   change.append({ type: "notice", kind: "setup_failed", message: problem });
   change.state.setup = { command, typed, phase: "failed", problem };
   dropAfterFailedSetup(change);

@@ -19,6 +19,7 @@ export const info = command({
     const details = {
       session: session.ref,
       id: session.sessionId,
+      parent: session.parent,
       title: session.title,
       status: session.native ? `${session.status}, and open in its own terminal program` : session.status,
       harness: session.harness,

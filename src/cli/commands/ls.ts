@@ -15,6 +15,7 @@ export const ls = command({
     status: { value: "S", choices: STATUSES, brief: "Only those with this status" },
     tag: { value: "K[=V]", repeat: true, brief: "Only those with this tag", complete: "tag" },
     all: { short: "a", brief: "Every closed session too, not only each machine's latest 20" },
+    tree: { brief: "Show each session under the one whose agent started it", conflicts: ["watch"] },
     watch: {
       short: "w",
       brief: "Keep the list up to date",
@@ -26,13 +27,19 @@ export const ls = command({
     "acpmux ls --tag job=42 --json",
     "One job's sessions",
   ]],
-  async run(context, { host, status, tag, all, watch }) {
+  async run(context, { host, status, tag, all, watch, tree }) {
     const filter = { host, status, tags: tag, all };
     if (watch) return await (await import("../terminal/watch.ts")).watchSessions(context, filter);
-    const { sessions, omitted } = await listSessions(context.daemon.call, filter);
+    const { sessions: listed, omitted } = await listSessions(context.daemon.call, filter);
+    const placed = tree ? (await import("../output/family.ts")).inFamilies(listed) : undefined;
+    const sessions = placed?.map(({ session }) => session) ?? listed;
+    const shown = placed?.map(({ session, depth }) => ({
+      ...session,
+      ref: "  ".repeat(Math.min(depth, 10)) + session.ref,
+    }));
     context.print(
       { sessions, ...omitted > 0 && { omitted } },
-      () => sessions.length > 0 ? sessionTable(sessions, context.io) : "",
+      () => sessions.length > 0 ? sessionTable(shown ?? sessions, context.io) : "",
     );
     if (sessions.length === 0) context.say("No sessions.");
     if (omitted > 0) {

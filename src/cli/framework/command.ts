@@ -67,6 +67,8 @@ export interface Argument {
   brief: string;
   optional?: true;
   variadic?: true;
+  /** The flag that takes the place of a first argument, which is then empty. */
+  unless?: string;
   choices?: readonly string[];
   complete?: ValueKind;
 }

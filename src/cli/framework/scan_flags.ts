@@ -41,6 +41,7 @@ export function scanFlags(command: Command, words: readonly string[]): ScannedLi
       line.awaitingValue = undefined;
     } else line.args.push(word);
   }
+  if (line.values.has(command.args[0]?.unless ?? "")) line.args.unshift("");
   return line;
 }
 

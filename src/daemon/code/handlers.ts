@@ -13,6 +13,7 @@ import { judgeAhead } from "../methods/start.ts";
 import type { Handlers, RoutingRequest, Services } from "../services.ts";
 import { exportArchive, importArchive } from "./archives.ts";
 import { moveLand } from "./arrival.ts";
+import { check } from "./check.ts";
 import { moveOffer, movePack, moveSettle } from "./departure.ts";
 import { move, resumeMoves } from "./moving.ts";
 import { dropParcel, readChunk, writeChunk } from "./parcels.ts";
@@ -32,6 +33,7 @@ const RESUME_WAIT_MS = 300;
 export const CODE_HANDLERS: Handlers<keyof typeof CODE_METHODS, RoutingRequest> = {
   diff,
   undo,
+  check,
   apply,
   pull,
   sync,

@@ -93,6 +93,7 @@ export async function startNew(asked: Start, request: Request): Promise<Result<"
       meta: may(principal, "passMeta") ? params.meta ?? {} : {},
       systemPrompt: params.systemPrompt,
       questions: params.questions || params.showsQuestions || undefined,
+      parent: params.parent,
       preset: plan.preset,
       resumed: params.resume !== undefined || undefined,
     };

@@ -53,6 +53,26 @@ export const CODE_METHODS = {
     result: z.object({ session, files, turn: s.count.optional(), checkpoint: s.count, warnings }),
   }),
 
+  check: method({
+    description:
+      "Runs a command between turns, judged like a setup command; repeat it until it has an `outcome`",
+    access: "code",
+    route: "session",
+    retry: "safe",
+    relaysHuman: true,
+    /** `seen` is the id of a request that the caller knows to be waiting. */
+    params: {
+      checkId: z.uuid(),
+      command: s.setupCommand,
+      seen: s.word.optional(),
+      relay: s.human.optional(),
+    },
+    result: z.object({
+      session,
+      outcome: z.object({ status: s.count.nullable(), problem: z.string().optional() }).optional(),
+    }),
+  }),
+
   apply: method({
     description: "Merges a session's changes into a checkout of this machine",
     access: "checkout",

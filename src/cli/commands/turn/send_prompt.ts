@@ -98,31 +98,43 @@ export async function runTurn(
   const { reply, end }: TurnResult = await followTurn(context, sent, flags, deadline);
   const { stopReason, contextLost, forced } = end;
   const result = { ref, promptId, reply, stopReason, contextLost, forced, steered };
+  const failure = await failureOf(context, ref, end, result);
+  if (failure) throw failure;
+  prompt.discard();
+  return (more) => context.print({ ...result, ...more }, () => "");
+}
+
+/** The failure of a turn that did not end well, with `result` among its facts. */
+export async function failureOf(
+  context: Context,
+  ref: string,
+  end: TurnResult["end"],
+  result: object,
+): Promise<Failure | undefined> {
+  const { stopReason, forced } = end;
   if (end.error) {
     // Stored without a command, because that depends on where it is read from.
     const { error } = await context.daemon.call("explain", { session: ref, error: end.error }).catch(() => ({
       error: end.error,
     }));
     const failure = Failure.fromWire(error, "agent.error");
-    throw failure.withFacts({
+    return failure.withFacts({
       try: acpmux(hasFailed(stopReason) ? "retry" : "log", ref),
       ...failure.facts,
       ...result,
     });
   }
   if (end.denied) {
-    throw new Failure("permission.denied", `everything that ${ref} asked for was denied`, result);
+    return new Failure("permission.denied", `everything that ${ref} asked for was denied`, { ...result });
   }
   if (end.stopReason === "cancelled") {
-    throw new Failure(
+    return new Failure(
       "turn.cancelled",
       `the turn in ${ref} was cancelled${forced ? ", and its agent ended" : ""}`,
       { ...result, try: acpmux("retry", ref) },
     );
   }
   if (end.stopReason !== "end_turn") {
-    throw new Failure("turn.incomplete", `${ref} stopped early: ${end.stopReason}`, result);
+    return new Failure("turn.incomplete", `${ref} stopped early: ${end.stopReason}`, { ...result });
   }
-  prompt.discard();
-  return (more) => context.print({ ...result, ...more }, () => "");
 }

@@ -15,6 +15,11 @@ export const wait = command({
   flags: {
     all: { brief: "Wait for each of them, not for the first" },
     tag: { value: "K[=V]", repeat: true, brief: "The busy sessions with this tag", complete: "tag" },
+    check: {
+      brief: "Wait for each, and fail if any one's last turn did",
+      details:
+        "With --tag it takes every session that has the tag, also one that has already finished, crashed or been killed.",
+    },
     timeout: TIMEOUT,
   },
   examples: [["acpmux wait a box/b --all --timeout 30m", "Until both are done"], [
