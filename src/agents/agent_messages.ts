@@ -85,6 +85,11 @@ export function isReplayed(update: Record<string, unknown>): boolean {
   return update.sessionUpdate !== "available_commands_update";
 }
 
+/** Whether a message is new work. A late word about an earlier tool call is not. */
+export function beginsWork(message: AgentMessage): boolean {
+  return message.kind === "update" && /^(agent_|tool_call$)/.test(String(message.update.sessionUpdate));
+}
+
 /** What a message shows the agent to be doing: replying, otherwise at work, or neither. */
 export function activityOf(message: AgentMessage): "reply" | "work" | null {
   if (message.kind !== "update") return message.kind === "request" ? "work" : null;

@@ -15,6 +15,9 @@ interface Table {
   byParent: Map<number, ProcessInfo[]>;
 }
 
+/** The mark of the process that holds a sleeping session's environment, and the name of its folder among the agents'. */
+export const holderOf = (sessionId: string) => `${sessionId}.env`;
+
 let nextScan: Promise<Table> | undefined;
 
 /** One scan of the process table serves every agent that is being ended at the moment. */

@@ -40,6 +40,10 @@ export interface Harness {
   findsByFolder?: boolean;
   /** Where it keeps a conversation. Only an agent that is part of acpmux says, so that a purge reaches it. */
   conversationFile?(env: Record<string, string>, id: string): string;
+  /** It deletes conversations that have not been used for some weeks. */
+  deletesConversations?: boolean;
+  /** It runs each command in a process group of its own. */
+  detachesCommands?: boolean;
   /** The tested version of its npm package. */
   npmPackage?: string;
   /** The command that logs it in. A built-in one begins with `PROGRAM`. */
@@ -59,6 +63,8 @@ const BUILT_IN: Harness[] = [
   {
     name: "claude",
     argv: ["claude-agent-acp"],
+    deletesConversations: true,
+    detachesCommands: true,
     askingModes: ["default", "plan"],
     maxMessageBytes: SDK_MESSAGE_BYTES,
     askingMeta: (untrustedFolder) => ({
@@ -81,6 +87,7 @@ const BUILT_IN: Harness[] = [
   {
     name: "codex",
     argv: ["codex-acp"],
+    detachesCommands: true,
     askingModes: ["read-only"],
     maxMessageBytes: SDK_MESSAGE_BYTES,
     askingEnv: () => ({ INITIAL_AGENT_MODE: "read-only" }),
@@ -93,6 +100,8 @@ const BUILT_IN: Harness[] = [
   {
     name: "gemini",
     argv: ["gemini", "--acp"],
+    deletesConversations: true,
+    detachesCommands: true,
     askingModes: ["default", "plan"],
     // It wins over every way of trusting a folder. A trusted one's `.env` could set any variable, such as `BASH_ENV`.
     untrustedFilesEnv: { GEMINI_RESTRICTED_MODE: "true" },
@@ -109,6 +118,7 @@ const BUILT_IN: Harness[] = [
   {
     name: "opencode",
     argv: ["opencode", "acp"],
+    detachesCommands: true,
     askingModes: ["build", "plan"],
     askingEnv: (untrustedFolder) => ({
       OPENCODE_PERMISSION: JSON.stringify({ edit: "ask", bash: "ask" }),

@@ -13,6 +13,7 @@ import { compare } from "./commands/compare/compare.ts";
 import { conversations } from "./commands/conversations.ts";
 import { exportCommand } from "./commands/export.ts";
 import { login } from "./commands/login.ts";
+import { mcp } from "./commands/mcp/mcp.ts";
 import { native } from "./commands/native.ts";
 import { preset } from "./commands/preset.ts";
 import { fork } from "./commands/start/fork.ts";
@@ -47,6 +48,7 @@ import { search } from "./commands/search.ts";
 import { send } from "./commands/turn/send.ts";
 import { set } from "./commands/set.ts";
 import { skill } from "./commands/skill.ts";
+import { sleep } from "./commands/sleep.ts";
 import { stdio } from "./commands/start/stdio.ts";
 import { token } from "./commands/token.ts";
 import { wait } from "./commands/turn/wait.ts";
@@ -54,12 +56,12 @@ import { wait } from "./commands/turn/wait.ts";
 export { renderHelp } from "./help/render_help.ts";
 
 const sections: Tree["sections"] = {
-  "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio },
+  "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio, mcp },
   "Code": { diff, apply, pull, sync, undo, shell, compare, stage },
   "Carry on": { conversations, fork, native, move, import: importCommand },
   "Watch": { ls, info, last, log, export: exportCommand, wait, queue, search },
   "Approve": { pending, allow, deny, answer, rule },
-  "Manage": { cancel, kill, rename, set, prune },
+  "Manage": { cancel, sleep, kill, rename, set, prune },
   "Machines": { host, root, token, daemon, harness, login, preset, doctor, link, "demo-agent": demoAgent },
   "Learn": { help, skill, completions, __complete: complete },
 };

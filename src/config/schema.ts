@@ -14,6 +14,7 @@ import {
   tagValue,
   word,
 } from "../protocol/shapes.ts";
+import { durationMs } from "../system/duration.ts";
 import { mcpServers } from "./mcp_servers.ts";
 import { parseHostUrl, parseListenAddress } from "./addresses.ts";
 
@@ -83,6 +84,12 @@ export const configSchema = z.strictObject({
   remoteHarnesses: z.array(name).default([]),
   websocket: websocket.prefault({}),
   peers: z.record(name, peer).default({}),
+  sleepAfter: z.string().refine(
+    (text) => text === "off" || durationMs(text) !== undefined,
+    'write a time such as "30m" or "2h", or "off"',
+  ).default("30m"),
+  familyLimits: z.strictObject({ depth: z.int().min(1).default(3), sessions: z.int().min(1).default(32) })
+    .prefault({}),
   notifyCommand: argv.optional(),
 });
 export type Config = z.infer<typeof configSchema>;
@@ -93,6 +100,7 @@ export function keysAt(path: readonly PropertyKey[]): string[] {
   if (path[0] === "folderRules" || path[0] === "rules" || path[2] === "rules") {
     return Object.keys(rules.shape);
   }
+  if (path[0] === "familyLimits") return ["depth", "sessions"];
   if (path[0] === "websocket") return path.length === 1 ? Object.keys(websocket.shape) : ["cert", "key"];
   return Object.keys((path[0] === "peers" ? peer : path[0] === "presets" ? preset : harness).shape);
 }

@@ -4,7 +4,15 @@ import { isElsewhere, may, type Principal } from "../guard/authority.ts";
 import { withRemedy } from "../hint/remedies.ts";
 import type { Host } from "../hosts/host.ts";
 import { Failure } from "../protocol/failure.ts";
-import { type Api, type Method, METHODS, type Params, type Result, SCHEMAS } from "../protocol/methods.ts";
+import {
+  type Api,
+  type Method,
+  METHODS,
+  type Params,
+  type Result,
+  SCHEMAS,
+  type Start,
+} from "../protocol/methods.ts";
 import type { RULE_METHODS } from "../protocol/methods/rules.ts";
 import { loadPart } from "../sessions/daemon_context.ts";
 import { Reader } from "../protocol/reader.ts";
@@ -19,6 +27,7 @@ import { startForHost } from "./methods/start_plan.ts";
 import { start } from "./methods/start.ts";
 import { type Destination, destinationOf, paramsForHost } from "./routing.ts";
 import { CODE_METHODS } from "../protocol/methods/code.ts";
+import { MANY_METHODS } from "../protocol/methods/many.ts";
 import { absolute, expandHome, isFolder } from "../system/paths.ts";
 import { seemsInRepository } from "../workspace/worktree.ts";
 import type { Answer, Handlers, Request, RoutingRequest, Services } from "./services.ts";
@@ -39,6 +48,16 @@ const CODE_HANDLERS = Object.fromEntries(
       (await loadCode()).CODE_HANDLERS[method as keyof typeof CODE_METHODS](params, routing(request)),
   ]),
 ) as unknown as Handlers<keyof typeof CODE_METHODS>;
+
+/** And that for hosts that are down, and for choosing one. */
+const MANY_HANDLERS = Object.fromEntries(
+  Object.keys(MANY_METHODS).map((method) => [
+    method,
+    async (params: never, request: Request) =>
+      (await loadPart(() => import("./offline/handlers.ts"))).MANY_HANDLERS
+        [method as keyof typeof MANY_METHODS](params, routing(request)),
+  ]),
+) as unknown as Handlers<keyof typeof MANY_METHODS>;
 
 /** The host that each failure of a handler's own call came from. */
 const failedOn = new WeakMap<object, Host>();
@@ -72,6 +91,7 @@ const BEFORE: { [M in Method]?: (params: Params<M>, request: Request) => Promise
 const HANDLERS: Handlers<Method> = {
   start,
   ...CODE_HANDLERS,
+  ...MANY_HANDLERS,
   prune: async (params, request) => await (await loadCode()).prune(params, routing(request)),
   rules: onDemand("rules"),
   rule_check: onDemand("rule_check"),
@@ -101,6 +121,8 @@ const LEASE_HOLDERS: Partial<LeaseHolders<Method>> = {
 const FOR_HOST: { [M in Method]?: (params: Params<M>, host: Host, request: Request) => Promise<Params<M>> } =
   {
     start: startForHost,
+    // No prompt overtakes one that has waited for the host.
+    send: async (params, host, { offline }) => (await offline.outbox?.deliver(host, params.session), params),
   };
 
 function decode<M extends Method>(answer: Answer<M>): Result<M> {
@@ -129,6 +151,12 @@ export async function dispatch<M extends Method>(
 ): Promise<Answer<M>> {
   const { principal } = request;
   const params = parseParams(SCHEMAS[method].params, unparsed);
+  if (method === "start" && (params as Start).viaTools && may(principal, "localOptions")) {
+    const { startInFamily } = await loadPart(() => import("./methods/family_start.ts"));
+    const confined = async (start: Start, request: Request) =>
+      decode<"start">(await dispatch("start", start, request));
+    return await startInFamily(params as Start, routing(request), confined) as Answer<M>;
+  }
   const destination = destinationOf(method, params);
   let host: Host | undefined;
   let sent = params;

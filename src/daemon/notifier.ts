@@ -1,8 +1,10 @@
 import { outsideAgents } from "../agents/environment.ts";
 import { messageOf } from "../protocol/failure.ts";
+import type { Api } from "../protocol/methods.ts";
 import type { PendingRequest, Session } from "../protocol/shapes.ts";
-import type { DaemonContext } from "../sessions/daemon_context.ts";
-import { inertLine } from "../system/inert_text.ts";
+import { refOf, splitRef } from "../protocol/vocabulary.ts";
+import { type DaemonContext, loadPart } from "../sessions/daemon_context.ts";
+import { inert, inertLine } from "../system/inert_text.ts";
 import { runProgram } from "../system/run_program.ts";
 import { userEnvironment } from "../system/self.ts";
 import { within } from "../system/waiting.ts";
@@ -13,10 +15,12 @@ const HEAD_START_MS = 1000;
 /** Commands that run at once, and that wait for their turn. Past that, a notification is dropped and the log says so. */
 const MAX_RUNNING = 4;
 const MAX_WAITING = 1000;
+const MAX_REPLY_BYTES = 4096;
+const REPLY_WAIT_MS = 3000;
 
 /** Something that a person wants to hear of. */
 interface Notification {
-  event: "approval" | "finished" | "crashed";
+  event: "approval" | "question" | "finished" | "crashed" | "undelivered";
   message: string;
   details: Record<string, string>;
 }
@@ -25,7 +29,7 @@ interface Notification {
 export function notificationsFor(before: Session | undefined, after: Session): Notification[] {
   const asked = after.pending.filter(({ id }) => !before?.pending.some((known) => known.id === id));
   const approval = ({ id, title, type = "permission" }: PendingRequest): Notification => ({
-    event: "approval",
+    event: type === "question" ? "question" : "approval",
     message: `${after.ref} asks: ${title}`,
     details: { REQUEST_ID: id, TITLE: title, REQUEST_TYPE: type },
   });
@@ -49,13 +53,36 @@ function endingOf(before: Session, { ref, lastTurn, status }: Session): Notifica
   return turn ? [{ event: "finished", message: `${ref} finished: ${turn.STOP_REASON}`, details: turn }] : [];
 }
 
+/** Whom the daemon tells of what a person wants to hear. */
+export interface Notifier {
+  changed(before: Session | undefined, after: Session): void;
+  /** A host has refused a prompt that waited for it. */
+  undelivered(ref: string, promptId: string, why: string): void;
+}
+
+/** What a notification says of its session. */
+type Subject = Pick<Session, "ref" | "name" | "host" | "sessionId"> & Partial<Session>;
+
+/** The beginning of the reply that a notification is about. It is empty if that cannot be had. */
+async function replyOf(api: Api, { host, sessionId, lastTurn }: Subject): Promise<string> {
+  if (!lastTurn) return "";
+  const { readReply } = await loadPart(() => import("../client/read_reply.ts"));
+  const reply = await within(
+    REPLY_WAIT_MS,
+    readReply(api, refOf(host ?? undefined, sessionId), lastTurn, MAX_REPLY_BYTES).catch(() => ""),
+  );
+  const text = inert((reply ?? "").slice(0, MAX_REPLY_BYTES));
+  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(MAX_REPLY_BYTES)).read);
+}
+
 /**
  * Runs `notifyCommand` for what is new, in order. Two commands for one session never overlap. The details go in
  * the command's environment, never into a shell string, and never into the log, which a purge does not reach.
  */
 export function createNotifier(
   { config, home, log }: DaemonContext,
-): (before: Session | undefined, after: Session) => void {
+  api: Api,
+): Notifier {
   const waiting: { sessionId: string; run(): Promise<void> }[] = [];
   /** The sessions for which a command is running. */
   const running = new Set<string>();
@@ -80,10 +107,10 @@ export function createNotifier(
 
   async function run(
     argv: string[],
-    session: Session,
+    session: Subject,
     { event, message, details }: Notification,
   ): Promise<void> {
-    const { ref, name, host, cwd, harness } = session;
+    const { ref, name, host, cwd = "", harness = "" } = session;
     const variables = {
       EVENT: event,
       MESSAGE: message,
@@ -99,6 +126,7 @@ export function createNotifier(
       ...Object.fromEntries(
         Object.entries(variables).map(([key, value]) => [`ACPMUX_${key}`, inertLine(value)]),
       ),
+      ...details.STOP_REASON && { ACPMUX_REPLY: await replyOf(api, session) },
       ACPMUX_HOME: home.path,
     };
     try {
@@ -111,15 +139,27 @@ export function createNotifier(
     }
   }
 
-  return (before, after) => {
-    for (const notification of notificationsFor(before, after)) {
-      const argv = config.current.notifyCommand;
-      if (!argv) return;
-      if (waiting.length >= MAX_WAITING) {
-        return log(`notifyCommand is behind, so an event "${notification.event}" was dropped`);
-      }
-      waiting.push({ sessionId: after.sessionId, run: () => run(argv, after, notification) });
-      startWaiting();
+  function tell(session: Subject, notification: Notification): void {
+    const argv = config.current.notifyCommand;
+    if (!argv) return;
+    if (waiting.length >= MAX_WAITING) {
+      return log(`notifyCommand is behind, so an event "${notification.event}" was dropped`);
     }
+    waiting.push({ sessionId: session.sessionId, run: () => run(argv, session, notification) });
+    startWaiting();
+  }
+
+  return {
+    changed(before, after) {
+      for (const notification of notificationsFor(before, after)) tell(after, notification);
+    },
+    undelivered(ref, promptId, why) {
+      const message = `a prompt that waited for ${ref} was refused: ${why}`;
+      tell({ ref, ...splitRef(ref), sessionId: ref }, {
+        event: "undelivered",
+        message,
+        details: { PROMPT_ID: promptId },
+      });
+    },
   };
 }

@@ -4,6 +4,7 @@ import { Tokens } from "../config/tokens.ts";
 import { principalFor, restrictionsFor } from "../guard/authority.ts";
 import { Hosts } from "../hosts/hosts.ts";
 import { Failure } from "../protocol/failure.ts";
+import type { Api } from "../protocol/methods.ts";
 import type { Rpc } from "../protocol/rpc.ts";
 import { VERSION } from "../protocol/version.ts";
 import { Database } from "../store/database.ts";
@@ -23,6 +24,7 @@ import { apiFor } from "./dispatch.ts";
 import { Leases, leaseStore } from "./leases.ts";
 import { Listener } from "./listener.ts";
 import { createNotifier } from "./notifier.ts";
+import { Heard } from "./offline/heard.ts";
 import type { Services } from "./services.ts";
 import { EXPIRY_CHECK_MS, removeExpired } from "./temporary_files.ts";
 import { listenOnSocket } from "./unix_listener.ts";
@@ -44,7 +46,7 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
   const stopped = Promise.withResolvers<void>();
   const ownsHome = () => statIfPresent(`${home.path}/daemon.lock`)?.ino === lock.statSync().ino;
   const services = assemble(home, log, () => void setTimeout(stopped.resolve), ownsHome);
-  const { config, hosts, listener, sessions, db } = services;
+  const { config, hosts, listener, sessions, db, offline } = services;
   surviveFaults(log);
   // Handled rather than ignored, so that agents do not inherit an ignored signal.
   for (const signal of ["SIGTERM", "SIGINT", "SIGQUIT"] as const) {
@@ -54,6 +56,7 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
 
   const followConfig = () => {
     hosts.reconcile();
+    offline.heard.forgetOthers();
     // The change may have been noticed inside a commit, and commits do not nest.
     setTimeout(() => sessions.reconsider());
     return listener.apply(config.current.websocket).catch((error) => log(Failure.from(error).message));
@@ -64,6 +67,9 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
   await recoverCode(services).catch((error) =>
     log(`cannot clear away the last daemon's transfers: ${error}`)
   );
+  if (entriesIn(home.outbox).length > 0) {
+    (await loadPart(() => import("./offline/handlers.ts"))).outboxOf(services);
+  }
   await followConfig();
   const connections = new Set<Rpc>();
   let closeSocket = await listenOnSocket(services, connections);
@@ -75,6 +81,8 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
     if (!ownsHome()) return services.stop();
     db.maintain();
     services.leases.sweep();
+    offline.outbox?.sweep();
+    offline.heard.look();
     config.refresh();
     if (entryAt(home.socket)) return;
     closeSocket();
@@ -109,19 +117,24 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
     damaged: () => void setTimeout(() => services.sessions.wakeAll()),
   });
   const fleet = { changed: new ChangeSignal(), stamp: nextRevision() };
-  const notify = createNotifier(context);
+  const api: Api = (...call) =>
+    apiFor(services, principalFor("local"), new AbortController().signal)(...call);
+  const [notifier, heard] = [createNotifier(context, api), new Heard(() => services)];
   const watcher: SessionWatcher = (before, after) => {
     fleet.stamp = nextRevision();
     fleet.changed.notify();
-    if (after) notify(before, after);
+    if (after) notifier.changed(before, after);
+    heard.changed(before, after);
   };
   const services: Services = {
     ...context,
     db,
     tokens,
     fleet,
+    notifier,
+    offline: { heard },
     leases: new Leases(leaseStore(db), {
-      api: (...call) => apiFor(services, principalFor("local"), new AbortController().signal)(...call),
+      api,
       isDown: (name) => services.hosts.all().some((host) => host.name === name && !host.connected),
       log,
     }),

@@ -10,6 +10,9 @@ import type { Sessions } from "../sessions/sessions.ts";
 import type { ChangeSignal } from "../system/waiting.ts";
 import type { Leases } from "./leases.ts";
 import type { Listener } from "./listener.ts";
+import type { Notifier } from "./notifier.ts";
+import type { Heard } from "./offline/heard.ts";
+import type { Outbox } from "./offline/outbox.ts";
 
 /** The parts of a running daemon. */
 export interface Services extends SessionContext {
@@ -19,6 +22,9 @@ export interface Services extends SessionContext {
   hosts: Hosts;
   listener: Listener;
   leases: Leases;
+  notifier: Notifier;
+  /** What is kept for hosts that are down. The outbox is opened once it has a prompt. */
+  offline: { heard: Heard; outbox?: Outbox };
   /** Any session or link, here or elsewhere, has changed; `stamp` then has a new value. */
   fleet: { changed: ChangeSignal; stamp: number };
   /** Stops the daemon once the present answers are out. */

@@ -125,6 +125,7 @@ export const RULES = {
   ),
   projectSettings: rule("Have the agent load its folder's own settings", OWNER),
   systemPrompt: rule("Add to an agent's system prompt", OWNER),
+  orchestrate: rule("Give an agent the tools of `acpmux mcp`", OWNER),
   presets: rule("List this machine's presets, and start with one", OWNER),
   conversations: rule("List and resume the agents' own conversations; fork a session", OWNER),
   reopenAny: rule("Open a killed session that it could not have started", LOCAL),

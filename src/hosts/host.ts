@@ -35,6 +35,8 @@ export interface HostSettings extends PeerEntry {
 /** One host: its link, kept up with backoff, and the mirror of its sessions. */
 export class Host {
   readonly route: HostRoute;
+  /** When it last answered this daemon, in milliseconds; 0 if it has not. */
+  heardAt = 0;
   readonly #address: HostAddress;
   readonly #retired = new AbortController();
   readonly #dialled = new ChangeSignal();
@@ -82,6 +84,11 @@ export class Host {
       : listed.map((s) => s.status === "closed" ? s : { ...s, status: "unreachable" });
   }
 
+  /** The session with this whole name or id, as last heard of. */
+  lastHeardOf(typed: string): Session | undefined {
+    return this.sessions().find(({ name, sessionId }) => name === typed || sessionId === typed);
+  }
+
   /** The host as `host ls` shows it. Never a token. */
   summary(): HostSummary {
     const { connected } = this;
@@ -120,6 +127,7 @@ export class Host {
       );
     });
     const result = readdress(this.name, method, await link.call(method, params, signal));
+    this.heardAt = Date.now();
     this.mirror.noteResult(result);
     return result;
   }
@@ -167,6 +175,7 @@ export class Host {
       firstRelease: link.greeting.features.length === 0 || undefined,
     });
     [this.#link, this.#greeting, this.#error] = [link, link.greeting, null];
+    this.heardAt = Date.now();
     this.mirror.restart();
     this.#dialled.notify();
     this.daemon.stateChanged();
@@ -222,6 +231,7 @@ export class Host {
     const since = this.mirror.cursor;
     const changes = await link.call("changes", { since, wait }, signal);
     if (link !== this.#link || this.#retired.signal.aborted) return false;
+    this.heardAt = Date.now();
     this.mirror.apply(readdress(this.name, "changes", changes));
     return changes.more && changes.next > since;
   }

@@ -7,6 +7,7 @@ export const ADDED_PARAMETERS: Record<string, "drop" | "refuse"> = {
   "allow.rules": "refuse",
   "cancel.promptId": "refuse",
   "deny.message": "refuse",
+  "info.whyAwake": "drop",
   "kill.discard": "refuse",
   "queue.relay": "drop",
   "queue.release": "refuse",
@@ -19,8 +20,10 @@ export const ADDED_PARAMETERS: Record<string, "drop" | "refuse"> = {
   "start.copy": "refuse",
   "start.deny": "refuse",
   "start.depth": "refuse",
+  "start.family": "refuse",
   "start.fork": "refuse",
   "start.lease": "drop",
+  "start.orchestrate": "refuse",
   "start.parent": "drop",
   "start.preset": "refuse",
   "start.presetSetup": "refuse",
@@ -34,7 +37,8 @@ export const ADDED_PARAMETERS: Record<string, "drop" | "refuse"> = {
   "start.startId": "drop",
   "start.storeEnv": "refuse",
   "start.sync": "refuse",
-  "start.systemPrompt": "refuse"
+  "start.systemPrompt": "refuse",
+  "start.viaTools": "refuse"
 };
 
 /** The event types and enum values that came after the first release. A reader lists them in `initialize`. */
@@ -58,6 +62,8 @@ export const SAFE_TO_RETRY: Record<string, true | string> = {
   "native_end": true,
   "cancel": "promptId",
   "kill": true,
+  "sleep": true,
+  "wake": true,
   "rules": true,
   "rule_check": true,
   "rule_suggest": true,
@@ -83,6 +89,11 @@ export const SAFE_TO_RETRY: Record<string, true | string> = {
   "prune": "dryRun",
   "explain": true,
   "lease": true,
+  "reply": true,
+  "cached": true,
+  "outbox_add": true,
+  "room": true,
+  "place": true,
   "roots": true,
   "folders": true,
   "health": true,

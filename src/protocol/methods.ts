@@ -3,6 +3,7 @@ import type * as z from "zod";
 import { CODE_METHODS } from "./methods/code.ts";
 import { FLEET_METHODS } from "./methods/fleet.ts";
 import { ADMIN_METHODS, HEALTH_METHODS } from "./methods/machine.ts";
+import { MANY_METHODS } from "./methods/many.ts";
 import { RULE_METHODS } from "./methods/rules.ts";
 import { SESSION_METHODS } from "./methods/session.ts";
 import { START_METHODS } from "./methods/start.ts";
@@ -17,6 +18,7 @@ export const METHODS = {
   ...RULE_METHODS,
   ...CODE_METHODS,
   ...FLEET_METHODS,
+  ...MANY_METHODS,
   ...HEALTH_METHODS,
   ...ADMIN_METHODS,
 };

@@ -9,6 +9,8 @@ export type Permission =
   | "inspect"
   | "administer"
   | "lease"
+  | "reachHosts"
+  | "orchestrate"
   | "nameMode"
   | "share"
   | "worktree"

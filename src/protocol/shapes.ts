@@ -44,6 +44,8 @@ export const depth = count.min(1);
 /** Where a session has gone: its address on the machine that moved it, and that machine's own name. */
 export const movedTo = z.object({ ref: z.string().regex(/^(\w[\w.-]{0,79}\/)?\w[\w.-]{0,79}$/), by: word });
 export type MovedTo = z.infer<typeof movedTo>;
+/** A family's first session, how far below that one is, and whether it must not obey its folder's settings. */
+export const family = z.object({ root: z.uuid(), depth: count, untrusted: flag.optional() });
 /** A start that carries on the session in its parcel. `foreign`: that comes from a host or an archive. */
 export const arrival = z.strictObject({ moveId: z.uuid().optional(), foreign: flag });
 
@@ -181,8 +183,14 @@ export const session = z.object({
     size: z.number(),
     cost: z.object({ amount: z.number(), currency: z.string() }).nullable(),
   }).nullable().default(null),
+  /** Its agent has been ended for being idle, and the next prompt wakes it. The status is `ready`. */
+  asleep: z.boolean().optional(),
+  /** Its agent is at work outside any turn. The status is `ready`. */
+  active: z.boolean().optional(),
   /** The id of the session whose agent started it, which may be on another machine. */
   parent: z.string().optional(),
+  /** For one that was started through `acpmux mcp`: the id of its family's first session. */
+  family: z.string().optional(),
   /** The preset of its own machine that it was started with. */
   preset: z.string().optional(),
   /** What was asked for and its agent cannot do as asked. */

@@ -96,7 +96,7 @@ export const START_OPTIONS = {
     flag: {
       name: "host",
       value: "H",
-      brief: "Start it on a host",
+      brief: "Start it on a host; with --sync or --scratch, auto picks the machine with most room",
       details:
         "The host accepts a folder inside its roots (made if missing) or none, the policies ask and deny-all " +
         "(more if its peerPolicies lists them), and no --mode. A link with the token alone needs a folder that exists. " +
@@ -398,6 +398,22 @@ export const START_OPTIONS = {
   },
   /** The same as `questions`, from a caller that can show questions but has not asked for them. */
   showsQuestions: { access: "start", older: "drop", schema: (s) => s.flag },
+  orchestrate: {
+    access: "orchestrate",
+    older: "refuse",
+    schema: (s) => s.flag,
+    flag: {
+      name: "orchestrate",
+      brief: "Give it tools to start and direct sessions of its own",
+      details:
+        "They are those of acpmux mcp, and are asked about like any server's unless --allow mcp__acpmux covers them.",
+      group: trust,
+    },
+  },
+  /** The start is `parent`'s, through those tools, and is confined to what that session has. */
+  viaTools: { older: "refuse", staysHere: true, schema: (s) => s.flag },
+  /** Its place in a family that is made through the tools. The parent's daemon sets it. */
+  family: { ...ADDED, schema: (s) => s.family },
   share: {
     access: "share",
     older: "supported",

@@ -47,7 +47,7 @@ export class AgentConnection implements AgentCalls, Watched {
   /** Takes over a keeper's folder, and sends again what the agent may not have had. */
   constructor(
     private readonly session: StoredSession,
-    private readonly folder: KeeperFolder,
+    readonly folder: KeeperFolder,
     private readonly listener: AgentListener,
     private readonly watch: AgentWatch,
     private readonly log: Log,

@@ -1,4 +1,4 @@
-import { endAgent, endAgentKeepingOutput } from "../agents/end_agent.ts";
+import { endAgent, endAgentKeepingOutput, holderOf } from "../agents/end_agent.ts";
 import {
   agentEnvironment,
   type Environment,
@@ -13,6 +13,7 @@ import type { OwnRules } from "../agents/own_rules.ts";
 import { variablesToStore, withStorageVariables } from "../agents/storage_variables.ts";
 import { Failure, messageOf } from "../protocol/failure.ts";
 import { loadSecrets, type Secrets } from "../store/secrets.ts";
+import { removeIfPresent } from "../system/files.ts";
 import { realPath } from "../system/paths.ts";
 import { bootId } from "../system/processes.ts";
 import { statIfPresent } from "../system/strict_paths.ts";
@@ -20,7 +21,7 @@ import { AgentConnection, type AgentListener } from "./agent_connection.ts";
 import type { AgentSettings } from "./agent_settings.ts";
 import type { AgentWatch } from "./agent_watch.ts";
 import type { Change } from "./change.ts";
-import type { SessionContext } from "./daemon_context.ts";
+import { loadPart, type SessionContext } from "./daemon_context.ts";
 import { lossNotices, setupParams, warningsFor } from "./agent_setup.ts";
 import { type Passed, passRules } from "./agent_rules.ts";
 import { isNew, readyAgent, runOf } from "./life.ts";
@@ -65,6 +66,10 @@ export class AgentRunner {
   /** The caller's environment while this daemon has it, and otherwise a login's; the agent's storage stays where it is. */
   async environment(): Promise<Environment> {
     const stored = this.session.state.environment;
+    if (!this.env && this.session.state.asleep) {
+      const { recallEnvironment } = await loadPart(() => import("../agents/environment_holder.ts"));
+      this.env ??= await recallEnvironment(this.daemon.home.agents, this.session.spec.id);
+    }
     const env = this.env ?? await loginEnvironment();
     if (!stored) return env;
     const paths = [this.env || !stored.fromCaller ? undefined : stored.variables.PATH, env.PATH];
@@ -91,6 +96,13 @@ export class AgentRunner {
       throw new Failure("cwd.unusable", `the session's folder ${cwd} is gone`, { cwd, restorable });
     }
     const launch = { harness, env, own, cwd, home: this.daemon.home.path, untrustedFolder };
+    if (this.session.state.keptSince) {
+      await (await loadPart(() => import("./kept_conversation.ts"))).recoverConversation(
+        this.session,
+        launch,
+        this.daemon,
+      );
+    }
     return untrustedFiles ? await withUntrustedFiles(launch) : launch;
   }
 
@@ -110,13 +122,14 @@ export class AgentRunner {
     signal.throwIfAborted();
     session.commit("unsynced", ({ run, state, spec }) => {
       run.steering = abilities.steering;
+      run.restores = abilities.restoreMethods.length > 0;
       run.loginHelp = abilities.loginHelp;
       state.takesImages = abilities.capabilities.includes("image");
       const warnings = warningsFor(spec, harness, abilities);
       state.warnings = warnings.length > 0 ? warnings : undefined;
     });
     const meta = rules.meta ?? { ...session.spec.meta, ...harness.askingMeta?.(launch.untrustedFolder) };
-    const setup = setupParams(session, abilities, secrets, meta);
+    const setup = setupParams(session, abilities, secrets, meta, launch.home);
     const { conversationId } = session.state;
     const opened = await openConversation(connection, abilities, setup, conversationId, signal);
     signal.throwIfAborted();
@@ -137,7 +150,9 @@ export class AgentRunner {
 
     const process = connection.findProcess();
     if (!process) throw new Failure("agent.crashed", `${harness.name} exited as soon as it was set up`);
+    if (session.state.keptSince) removeIfPresent(`${this.daemon.home.conversations}/${session.spec.id}`);
     session.commit("synced", (change) => {
+      change.state.keptSince = undefined;
       change.transition({ type: "ready", process, conversationId: opened.sessionId });
       change.state.notices = [
         ...lossNotices(change, secrets, this.env !== null),
@@ -145,6 +160,7 @@ export class AgentRunner {
       ];
     });
     saveRecordCopy(this.#dir, session.key, session);
+    await this.endHolder();
   }
 
   /** Whether the rules may have changed since the running agent was last found to have them. */
@@ -183,14 +199,22 @@ export class AgentRunner {
 
   /** Whether it has an agent whose folder has been deleted, which no later daemon could reach. */
   isUnreachable(): boolean {
-    return this.connection !== null && !statIfPresent(this.#dir);
+    return (this.connection !== null || !!this.session.state.asleep) && !statIfPresent(this.#dir);
   }
 
   /** Ends whatever is left of an agent that has been detached, and deletes its folder. */
   async end(): Promise<void> {
+    if (!this.session.state.asleep) await this.endHolder();
     if (this.connection || !this.#released && !statIfPresent(this.#dir)) return;
     await endAgent(this.#dir, this.session.spec.id);
     this.#released = false;
+  }
+
+  /** Ends the process that holds its environment while it sleeps, if there is one. */
+  async endHolder(): Promise<void> {
+    const holder = holderOf(this.session.spec.id);
+    const dir = `${this.daemon.home.agents}/${holder}`;
+    if (statIfPresent(dir) || !statIfPresent(this.daemon.home.agents)) await endAgent(dir, holder);
   }
 
   /** Ends the agent although that cannot be stored. The next daemon finds it ended, and stores its last output. */
@@ -214,12 +238,15 @@ export class AgentRunner {
       ...harness.folderArgs?.(additionalDirectories) ?? [],
       ...rules.args ?? [],
     ];
+    const whole = { ...agentEnvironment(launch, id), ...rules.env };
+    const hides = Object.keys(rules.env ?? {}).some((name) => name in env);
+    const addedEnv = this.env && !hides ? Object.keys(whole).filter((name) => !(name in env)) : undefined;
     try {
       Deno.mkdirSync(this.#dir, { mode: 0o700, recursive: true });
       for (const [name, text] of Object.entries(rules.files ?? {})) {
         Deno.writeTextFileSync(`${this.#dir}/${name}`, text);
       }
-      startKeeper(this.#dir, argv, cwd, { ...agentEnvironment(launch, id), ...rules.env });
+      startKeeper(this.#dir, argv, cwd, whole);
     } catch (cause) {
       throw new Failure("agent.crashed", `cannot start ${harness.name}: ${messageOf(cause)}`, {}, { cause });
     }
@@ -233,6 +260,8 @@ export class AgentRunner {
         state.ruleWarnings = rules.warnings;
         const run = {
           ownRules: rules.fingerprint,
+          hasLoginEnv: this.env === null || undefined,
+          addedEnv,
           boot: bootId(),
           offset: 0,
           sent: 0,

@@ -3,6 +3,7 @@ import type { AgentAbilities, SessionSetupParams } from "../agents/handshake.ts"
 import type { Harness } from "../agents/harnesses.ts";
 import { isObject } from "../protocol/vocabulary.ts";
 import { type Secrets, withSecrets } from "../store/secrets.ts";
+import { selfCommand, userEnvironment } from "../system/self.ts";
 import type { SessionRecord, SessionSpec, SessionState } from "./record.ts";
 
 /** The parameters that open the session's conversation. */
@@ -11,15 +12,32 @@ export function setupParams(
   { capabilities }: AgentAbilities,
   secrets: Secrets | null,
   _meta: Record<string, unknown>,
+  home: string,
 ): SessionSetupParams {
   const { cwd, mcpServers, additionalDirectories, systemPrompt: text } = spec;
   return {
     cwd,
-    mcpServers: state.hasSecrets && !secrets ? [] : withSecrets(mcpServers, secrets),
+    mcpServers: [
+      ...state.hasSecrets && !secrets ? [] : withSecrets(mcpServers, secrets),
+      ...spec.orchestrate ? [ownServer(spec.id, home)] : [],
+    ],
     ...additionalDirectories.length > 0 && { additionalDirectories },
     ...text && capabilities.includes("systemPrompt") &&
       { systemPrompt: { mode: "append", content: [{ type: "text", text }] } },
     ...Object.keys(_meta).length > 0 && { _meta },
+  };
+}
+
+/** `acpmux mcp` as a session's server. An agent may pass its servers none of its own environment. */
+function ownServer(id: string, home: string) {
+  const [command, ...args] = selfCommand();
+  const { HOME, XDG_CACHE_HOME } = userEnvironment();
+  const env = Object.entries({ ACPMUX_HOME: home, ACPMUX_SESSION: id, HOME, XDG_CACHE_HOME });
+  return {
+    name: "acpmux",
+    command,
+    args: [...args, "mcp"],
+    env: env.flatMap(([name, value]) => value ? { name, value } : []),
   };
 }
 
@@ -38,7 +56,7 @@ export function warningsFor(spec: SessionSpec, harness: Harness, { capabilities 
       }, or refuse`,
     );
   }
-  if (spec.mcpServers.length > 0 && harness.mcpCaveat) warnings.push(harness.mcpCaveat);
+  if ((spec.mcpServers.length > 0 || spec.orchestrate) && harness.mcpCaveat) warnings.push(harness.mcpCaveat);
   for (const server of spec.mcpServers.filter(isObject)) {
     if ((server.type === "http" || server.type === "sse") && lacks(server.type)) {
       warnings.push(`${name} takes no ${server.type} MCP servers, so it may go without ${server.name}`);

@@ -63,6 +63,7 @@ export class Change {
   /** Moves the session to its next phase. */
   transition(event: LifeEvent): void {
     this.state.life = nextPhase(this.state.life, event);
+    if (event.type !== "spawned") this.state.asleep = undefined;
   }
 
   /** Adds an event, by default to the running turn. */

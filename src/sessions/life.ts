@@ -49,6 +49,15 @@ export interface Run {
   loginHelp?: string;
   /** The fingerprint of the rules that its own settings were given. */
   ownRules?: string;
+  /** It can restore a conversation. */
+  restores?: boolean;
+  /** It has a login's environment. Otherwise `addedEnv` names what it got on top of its caller's, unless that hid some. */
+  hasLoginEnv?: boolean;
+  addedEnv?: string[];
+  /** The process clock as its first turn began. */
+  firstTurnAt?: number;
+  /** It is at work outside any turn, as Claude Code is when a background command has ended. */
+  activity?: boolean;
 }
 
 /** The running turn. */

@@ -1,4 +1,5 @@
 import type { Environment, Launch } from "../agents/environment.ts";
+import { builtInHarness } from "../agents/harnesses.ts";
 import { choicesOf } from "../agents/settings.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
 import type { Choices, FieldValues, Rules, Session } from "../protocol/shapes.ts";
@@ -145,6 +146,26 @@ export class LiveSession {
   /** The waiting prompts, and then the held ones. */
   queue(): QueueEntry[] {
     return listQueue(this.stored);
+  }
+
+  /** Puts its agent to sleep. @throws {Failure} When that would lose something. */
+  async sleep(): Promise<void> {
+    this.#checkOpen();
+    const why = await this.supervisor.sleep();
+    if (why !== null) {
+      throw new Failure("session.stays_awake", `${this.spec.name} stays awake, because ${why}`, { why });
+    }
+  }
+
+  /** Starts its agent, if that is asleep. */
+  wake(): Promise<void> {
+    return this.supervisor.rouse();
+  }
+
+  /** Why its idle agent cannot sleep; null if it can. */
+  async whyAwake(): Promise<string | null> {
+    if (this.stored.life.phase !== "idle" || this.summary.status !== "ready") return null;
+    return (await loadPart(() => import("./sleep.ts"))).whyAwake(this.stored, this.supervisor);
   }
 
   /** Lets the held prompts run. */
@@ -375,6 +396,7 @@ export class LiveSession {
     }
     this.supervisor.runner.env = null;
     await ended;
+    if (builtInHarness(this.spec.harness)?.deletesConversations) await supervisor.keepConversation();
     if (stored.state.native) await supervisor.takeBack(false);
     return waiting.length;
   }

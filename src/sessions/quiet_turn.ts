@@ -26,7 +26,12 @@ export class QuietTurn {
 
   /** Whether the turn has no response or answer to wait for, and has been silent for long enough. */
   isOver({ afterReply, waiting }: Run, { call, cancelled }: Turn): boolean {
-    const needed = afterReply || cancelled ? QUIET_MS.afterReply : QUIET_MS.atWork;
-    return call === null && waiting.length === 0 && this.now() - this.#heardAt >= needed;
+    return call === null && this.isSilent({ afterReply: afterReply || cancelled, waiting });
+  }
+
+  /** Whether the agent asks nothing, and has been silent for long enough to be taken for idle. */
+  isSilent({ afterReply, waiting }: Pick<Run, "afterReply" | "waiting">): boolean {
+    return waiting.length === 0 &&
+      this.now() - this.#heardAt >= (afterReply ? QUIET_MS.afterReply : QUIET_MS.atWork);
   }
 }

@@ -47,6 +47,10 @@ export interface SessionSpec extends Rules {
   questions?: boolean;
   /** The id of the session whose agent started it. */
   parent?: string;
+  /** It was started through `acpmux mcp`, this far below the session `root`. */
+  family?: { root: string; depth: number };
+  /** Its agent has the tools of `acpmux mcp`. */
+  orchestrate?: boolean;
   /** Its preset, and the start options that came from that preset alone, on this machine's own word. */
   preset?: {
     name: string;
@@ -150,6 +154,12 @@ export interface SessionState {
   /** What the next prompt tells the agent first, such as the summary of another conversation. */
   handover?: string;
   native?: NativeHold;
+  /** Its agent has been ended for being idle. */
+  asleep?: boolean;
+  /** When the latest turn began. */
+  lastTurnAt?: string;
+  /** There is a copy of its conversation, which the agent has not used since this time. */
+  keptSince?: string;
   /** How many turns have begun. */
   turns?: number;
   /** A turn has ended, and its checkpoint has yet to be taken. */
@@ -191,8 +201,8 @@ export function initialState(hasSecrets: boolean): SessionState {
 }
 
 /** The names of a session's MCP servers. */
-export function serverNames({ mcpServers }: SessionSpec): string[] {
-  return mcpServers.filter(isObject).map(({ name }) => String(name));
+export function serverNames({ mcpServers, orchestrate }: SessionSpec): string[] {
+  return [...mcpServers.filter(isObject).map(({ name }) => String(name)), ...orchestrate ? ["acpmux"] : []];
 }
 
 /** What the store looks a session up by. */
@@ -203,6 +213,7 @@ export function columnsOf({ spec: { name, shared }, state }: SessionRecord): Ses
 /** The session as clients see it. */
 export function summarize({ spec, state }: SessionRecord, revision: number): Session {
   const { life, lostConversations, digest } = state;
+  const status = statusOf(life, state.queued + Number(awaitsSetup(state) && runOf(life) !== null));
   return {
     sessionId: spec.id,
     name: spec.name,
@@ -214,7 +225,9 @@ export function summarize({ spec, state }: SessionRecord, revision: number): Ses
     cwd: spec.cwd,
     policy: spec.policy,
     mode: spec.mode,
-    status: statusOf(life, state.queued + Number(awaitsSetup(state) && runOf(life) !== null)),
+    status: state.asleep && status === "stopped" ? "ready" : status,
+    asleep: state.asleep,
+    active: runOf(life)?.activity,
     shared: spec.shared,
     tags: spec.tags,
     queued: state.queued,
@@ -231,6 +244,7 @@ export function summarize({ spec, state }: SessionRecord, revision: number): Ses
     plan: digest?.plan ?? null,
     usage: digest?.usage ?? null,
     parent: spec.parent,
+    family: spec.family?.root,
     preset: spec.preset?.name,
     warnings: (spec.warnings ?? state.warnings ?? state.ruleWarnings) &&
       [...spec.warnings ?? [], ...state.warnings ?? [], ...state.ruleWarnings ?? []],

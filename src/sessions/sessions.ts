@@ -1,4 +1,4 @@
-import { endAgent } from "../agents/end_agent.ts";
+import { endAgent, holderOf } from "../agents/end_agent.ts";
 import type { Environment } from "../agents/environment.ts";
 import type { Offers } from "../agents/settings.ts";
 import { Failure } from "../protocol/failure.ts";
@@ -266,7 +266,11 @@ export class Sessions {
   /** Ends the agents that no session names. */
   async #endLeftovers(): Promise<void> {
     const { agents } = this.daemon.home;
+    const holders = new Set(
+      this.open().filter(({ summary }) => summary.asleep).map(({ spec }) => holderOf(spec.id)),
+    );
     const leftovers = [...Deno.readDirSync(agents)].map(({ name }) => name).filter((id) => {
+      if (holders.has(id)) return false;
       const session = this.#byId(id);
       return !session || !runOf(session.stored.life);
     });
@@ -349,6 +353,7 @@ export class Sessions {
   #removeFiles({ spec, conversationId, stored: { state } }: LiveSession): void {
     removeAttachments(spec, this.daemon.log);
     removeIfPresent(`${this.daemon.home.uploads}/${spec.id}`);
+    for (const end of ["", ".next"]) removeIfPresent(`${this.daemon.home.conversations}/${spec.id}${end}`);
     if (conversationId === null || spec.resumed || this.holderOf(spec.harness, conversationId)) return;
     const file = builtInHarness(spec.harness)?.conversationFile?.(
       state.environment?.variables ?? {},

@@ -1,6 +1,8 @@
+import { beginsWork } from "../agents/agent_messages.ts";
 import type { Environment } from "../agents/environment.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
 import { findPrompt, type Prompt, queuedIds } from "../store/prompts.ts";
+import { durationMs } from "../system/duration.ts";
 import { TaskQueue } from "../system/task_queue.ts";
 import { delay, within } from "../system/waiting.ts";
 import { interrupted } from "./agent_ending.ts";
@@ -26,6 +28,8 @@ import type { StoredSession } from "./stored_session.ts";
 import { beginAtOnce, beginQueued, dropPrompt, enqueue, finishTurn } from "./turns.ts";
 
 const STORE_RETRY_MS = 2000;
+/** An agent that could not sleep is looked at again after this long, or after `sleepAfter` if that is shorter. */
+const SLEEP_RETRY_MS = 60_000;
 /** How long a caller's answer waits for a checkpoint, so that what it does next sees that. */
 const CHECKPOINT_WAIT_MS = 2000;
 
@@ -54,6 +58,7 @@ export class Supervisor {
   /** A checkpoint has only just been taken, so it is also the one before the next turn. */
   #checkpointed = false;
   #followingSetup = false;
+  #triedSleepAt = -Infinity;
 
   constructor(
     private readonly session: StoredSession,
@@ -64,6 +69,9 @@ export class Supervisor {
     const listener: AgentListener = {
       message: (change, message) => {
         receive(change, daemon, this.#settings, message);
+        if (change.state.life.phase === "idle" && change.run.firstTurnAt && beginsWork(message)) {
+          change.run.activity = true;
+        }
         if (!change.turn || change.turn.endsWhenQuiet) this.#quiet.heard(change.run, message);
         if (message.kind === "response") change.afterCommit(() => this.#advance());
       },
@@ -75,11 +83,12 @@ export class Supervisor {
 
   /** Whether it waits for something, and so needs a look at every tick. */
   get active(): boolean {
-    const { status } = this.session.summary;
+    const { status, active } = this.session.summary;
     const unadopted = runOf(this.session.life) !== null && !this.runner.connection;
     const unsettled = this.#tasks.size > 0 || unadopted || this.runner.hasLeftovers;
     const { native, checkpointDue } = this.session.state;
-    return status === "running" || status === "waiting" || unsettled || !!native || !!checkpointDue;
+    return status === "running" || status === "waiting" || unsettled || !!native || !!checkpointDue ||
+      !!active;
   }
 
   /** Goes on where an earlier daemon stopped. */
@@ -110,6 +119,34 @@ export class Supervisor {
     connection?.check();
     this.#finishIfQuiet();
     this.#advance();
+    this.#sleepIfIdle();
+  }
+
+  /** Puts the agent to sleep, or says why it stays awake. */
+  sleep(): Promise<string | null> {
+    return this.#task(async () =>
+      await (await loadPart(() => import("./sleep.ts"))).fallAsleep(this.session, this, this.daemon)
+    );
+  }
+
+  /** Starts the agent, if it is asleep. */
+  async rouse(): Promise<void> {
+    const { signal } = this.#attempt;
+    await this.#task(async () =>
+      void (this.session.state.asleep && !this.#halted && !this.session.state.native &&
+        !isMoving(this.session.state) && await this.#prepare(signal))
+    );
+  }
+
+  /** Keeps a copy of the conversation of an agent that has been ended, if it would delete its own. */
+  keepConversation(): Promise<void> {
+    return this.#task(async () =>
+      await (await loadPart(() => import("./kept_conversation.ts"))).keepConversation(
+        this.session,
+        this.runner,
+        this.daemon,
+      )
+    );
   }
 
   /** Starts the agent now, if it is not running. A closed session opens again only once that has worked. */
@@ -211,6 +248,12 @@ export class Supervisor {
     this.#halted = true;
     if (!runOf(this.session.life)) {
       this.#attempt.abort(interrupted("the daemon was stopped"));
+      if (this.session.state.asleep) {
+        await Promise.try(() => this.session.commit("ending", ({ state }) => state.asleep = undefined)).catch(
+          (error) => this.#report(error),
+        );
+        await this.runner.endHolder();
+      }
       return await this.endLeftovers();
     }
     const why = interrupted("the daemon was stopped with its agents");
@@ -363,8 +406,20 @@ export class Supervisor {
     await this.runner.end();
   }
 
+  #sleepIfIdle(): void {
+    const { life, state } = this.session;
+    const after = durationMs(this.daemon.config.current.sleepAfter) ?? Infinity;
+    if (life.phase !== "idle" || this.active || Date.now() - Date.parse(state.updatedAt) < after) return;
+    if (performance.now() - this.#triedSleepAt < Math.min(after, SLEEP_RETRY_MS)) return;
+    this.#triedSleepAt = performance.now();
+    this.sleep().catch((error) => this.#report(error));
+  }
+
   #finishIfQuiet(): void {
     const { life } = this.session;
+    if (life.phase === "idle" && life.run.activity && this.#quiet.isSilent(life.run)) {
+      return void this.session.commit("unsynced", ({ run }) => run.activity = undefined);
+    }
     if (life.phase !== "working" || !this.#quiet.isOver(life.run, life.turn)) return;
     const stopReason = life.turn.cancelled ? "cancelled" : "end_turn";
     this.session.commit("unsynced", (change) => finishTurn(change, { stopReason }));

@@ -15,6 +15,7 @@ import {
 } from "../store/prompts.ts";
 import { clip } from "../system/inert_text.ts";
 import { blockText } from "../transcript/content.ts";
+import { processClock } from "../system/processes.ts";
 import type { Change } from "./change.ts";
 import type { ReadyAgent, Turn } from "./life.ts";
 import { takesCheckpoints } from "./record.ts";
@@ -133,7 +134,10 @@ export function dropPrompt(change: Change, promptId: string, why: Failure): void
 }
 
 function begin(change: Change, { conversationId }: ReadyAgent, prompt: Prompt): void {
-  const { state } = change;
+  const { state, run } = change;
+  run.firstTurnAt ??= processClock();
+  run.activity = undefined;
+  state.lastTurnAt = state.updatedAt;
   const preamble = preambleFor(change, prompt);
   const content = [...preamble, ...prompt.content];
   const call = change.request("session/prompt", { sessionId: conversationId, prompt: content });

@@ -32,6 +32,12 @@ export interface Home {
   transfers: string;
   /** The moves that this daemon has begun and not finished. */
   moves: string;
+  /** Copies of the conversations of sessions that have no agent, by session. */
+  conversations: string;
+  /** Prompts that wait for their hosts. */
+  outbox: string;
+  /** What was last heard from each host. */
+  heard: string;
 }
 
 /** Finds the home that an environment names. Creates nothing. */
@@ -58,6 +64,9 @@ export function locateHome(env: (name: string) => string | undefined): Home {
     checkpoints: `${path}/checkpoints`,
     transfers: `${path}/transfers`,
     moves: `${path}/moves`,
+    conversations: `${path}/conversations`,
+    outbox: `${path}/outbox`,
+    heard: `${path}/heard`,
   };
 }
 

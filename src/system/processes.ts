@@ -10,6 +10,9 @@ export interface ProcessId {
 /** One running process. Zombies count as gone. */
 export interface ProcessInfo extends ProcessId {
   parent: number;
+  group: number;
+  /** Its program's name. */
+  name: string;
   hasTerminal: boolean;
   /** The `ACPMUX_SESSION` that it was started with. */
   session: string | null;
@@ -57,6 +60,25 @@ export function enclosingSessions(pid: number): string[] {
   return [...ids];
 }
 
+/** The present, on the clock of `startedAt`, rounded down as that is. */
+export function processClock(): number {
+  if (!LINUX) return Math.floor(Date.now() / 1000) * 1000;
+  return Math.round(parseFloat(Deno.readTextFileSync("/proc/uptime")) * 100);
+}
+
+/** When a process started: on Linux in hundredths of a second since the boot, and elsewhere in milliseconds. */
+export function startedAt({ started }: ProcessId): number {
+  return LINUX ? Number(started) : Date.parse(started);
+}
+
+/** The environment that a process was started with; null where the system does not tell it exactly. */
+export function environmentOf(pid: number): Record<string, string> | null {
+  if (!LINUX) return null;
+  return Object.fromEntries(
+    readProc(pid, "environ").split("\0").filter(Boolean).map((entry) => entry.split(/=(.*)/s, 2)),
+  );
+}
+
 /** Signals a process, unless it has gone or its pid has been reused. */
 export function signalProcess(process: ProcessId, signal: Deno.Signal): void {
   if (!isAlive(process)) return;
@@ -92,7 +114,15 @@ function statOf(pid: number): Omit<ProcessInfo, "session"> | null {
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   const started = fields[19];
   if (!started || fields[0] === "Z") return null;
-  return { pid, parent: Number(fields[1]), started, hasTerminal: fields[4] !== "0" };
+  const name = stat.slice(stat.indexOf("(") + 1, stat.lastIndexOf(")"));
+  return {
+    pid,
+    parent: Number(fields[1]),
+    group: Number(fields[2]),
+    name,
+    started,
+    hasTerminal: fields[4] !== "0",
+  };
 }
 
 function fromProc(pid: number): ProcessInfo | null {
@@ -103,14 +133,16 @@ function fromProc(pid: number): ProcessInfo | null {
 
 /** `ps` prints start times in its own time zone, so that is fixed: the machine's may change while an agent runs. */
 function fromPs(selection: string[], zone: "UTC" | "local" = "UTC"): ProcessInfo[] {
-  const columns = ["-Eww", "-o", "pid=,ppid=,state=,tty=,lstart=,command="];
+  const columns = ["-Eww", "-o", "pid=,ppid=,pgid=,state=,tty=,lstart=,command="];
   const table = output("/bin/ps", [...selection, ...columns], zone === "UTC" ? { TZ: "UTC0" } : {});
   return table.split("\n").flatMap((line) => {
-    const [pid, parent, state, tty, ...rest] = line.trim().split(/\s+/);
+    const [pid, parent, group, state, tty, ...rest] = line.trim().split(/\s+/);
     if (!state || state.startsWith("Z")) return [];
     return {
       pid: Number(pid),
       parent: Number(parent),
+      group: Number(group),
+      name: rest[5]?.split("/").at(-1) ?? "",
       started: rest.slice(0, 5).join(" ") + (zone === "UTC" ? " UTC" : ""),
       hasTerminal: tty !== "??",
       session: / ACPMUX_SESSION=(\S+)/.exec(line)?.[1] ?? null,

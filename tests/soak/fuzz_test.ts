@@ -88,6 +88,14 @@ test("no frame from another machine harms the daemon or passes the access table"
     );
   const frames = fc.oneof(
     ...own,
+    // What the guard judges must not grow rare as methods are added.
+    ...[["set", "policy"], ["set", "mode"], ["allow"], ["start", "cwd", "policy"]].map(([name, ...keys]) => ({
+      weight: Math.ceil(own.length / 15),
+      arbitrary: fc.tuple(
+        fc.constant(`_acpmux/${name}`),
+        some(name === "start" ? keys : ["session", ...keys]),
+      ),
+    })),
     fc.tuple(
       pick("session/new"),
       fc.record({ cwd: mostly(FIELDS.cwd), _meta: fc.record({ acpmux: mostly(few(Object.keys(FIELDS))) }) }),

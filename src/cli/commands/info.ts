@@ -1,17 +1,29 @@
+import type { Result } from "../../protocol/methods.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
-import { describeChanges, describeMove, describePlan, describeUsage } from "../output/progress.ts";
+import {
+  describeChanges,
+  describeMove,
+  describePlan,
+  describeStatus,
+  describeUsage,
+} from "../output/progress.ts";
 import { command } from "../framework/command.ts";
 import { describeRequest } from "../output/requests.ts";
 import { table } from "../output/table.ts";
-import { SESSION } from "../framework/values.ts";
+import { CACHED, SESSION } from "../framework/values.ts";
 
 export const info = command({
   brief: "Show a session's details, and the models, efforts and modes it offers",
   args: [SESSION],
+  flags: { cached: CACHED },
   examples: [["acpmux info box/api", "Where it runs, and how"]],
-  async run(context, _flags, [ref]) {
-    const { session, choices, given } = await context.daemon.call("info", { session: context.session(ref) });
+  async run(context, { cached }, [typed]) {
+    const ref = context.session(typed);
+    const heard = cached ? await (await import("./turn/offline.ts")).lastHeard(context, ref) : undefined;
+    const { session, choices, given, staysAwake }: Result<"info"> = heard
+      ? { session: heard.session, choices: { model: [], effort: [], mode: [] } }
+      : await context.daemon.call("info", { session: ref, whyAwake: true });
     const setting = (name: keyof typeof choices) =>
       choices[name].length > 0
         ? `${session[name] ?? "default"} (of ${choices[name].join(", ")})`
@@ -21,7 +33,10 @@ export const info = command({
       id: session.sessionId,
       parent: session.parent,
       title: session.title,
-      status: session.native ? `${session.status}, and open in its own terminal program` : session.status,
+      status: session.native
+        ? `${session.status}, and open in its own terminal program`
+        : describeStatus(session),
+      "stays awake": staysAwake,
       harness: session.harness,
       model: setting("model"),
       effort: setting("effort"),
@@ -59,7 +74,7 @@ export const info = command({
     );
     const parts = [plan, session.warnings ?? []].map((lines) => lines.map(inertLine).join("\n"));
     context.print(
-      { ...session, choices, given },
+      { ...session, choices, given, staysAwake, ...heard?.age },
       () => [table(rows), ...parts, ...requests].filter(Boolean).join("\n\n"),
     );
   },

@@ -30,7 +30,7 @@ export const ls = command({
   async run(context, { host, status, tag, all, watch, tree }) {
     const filter = { host, status, tags: tag, all };
     if (watch) return await (await import("../terminal/watch.ts")).watchSessions(context, filter);
-    const { sessions: listed, omitted } = await listSessions(context.daemon.call, filter);
+    const { sessions: listed, omitted, undelivered } = await listSessions(context.daemon.call, filter);
     const placed = tree ? (await import("../output/family.ts")).inFamilies(listed) : undefined;
     const sessions = placed?.map(({ session }) => session) ?? listed;
     const shown = placed?.map(({ session, depth }) => ({
@@ -38,9 +38,12 @@ export const ls = command({
       ref: "  ".repeat(Math.min(depth, 10)) + session.ref,
     }));
     context.print(
-      { sessions, ...omitted > 0 && { omitted } },
+      { sessions, ...omitted > 0 && { omitted }, undelivered },
       () => sessions.length > 0 ? sessionTable(shown ?? sessions, context.io) : "",
     );
+    for (const ref of undelivered ?? []) {
+      context.say(`A prompt that waited for ${ref} was refused: acpmux queue ${ref} shows it.`);
+    }
     if (sessions.length === 0) context.say("No sessions.");
     if (omitted > 0) {
       context.say(

@@ -23,6 +23,10 @@ export async function startDaemon(context: Invocation): Promise<Deno.UnixConn> {
     makeHome(home);
     lock = lockFile(home, "start");
   } catch (cause) {
+    if (
+      context.io.env("ACPMUX_SESSION") || context.io.env("CODEX_SANDBOX_NETWORK_DISABLED") ||
+      context.io.env("CODEX_SANDBOX")
+    ) throw sandboxed(cause);
     throw new Failure("daemon.start_failed", `cannot use ${home.path}: ${messageOf(cause)}`, {}, { cause });
   }
   using _lock = lock;
@@ -51,6 +55,15 @@ export async function startDaemon(context: Invocation): Promise<Deno.UnixConn> {
       try: "acpmux daemon run",
     },
   );
+}
+
+function sandboxed(cause: unknown): Failure {
+  const message =
+    `the daemon cannot be reached from this agent's sandbox (${
+      messageOf(cause)
+    }). MCP servers run outside it, so ` +
+    "use the tools of acpmux mcp, which a session has when it is started with --orchestrate";
+  return new Failure("daemon.sandboxed", message, { try: "acpmux new --orchestrate" }, { cause });
 }
 
 /** Has the service manager start the daemon, where `daemon install` has set that up, and says whether it serves. */

@@ -1,4 +1,5 @@
 /** Flags and arguments that several commands share, and the reading of their values. */
+import { durationMs } from "../../system/duration.ts";
 import { type Argument, badArgument, type Flag } from "./command.ts";
 
 export const SESSION = {
@@ -7,21 +8,23 @@ export const SESSION = {
   complete: "session",
 } as const satisfies Argument;
 
+export const CACHED = {
+  brief: "If its host is down, give what was last heard, with its age",
+} as const satisfies Flag;
+
 export const TIMEOUT = {
   value: "S",
   brief: "Give up after S seconds (or 5m, 2h) with exit status 3",
   default: "no limit",
 } as const satisfies Flag;
 
-const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-
 /** Reads `90`, `1.5s`, `5m`, `2h` or `30d` as milliseconds. */
 export function parseDuration(flag: string, text: string): number {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?|\.\d+)([smhd]?)$/.exec(text) ?? [];
-  if (amount === undefined) {
+  const ms = durationMs(text);
+  if (ms === undefined) {
     throw badArgument(`${flag} takes seconds, or a time such as 5m, 2h or 30d, not "${text}"`);
   }
-  return Number(amount) * UNIT_MS[(unit || "s") as keyof typeof UNIT_MS];
+  return ms;
 }
 
 /** Reads a whole number, if one was given. */

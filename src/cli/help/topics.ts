@@ -161,6 +161,8 @@ const errors: Block[] = [
 export const CONFIG_KEYS: Entry[] = [
   ["defaultHarness", "The agent when -m names none (default: the first installed)"],
   ["permissionPolicy", "The policy of a local start that names none (default: ask)"],
+  ["sleepAfter", 'How long an agent is idle before it falls asleep, or "off" (default: "30m")'],
+  ["familyLimits", 'How far a family may grow through acpmux mcp (default: {"depth": 3, "sessions": 32})'],
   ["rules", 'The rules of this machine: {"allow": [...], "ask": [...], "deny": [...]}; acpmux rule edits it'],
   ["folderRules", 'Such rules by folder: {"~/src/api": {"allow": [...]}}; acpmux rule edits it with --cwd'],
   [

@@ -20,6 +20,11 @@ export function describeMove({ moving, movedTo, host }: Session): string {
   return `moved to ${host !== null || movedTo.ref.includes("/") ? movedTo.ref : movedTo.by}`;
 }
 
+/** Its status, with what a status of `ready` leaves unsaid. */
+export function describeStatus({ status, asleep, active }: Session): string {
+  return status === "ready" && (asleep || active) ? `ready (${asleep ? "asleep" : "active"})` : status;
+}
+
 /** How many steps of the plan are done. It is empty without a plan. */
 export function describePlan({ plan }: Session): string {
   return plan?.length

@@ -2,7 +2,7 @@ import type { Session } from "../../protocol/shapes.ts";
 import type { Status } from "../../protocol/vocabulary.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import type { Io } from "../framework/io.ts";
-import { describeChanges, describeMove, describePlan, describeUsage } from "./progress.ts";
+import { describeChanges, describeMove, describePlan, describeStatus, describeUsage } from "./progress.ts";
 import { type Style, styleOf } from "./style.ts";
 import { columnWidths, padded } from "./table.ts";
 import { fit, fitEnd } from "./text_width.ts";
@@ -78,12 +78,12 @@ function progressLine(session: Session, room: number): string {
 }
 
 function cellsOf(session: Session, hasSecondLine: boolean): string[] {
-  const { ref, status, harness, model, policy, queued, pending, branch, cwd } = session;
+  const { ref, harness, model, policy, queued, pending, branch, cwd } = session;
   const place = describeMove(session) ||
     [branch ?? cwd, !hasSecondLine && describeChanges(session)].filter(Boolean).join(" ");
   return [
     ref,
-    status,
+    describeStatus(session),
     model ? `${harness}/${model}` : harness,
     policy,
     queued > 0 ? String(queued) : "-",

@@ -96,8 +96,12 @@ export const FLEET_HANDLERS: Handlers<Exclude<keyof typeof FLEET_METHODS, "prune
     const omitted = here && !all && !params.status && !seesSharedOnly(request.principal)
       ? request.sessions.omitted()
       : 0;
+    const refused = may(request.principal, "reachHosts") && request.offline.outbox?.refused || [];
+    const undelivered = refused.length > 0 ? `,"undelivered":${JSON.stringify(refused)}` : "";
     return new Encoded(
-      `{"sessions":[${parts.join(",")}],"omitted":${omitted},"next":${next},"stamp":${fleet.stamp}}`,
+      `{"sessions":[${
+        parts.join(",")
+      }],"omitted":${omitted},"next":${next},"stamp":${fleet.stamp}${undelivered}}`,
     );
   },
 

@@ -131,7 +131,9 @@ function answer(
 }
 
 export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
-  info(params, request) {
+  async info(params, request) {
+    const asks = params.whyAwake && may(request.principal, "inspect");
+    const staysAwake = asks && await find(params, request).whyAwake() || undefined;
     const { summary, choices, spec } = find(params, request);
     const rules =
       rulesInForce(spec, request).flatMap(({ rules }) => Object.values(rules).flatMap((list) => list ?? []))
@@ -139,7 +141,7 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
     const given = may(request.principal, "inspect")
       ? { ...givenTo(spec), rules: rules || undefined }
       : undefined;
-    return { session: summary, choices, given };
+    return { session: summary, choices, given, staysAwake };
   },
 
   async send(params, request) {
@@ -287,6 +289,18 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
       keptBecause: kept?.because,
       unreturned,
     };
+  },
+
+  async sleep(params, request) {
+    const session = find(params, request);
+    await session.sleep();
+    return { session: session.summary };
+  },
+
+  async wake(params, request) {
+    const session = find(params, request);
+    await session.wake();
+    return { session: session.summary };
   },
 
   rename(params, request) {

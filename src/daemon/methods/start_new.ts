@@ -94,6 +94,9 @@ export async function startNew(asked: Start, request: Request): Promise<Result<"
       systemPrompt: params.systemPrompt,
       questions: params.questions || params.showsQuestions || undefined,
       parent: params.parent,
+      family: params.family && { root: params.family.root, depth: params.family.depth },
+      ...params.family?.untrusted && { untrustedFiles: true },
+      orchestrate: params.orchestrate || undefined,
       preset: plan.preset,
       resumed: params.resume !== undefined || undefined,
     };

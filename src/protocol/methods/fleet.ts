@@ -37,6 +37,8 @@ export const FLEET_METHODS = {
       omitted: s.count,
       next: s.count.nullable(),
       stamp: z.number(),
+      /** The sessions for which a prompt waited here, and was then refused by their host. */
+      undelivered: z.array(z.string()).optional(),
     }),
   }),
 

@@ -17,9 +17,12 @@ export const SESSION_METHODS = {
     access: "read",
     route: "session",
     retry: "safe",
-    params: {},
+    params: { whyAwake: flag },
+    added: { whyAwake: "drop" },
     result: z.object({
       session,
+      /** If asked: why its idle agent cannot sleep. */
+      staysAwake: z.string().optional(),
       choices: s.choices,
       /** What it was given at its start. Variables and servers are only named. */
       given: z.object({
@@ -208,6 +211,24 @@ export const SESSION_METHODS = {
       /** Why it was only closed: what of its work has not come back. */
       unreturned: z.string().optional(),
     }),
+  }),
+
+  sleep: method({
+    description: "Ends an idle agent until the next prompt, unless that would lose something",
+    access: "drive",
+    route: "session",
+    retry: "safe",
+    params: {},
+    result: z.object({ session }),
+  }),
+
+  wake: method({
+    description: "Starts an agent that is asleep",
+    access: "drive",
+    route: "session",
+    retry: "safe",
+    params: {},
+    result: z.object({ session }),
   }),
 
   rename: method({

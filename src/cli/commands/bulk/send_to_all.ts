@@ -33,7 +33,7 @@ export async function sendToAll(
     member.print(
       turn.value,
       () =>
-        flags["no-wait"]
+        reply === undefined
           ? inertLine(`${ref} ${promptId}`)
           : `${inertLine(`== ${ref}`)}\n${inert(String(reply).trimEnd())}`,
     );

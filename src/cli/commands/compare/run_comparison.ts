@@ -62,7 +62,7 @@ export async function runComparison(context: Context, flags: Flags, words: strin
     };
   });
   // A mistake in the flags is the command's, and not each agent's.
-  await startOf(task, entrants[0]!);
+  await startOf({ ...task, flags: { ...flags, host: undefined } }, entrants[0]!);
   {
     using board = new ProgressBoard(context, tag, entrants);
     // The first start sends the history, which the others then find there.

@@ -19,7 +19,10 @@ export const ensure = command({
     const { detach, fix } = flags;
     const { host, name } = splitRef(ref);
     const prompt = await readPrompt(context, words, flags, false);
-    const start = { ...await startFrom(context, { ...flags, host: host ?? flags.host, name }), ensure: true };
+    const start = {
+      ...await startFrom(context, { ...flags, host: host ?? flags.host, name }, true),
+      ensure: true,
+    };
     const session = await startSession(context, { start, command: { verb: "ensure", detach }, prompt, fix });
     await enterSession(context, session, prompt, detach);
   },

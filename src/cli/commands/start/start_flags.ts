@@ -37,11 +37,20 @@ export const DETACH_FLAG = {
   brief: "Do not attach; a prompt runs in the background",
 } as const satisfies Flag;
 
-/** The start that the flags ask for. It has only the options that are given. */
-export async function startFrom(
-  context: Context,
-  flags: FlagValues<typeof START_FLAGS> & { name?: string },
-): Promise<Start> {
+type GivenFlags = FlagValues<typeof START_FLAGS> & { name?: string };
+
+/** The start that the flags ask for, on the machine that `--host auto` picks. It has only the options that are given. */
+export async function startFrom(context: Context, flags: GivenFlags, ensure = false): Promise<Start> {
+  if (flags.host !== "auto") return await readStart(context, flags);
+  const { hosts } = await context.daemon.call("hosts", {});
+  if (hosts.some(({ name }) => name === "auto")) return await readStart(context, flags);
+  const here = await readStart(context, { ...flags, host: undefined });
+  const { host, why } = await context.daemon.call("place", { start: { ...here, ...ensure && { ensure } } });
+  context.notice(`it runs on ${host ?? "this machine"}, since ${why}`);
+  return host === null ? here : await readStart(context, { ...flags, host });
+}
+
+async function readStart(context: Context, flags: GivenFlags): Promise<Start> {
   const needsFiles = flags.mcp.length > 0 || flags["add-dir"].length > 0 || flags["secrets-from-stdin"];
   const { mcpServers = [], ...fromFiles } = needsFiles
     ? await (await import("./start_files.ts")).readStartFiles(context, flags)

@@ -1,14 +1,16 @@
 import { Failure } from "../../../protocol/failure.ts";
 import { followEvents, stableRef } from "../../../client/follow.ts";
+import { inert } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../framework/command.ts";
 import { TurnPrinter } from "../../output/turn_printer.ts";
-import { SESSION } from "../../framework/values.ts";
+import { CACHED, SESSION } from "../../framework/values.ts";
 
 export const last = command({
   brief: "Print the reply of a session's last finished turn",
   args: [SESSION],
   flags: {
+    cached: { ...CACHED, conflicts: ["save"] },
     save: {
       value: "DIR",
       brief: "Write the reply's images and files there, replacing nothing",
@@ -19,7 +21,20 @@ export const last = command({
     ["acpmux last box/api --json", "Collect a result after wait"],
     ["acpmux last design --save out", "Keep the pictures that it made"],
   ],
-  async run(context, { save }, [typed]) {
+  async run(context, { save, cached }, [typed]) {
+    const heard = cached && await (await import("./offline.ts")).lastHeard(context, context.session(typed));
+    if (heard) {
+      const { session: { ref, lastTurn }, turn, age } = heard;
+      if (!turn) {
+        throw new Failure("prompt.not_found", `no reply of ${ref} has been heard here`, {
+          try: acpmux("info", ref, "--cached"),
+        });
+      }
+      const outdated = turn.promptId !== lastTurn?.promptId || undefined;
+      if (outdated) context.say("acpmux: a later turn has ended, whose reply was not heard");
+      if (turn.truncated) context.say("acpmux: only the beginning of the reply is kept here");
+      return context.print({ ref, ...turn, outdated, ...age }, () => inert(turn.reply.replace(/\n$/, "")));
+    }
     const { call } = context.daemon;
     const { session } = await call("info", { session: context.session(typed) });
     const { ref, lastTurn } = session;

@@ -1,3 +1,4 @@
+import { messageOf } from "../../../protocol/failure.ts";
 import { clip } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import { command } from "../../framework/command.ts";
@@ -22,21 +23,29 @@ export const queue = command({
     const ref = context.session(typed);
     const asks = release && context.interactive;
     if (asks) await (await import("./release_queue.ts")).offerRelease(context, ref);
-    const { session, queue } = await context.daemon.call("queue", {
+    const outbox = await (await import("./offline.ts")).outboxOf(context, ref, remove);
+    const here = (outbox?.prompts ?? []).map(({ ref: _ref, ...prompt }) => ({ ...prompt, offline: true }));
+    const params = {
       session: ref,
-      remove,
+      remove: outbox?.removed ? undefined : remove,
       release: release && !asks || undefined,
+    };
+    const there = await context.daemon.call("queue", params).catch((error) => {
+      const standsAlone = outbox?.removed || here.length > 0 && remove === undefined && !release;
+      if (!standsAlone) throw error;
+      context.say(`acpmux: only what waits on this machine is listed: ${messageOf(error)}`);
     });
-    context.print(
-      { ref: session.ref, queue },
-      () =>
-        table(
-          queue.map(({ promptId, text, held }) => [promptId, `${held ? "(held) " : ""}${clip(text, 100)}`]),
-        ),
-    );
-    if (queue.length === 0) context.say(`No prompt waits in ${session.ref}.`);
-    if (session.held) {
-      context.say(`${acpmux("queue", session.ref, "--release")} shows the held ones whole, and runs them.`);
-    }
+    const [name, held] = [there?.session.ref ?? outbox!.ref, there?.session.held];
+    const rows = [
+      ...(there?.queue ?? []).map((
+        { promptId, text, held },
+      ) => [promptId, `${held ? "(held) " : ""}${clip(text, 100)}`]),
+      ...here.map((
+        { promptId, text, error },
+      ) => [promptId, `(${error ? `refused: ${error.message}` : "waits for its host"}) ${clip(text, 100)}`]),
+    ];
+    context.print({ ref: name, queue: [...there?.queue ?? [], ...here] }, () => table(rows));
+    if (rows.length === 0) context.say(`No prompt waits in ${name}.`);
+    if (held) context.say(`${acpmux("queue", name, "--release")} shows the held ones whole, and runs them.`);
   },
 });

@@ -19,6 +19,10 @@ export const send = command({
   flags: {
     ...PROMPT_FLAGS,
     steer: { brief: "Put it into the running turn if the agent can take it; otherwise queue it" },
+    "when-online": {
+      brief: "If its host is down, store the prompt here and deliver it when the host is back",
+      conflicts: ["attach", "steer"],
+    },
     ...TURN_FLAGS,
     ...BULK_FLAGS,
   },

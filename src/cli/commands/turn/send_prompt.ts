@@ -65,7 +65,15 @@ export async function submitPrompt(
       ...turnArgs({ ...flags, "prompt-id": promptId }),
       ...prompt.args,
     );
-    if (!unknown) throw error.withFacts({ ...error.facts, promptId, then: again });
+    if (!unknown) {
+      const later = error.facts.host !== undefined && !prompt.files && !prompt.retry
+        ? again.replace(/^acpmux send/, "$& --when-online")
+        : undefined;
+      const message = `${error.message}${
+        later ? "; send --when-online keeps it until the host is back" : ""
+      }`;
+      throw error.withFacts({ ...error.facts, promptId, then: again, tryWhenOnline: later }, message);
+    }
     const fate = offered ? "may have run; its id makes a retry safe" : "was not sent";
     const message = `${error.message}. The prompt ${fate}`;
     throw error.withFacts({ ...error.facts, promptId, try: again, runOn: undefined }, message);
@@ -77,10 +85,14 @@ export async function runTurn(
   context: Context,
   session: string,
   prompt: PromptInput,
-  flags: TurnFlags & { steer?: boolean },
+  flags: TurnFlags & { steer?: boolean; "when-online"?: boolean },
   deadline: Deadline,
 ): Promise<(more?: object) => void> {
-  const sent = await submitPrompt(context, session, prompt, flags, deadline);
+  const sent = await submitPrompt(context, session, prompt, flags, deadline).catch(async (error) => {
+    if (!flags["when-online"]) throw error;
+    return await (await import("./offline.ts")).sendLater(context, session, prompt, flags, error);
+  });
+  if (typeof sent === "function") return sent;
   const { promptId, turnId, session: { ref } } = sent;
   const steered = flags.steer ? turnId !== promptId : undefined;
   if (steered === false && !sent.repeated && sent.session.promptId !== promptId && sent.session.queued > 0) {

@@ -48,6 +48,7 @@ class Attachment {
   /** The request that the transcript ends with. */
   #lastShown?: PermissionRequest | Question;
   #lastKeyAt = performance.now();
+  #waking?: Promise<unknown>;
   #outages = 0;
   #live = false;
 
@@ -181,6 +182,13 @@ class Attachment {
       if (key.name === "ctrl-c") this.#interrupt();
       else if (key.name === "enter") this.#submit();
       else this.#editor.press(key);
+    }
+    if (this.session.asleep && this.#editor.text !== "") {
+      // If it fails, the prompt will too, and says why.
+      this.#waking ??= this.context.daemon.call("wake", { session: stableRef(this.session) }).then(
+        () => this.#waking = undefined,
+        () => {},
+      );
     }
     this.#draw();
   }

@@ -1,5 +1,6 @@
 import type { Session } from "../../../protocol/shapes.ts";
 import { inertLine } from "../../../system/inert_text.ts";
+import { describeStatus } from "../../output/progress.ts";
 import { STATUS_PAINT } from "../../output/session_table.ts";
 import type { Style } from "../../output/style.ts";
 import { fit } from "../../output/text_width.ts";
@@ -36,7 +37,9 @@ export function footerOf(state: FooterState, width: number, height: number, styl
     ...session.native ? ["open in its own terminal"] : [],
   ];
   const keys = busy ? "Ctrl-C cancels, Ctrl-D leaves" : "Ctrl-D leaves";
-  const label = reconnecting ? `reconnecting${unsent > 0 ? `, ${unsent} to send` : ""}` : status;
+  const label = reconnecting
+    ? `reconnecting${unsent > 0 ? `, ${unsent} to send` : ""}`
+    : describeStatus(session);
   const head = [
     ...question ? [] : running.slice(-MAX_TOOL_ROWS).map((title) => style.dim(fit(`… ${title}`, width))),
     "",

@@ -1,0 +1,121 @@
+/** The context in which a tool runs its command. Inside an agent, its daemon shows it only that agent's descendants. */
+import { listSessions } from "../../../client/list_sessions.ts";
+import { Failure } from "../../../protocol/failure.ts";
+import type { Api, Params, Result } from "../../../protocol/methods.ts";
+import type { Session } from "../../../protocol/shapes.ts";
+import { splitRef } from "../../../protocol/vocabulary.ts";
+import { isInside, realPath } from "../../../system/paths.ts";
+import { acpmux } from "../../../system/shell_words.ts";
+import { Context } from "../../framework/context.ts";
+import { DaemonClient } from "../../framework/daemon_client.ts";
+import type { Io } from "../../framework/io.ts";
+import { descendantsOf } from "../../output/family.ts";
+
+/** One call of a tool. It has a connection of its own, so that closing that ends whatever it still waits for. */
+export class ToolContext extends Context {
+  value: Record<string, unknown> = {};
+  readonly notices: string[] = [];
+  readonly #client = new DaemonClient(this, {});
+  readonly #call = this.#client.call;
+  /** The ids of the sessions that are known to be in reach. */
+  readonly #inReach = new Set<string>();
+
+  /** `own` is the session whose agent calls, if one does. */
+  constructor(io: Io, private readonly own: Session | undefined) {
+    // The server's own streams carry MCP.
+    super({
+      ...io,
+      out() {},
+      stdin: { read: () => Promise.resolve(null) },
+      isTerminal: () => false,
+      onSignal: () => new DisposableStack(),
+      cwd: () => own?.cwd ?? io.cwd(),
+      env: (name) => name === "ACPMUX_SESSION" ? own?.sessionId : io.env(name),
+    }, true);
+    if (own) Object.assign(this.#client, { call: this.#confined });
+  }
+
+  override get daemon(): DaemonClient {
+    return this.#client;
+  }
+
+  override print(value: unknown): void {
+    this.value = value as Record<string, unknown>;
+  }
+
+  override notice(message: string): void {
+    this.notices.push(message);
+  }
+
+  override waitingFor(): Disposable {
+    return new DisposableStack();
+  }
+
+  /** The real path of a file to read for a prompt. @throws {Failure} When the agent could not read it unasked itself. */
+  async readable(file: string): Promise<string> {
+    if (!this.own) return file;
+    const { cwd, sessionId, name } = this.own;
+    const path = realPath(this.path(file));
+    if (path === null || !isInside(path, realPath(cwd) ?? cwd)) {
+      throw new Failure("family.refused", `there is no file ${file} inside ${cwd}, the folder of ${name}`);
+    }
+    const { decision, rule } = await this.#call("rule_check", { session: sessionId, act: `Read(${path})` });
+    if (decision === "allow" || rule === null) return path;
+    throw new Failure("family.refused", `the rule ${rule} of ${name} covers ${file}`);
+  }
+
+  readonly #confined: Api = async (method, params, signal) => {
+    const call = this.#call;
+    const marks = { parent: this.own!.sessionId, viaTools: true };
+    if (method === "start") return await call(method, { ...params, ...marks }, signal);
+    if (method === "place") {
+      return await call(
+        method,
+        { start: { ...(params as Params<"place">).start, ...marks } } as never,
+        signal,
+      );
+    }
+    if (method === "list") {
+      const [list, family] = [
+        await listSessions(call, params as Params<"list">, signal),
+        await this.#descendants(),
+      ];
+      const sessions = list.sessions.filter(({ sessionId }) =>
+        family.some((one) => one.sessionId === sessionId)
+      );
+      return { sessions, omitted: 0, next: null, stamp: list.stamp } satisfies Result<"list"> as never;
+    }
+    const { session } = params as { session?: string };
+    return await call(
+      method,
+      session === undefined ? params : { ...params, session: await this.#reach(session) },
+      signal,
+    );
+  };
+
+  async #descendants(): Promise<Session[]> {
+    return descendantsOf(this.own!, (await listSessions(this.#call, { fresh: true, all: true })).sessions)
+      .slice(1);
+  }
+
+  /** The address, by its id, of a descendant. A prefix names none, since the daemon might take it for a stranger. */
+  async #reach(ref: string): Promise<string> {
+    if (this.#inReach.has(ref)) return ref;
+    const { host, name: typed } = splitRef(ref);
+    const found = (await this.#descendants()).find((one) =>
+      one.host === host && [one.name, one.sessionId].includes(typed)
+    );
+    if (!found) {
+      throw new Failure(
+        "session.not_found",
+        `no session "${ref}" descends from ${this.own!.name}, and the tools reach no other`,
+        {
+          try: acpmux("ls", "--tree"),
+        },
+      );
+    }
+    const address = host === null ? found.sessionId : `${host}/${found.sessionId}`;
+    this.#inReach.add(address);
+    return address;
+  }
+}
