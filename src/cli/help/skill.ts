@@ -26,6 +26,16 @@ For one answer: \`acpmux run --rm -q --timeout 10m 'PROMPT'\`. Long prompts go i
 start with \`--questions\` may ask you some: \`pending --json\` has each one's \`fields\`, and
 \`acpmux answer S --id ID FIELD=VALUE\` answers it.
 
+## Many at once
+
+Start them with \`--tag job=N\`, and \`--host auto --sync\` to use the machine with most room. \`send\`, \`cancel\`, \`kill\` and
+\`set\` take \`--tag\` in place of a session, and \`acpmux wait --check --tag job=N --json\` waits for all and fails if any did:
+\`bulk.failed\` has each outcome in \`data.results\`. \`acpmux compare -m A -m B --check CMD --json 'PROMPT'\` gives one task
+to several agents. \`send --when-online\` keeps a prompt for a host that is down. Idle agents sleep, and wake at a prompt.
+
+If you have the tools of the MCP server \`acpmux\`, prefer them: they work from a sandbox, where this command line fails
+with \`daemon.sandboxed\`. Your user gives them with \`--orchestrate\`.
+
 ## Sending your work along
 
 \`--sync\` gives a session its own copy of this repository as it stands, uncommitted work included, on a host too.
