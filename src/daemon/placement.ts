@@ -46,10 +46,6 @@ async function consider(name: string | null, asked: Start, request: RoutingReque
   if (host && !host.mayBeUp) {
     throw new Failure("host.unreachable", host.summary().error?.message ?? "it is down");
   }
-  await host?.connect();
-  if (host?.route.servedAs === "remote") {
-    throw new Failure("access.denied", "it does not serve this machine as a peer");
-  }
   const start = host ? await startForHost({ ...asked, host: host.name }, host, request) : asked;
   const figures = await request.call("room", { host: host?.name });
   await request.call("code_prepare", {

@@ -413,7 +413,7 @@ export const START_OPTIONS = {
   /** The start is `parent`'s, through those tools, and is confined to what that session has. */
   viaTools: { older: "refuse", staysHere: true, schema: (s) => s.flag },
   /** Its place in a family that is made through the tools. The parent's daemon sets it. */
-  family: { ...ADDED, schema: (s) => s.family },
+  family: { access: "orchestrate", older: "refuse", schema: (s) => s.family },
   share: {
     access: "share",
     older: "supported",

@@ -152,7 +152,7 @@ export class AgentRunner {
     if (!process) throw new Failure("agent.crashed", `${harness.name} exited as soon as it was set up`);
     if (session.state.keptSince) removeIfPresent(`${this.daemon.home.conversations}/${session.spec.id}`);
     session.commit("synced", (change) => {
-      change.state.keptSince = undefined;
+      delete change.state.keptSince;
       change.transition({ type: "ready", process, conversationId: opened.sessionId });
       change.state.notices = [
         ...lossNotices(change, secrets, this.env !== null),

@@ -63,7 +63,7 @@ export class Change {
   /** Moves the session to its next phase. */
   transition(event: LifeEvent): void {
     this.state.life = nextPhase(this.state.life, event);
-    if (event.type !== "spawned") this.state.asleep = undefined;
+    if (event.type !== "spawned") delete this.state.asleep;
   }
 
   /** Adds an event, by default to the running turn. */

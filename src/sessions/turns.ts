@@ -136,7 +136,7 @@ export function dropPrompt(change: Change, promptId: string, why: Failure): void
 function begin(change: Change, { conversationId }: ReadyAgent, prompt: Prompt): void {
   const { state, run } = change;
   run.firstTurnAt ??= processClock();
-  run.activity = undefined;
+  delete run.activity;
   state.lastTurnAt = state.updatedAt;
   const preamble = preambleFor(change, prompt);
   const content = [...preamble, ...prompt.content];

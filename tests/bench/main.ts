@@ -5,11 +5,12 @@ import { memory } from "./memory.ts";
 import { purge } from "./purge.ts";
 import { rules } from "./rules.ts";
 import { scale } from "./scale.ts";
+import { sleep } from "./sleep.ts";
 import { startUp } from "./start_up.ts";
 import { stream } from "./stream.ts";
 import { turn } from "./turn.ts";
 
-const PARTS = { "start-up": startUp, turn, stream, memory, scale, purge, rules, code };
+const PARTS = { "start-up": startUp, turn, stream, memory, scale, purge, rules, code, sleep };
 
 if (Deno.networkInterfaces().some(({ name }) => name !== "lo")) {
   throw new Error("The peers run only with the network cut off: use `deno task bench`");

@@ -13,6 +13,7 @@ if [ $$ != 1 ]; then
     chmod +x .cache/peers/node_modules/@sandbox-agent/cli-linux-x64/bin/sandbox-agent
     echo "$peers" >.cache/peers/installed
   fi
+  case " ${*:-sleep} " in *" sleep "*) sh tests/agents/install.sh ;; esac
   [ "$(id -u)" = 0 ] || become_root=--map-root-user
   exec unshare ${become_root-} --net --pid --fork --kill-child --mount-proc sh tests/bench/run.sh "$@"
 fi

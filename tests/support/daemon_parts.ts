@@ -92,6 +92,7 @@ export function fakeServices({ events = [], hostAnswers = () => ({}) } = {}) {
     config: { current: { rules: {}, folderRules: {} } },
     home: { user: "/nowhere" },
     restrictionsFor: () => ({}),
+    offline: {},
     fleet: { stamp: 1 },
     sessions: {
       resolve: (ref, sharedOnly) => ref === "job" && !sharedOnly ? job : refuse("session.not_found"),

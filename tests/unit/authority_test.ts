@@ -22,6 +22,7 @@ const TABLE = [
     "errorDetails",
     "inspect",
     "presets",
+    "orchestrate",
     "conversations",
     "attachFiles",
     "systemPrompt",
@@ -86,21 +87,21 @@ Deno.test("the methods and start options that are open to other machines", () =>
     Object.keys(METHODS).filter((name) => may(principalFor(role), METHODS[name].access));
   const options = (role) => Object.keys(START_OPTIONS).filter((name) => mayGive(principalFor(role), name));
   const open =
-    "start info send upload events wait queue allow deny answer cancel kill rename set rules rule_add rule_remove list changes search";
+    "start info send upload events wait queue allow deny answer cancel kill sleep wake rename set rules rule_add rule_remove list changes search reply";
   const code =
-    "diff undo parcel_write parcel_read parcel_drop code_prepare code_state code_pack code_returned code_merge " +
+    "diff undo check parcel_write parcel_read parcel_drop code_prepare code_state code_pack code_returned code_merge " +
     "code_prune move_offer move_pack move_settle move_land";
   assert.equal(methods("remote").join(" "), open);
   assert.equal(
     methods("peer").join(" "),
     `${
       open.replace("rules", "rules rule_check rule_suggest").replace("list", `${code} list`)
-    } roots folders health presets conversations`,
+    } room roots folders health presets conversations`,
   );
   const [first, given, last] = [
     "host harness model effort name",
     "cwd scratch policy allow ask deny storeEnv systemPrompt questions showsQuestions",
-    "ensure meta command relay startId lease",
+    "parent ensure meta command relay startId lease",
   ];
   assert.equal(
     options("remote").join(" "),
@@ -110,7 +111,7 @@ Deno.test("the methods and start options that are open to other machines", () =>
     options("peer").join(" "),
     `${first} preset resume fork ${
       given.replace("policy", "sync copy depth staged arrival setup presetSetup policy")
-    } tags worktree ${last}`,
+    } orchestrate family tags worktree ${last}`,
   );
 });
 

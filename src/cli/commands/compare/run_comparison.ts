@@ -15,7 +15,7 @@ import { startSession } from "../start/start_session.ts";
 import { type PromptInput, readPrompt } from "../turn/prompt_input.ts";
 import { runTurn } from "../turn/send_prompt.ts";
 import { turnArgs } from "../turn/turn_flags.ts";
-import type { COMPARE_FLAGS } from "./compare.ts";
+import type { COMPARE_FLAGS } from "./flags.ts";
 import { type Entrant, printComparison, ProgressBoard } from "./show_comparison.ts";
 
 const MAX_AGENTS = 32;
