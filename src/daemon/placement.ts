@@ -65,16 +65,16 @@ export async function place(
   const start = { ...asked, viaTools: undefined, policy: asked.policy ?? parent?.policy };
   const staysHere = parent && !may(principalFor(parent.startedBy), "reachHosts");
   const names = staysHere ? [] : request.hosts.all().map(({ name }) => name);
+  if (start.ensure) {
+    const { sessions } = await request.call("list", { fresh: true, all: true });
+    const found = sessions.find(({ name, movedTo }) => name === start.name && !movedTo);
+    if (found) return { host: found.host, why: `${found.ref} exists` };
+  }
   if (!start.sync && !start.scratch) {
     throw new Failure(
       "cli.bad_argument",
       "--host auto needs --sync or --scratch, since a folder is on one machine only",
     );
-  }
-  if (start.ensure) {
-    const { sessions } = await request.call("list", { fresh: true, all: true });
-    const found = sessions.find(({ name, movedTo }) => name === start.name && !movedTo);
-    if (found) return { host: found.host, why: `${found.ref} exists` };
   }
   const outcomes = await Promise.all([null, ...names].map(async (host) => {
     const asking = consider(host, start, request).catch((error) => Failure.from(error));

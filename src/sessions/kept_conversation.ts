@@ -5,7 +5,7 @@ import { builtInHarness } from "../agents/harnesses.ts";
 import { failedWith, messageOf } from "../protocol/failure.ts";
 import { removeIfPresent, syncToDisk } from "../system/files.ts";
 import { entryAt } from "../system/paths.ts";
-import type { AgentRunner } from "./agent_runner.ts";
+
 import type { SessionContext } from "./daemon_context.ts";
 import type { StoredSession } from "./stored_session.ts";
 
@@ -31,7 +31,7 @@ async function refresh(launch: Launch, id: string, file: string): Promise<boolea
 /** Takes the copy, once the agent has ended. A failure only goes to the log. */
 export async function keepConversation(
   session: StoredSession,
-  runner: AgentRunner,
+  runner: { launch(): Promise<Launch> },
   { home, log }: SessionContext,
 ): Promise<void> {
   const { spec, state: { conversationId, keptSince, updatedAt } } = session;

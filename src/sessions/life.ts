@@ -54,7 +54,7 @@ export interface Run {
   /** It has a login's environment. Otherwise `addedEnv` names what it got on top of its caller's, unless that hid some. */
   hasLoginEnv?: boolean;
   addedEnv?: string[];
-  /** The process clock as its first turn began. */
+  /** The process clock as its first turn or setup command began. */
   firstTurnAt?: number;
   /** It is at work outside any turn, as Claude Code is when a background command has ended. */
   activity?: boolean;

@@ -3,9 +3,10 @@ import { agentEnvironment, type Launch } from "../agents/environment.ts";
 import { messageOf } from "../protocol/failure.ts";
 import { readIfPresent, readTail, removeIfPresent } from "../system/files.ts";
 import { entryAt, findProgram } from "../system/paths.ts";
-import { identify, isAlive, type ProcessId } from "../system/processes.ts";
+import { identify, isAlive, processClock, type ProcessId } from "../system/processes.ts";
 import { delay } from "../system/waiting.ts";
 import { outputUpdate } from "../transcript/make_update.ts";
+import { runOf } from "./life.ts";
 import { failSetup, passSetup, setupCall } from "./setup_state.ts";
 import type { StoredSession } from "./stored_session.ts";
 
@@ -29,7 +30,12 @@ export async function startSetup(
     // It is noted first, so that no daemon runs it a second time.
     const { command } = session.commit(
       "synced",
-      ({ state }) => Object.assign(state.setup!, { phase: "running" }),
+      ({ state }) => {
+        // What it leaves running keeps the agent awake.
+        const run = runOf(state.life);
+        if (run) run.firstTurnAt ??= processClock();
+        return Object.assign(state.setup!, { phase: "running" });
+      },
     );
     const env = agentEnvironment(launch, session.spec.id);
     Deno.mkdirSync(dir, { recursive: true, mode: 0o700 });

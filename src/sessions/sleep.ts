@@ -3,14 +3,22 @@ import { backgroundCommands } from "../agents/background_commands.ts";
 import type { Environment } from "../agents/environment.ts";
 import { holdEnvironment } from "../agents/environment_holder.ts";
 import { builtInHarness } from "../agents/harnesses.ts";
+import type { Failure } from "../protocol/failure.ts";
 import { allProcesses, environmentOf, processInfo } from "../system/processes.ts";
 import { interrupted } from "./agent_ending.ts";
+import type { AgentRunner } from "./agent_runner.ts";
+import type { Change } from "./change.ts";
 import type { SessionContext } from "./daemon_context.ts";
 import { keepConversation } from "./kept_conversation.ts";
 import { type ReadyAgent, readyAgent } from "./life.ts";
 import { awaitsSetup, isMoving } from "./record.ts";
 import type { StoredSession } from "./stored_session.ts";
-import type { Supervisor } from "./supervisor.ts";
+
+/** What sleep needs of a session's supervisor. */
+interface Supervisor {
+  runner: AgentRunner;
+  endIdleAgent(why: Failure, also: (change: Change) => void): Promise<void>;
+}
 
 /** The environment that the agent would need at waking: null for a login's, and undefined if it cannot be had. */
 function environmentToHold(
@@ -44,11 +52,11 @@ export function whyAwake(session: StoredSession, supervisor: Supervisor): string
   ) {
     return "it has output coming";
   }
-  const commands = !state.turns && !state.lastTurn ? [] : backgroundCommands(allProcesses(), {
+  const commands = backgroundCommands(allProcesses(), {
     sessionId: spec.id,
     pid: process.pid,
     // An earlier release's run does not say when its first turn was.
-    firstTurnAt: run.firstTurnAt ?? (run.restores === undefined ? 0 : Infinity),
+    firstTurnAt: run.firstTurnAt ?? (run.restores === undefined && state.lastTurn ? 0 : Infinity),
     detachesCommands: !!harness?.detachesCommands,
   });
   const named = commands.slice(0, 3).map(({ name, pid }) => `${name} (pid ${pid})`).join(", ");

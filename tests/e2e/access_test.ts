@@ -86,6 +86,9 @@ test("who may call what, and what a remote caller can see", async (world) => {
 
   const [id, key] = [crypto.randomUUID(), "0".repeat(20)];
   const about = {
+    reply: {},
+    sleep: {},
+    wake: {},
     upload: { uploadId: crypto.randomUUID(), offset: 0, data: btoa("GIF89a") },
     info: {},
     send: { prompt: [{ type: "text", text: "hi" }] },
@@ -109,6 +112,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
     parcel_drop: { id },
     code_prepare: { offers: [] },
     code_prune: {},
+    room: {},
     move_land: { moveId: id, moved: false },
     move_settle: { session: "open", moveId: id },
     code_returned: { session: "open", with: key, checkouts: [] },
@@ -116,6 +120,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
   // A peer may call these too, as in code_test.ts.
   const notRemote = {
     diff: {},
+    check: { checkId: id, command: "true" },
     undo: {},
     code_state: { with: key, for: "apply" },
     code_pack: { with: key, haves: [] },
@@ -132,6 +137,10 @@ test("who may call what, and what a remote caller can see", async (world) => {
     export: { session: "open", file: box.path("archive") },
     import: { file: box.path("archive") },
     progress: { id },
+    cached: { session: "x/y" },
+    outbox: { session: "x/y" },
+    outbox_add: { session: "x/y", promptId: "p", prompt: [{ type: "text", text: "hi" }] },
+    place: { start: { scratch: true } },
     hosts: {},
     lease: { host: "x", sessionId: "x" },
     harnesses: {},

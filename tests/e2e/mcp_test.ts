@@ -74,6 +74,8 @@ codeTest("the tools start, prompt, wait, page, answer, cancel and kill", async (
   const late = await call("send", { session: "a", prompt: "hang", timeout: 0.2 });
   const again = await call(late.next.tool, { ...late.next.arguments, timeout: 0.2 });
   assert.deepEqual([late.timedOut, again.running], [true, ["a"]]);
+  const bulk = await call("send", { tag: "job", prompt: "say queued", timeout: 0.5 });
+  assert.deepEqual([bulk.timedOut, bulk.next.arguments.session], [true, ["a"]]);
   assert.equal((await call("cancel", { tag: "job" })).results[0].cancelled, true);
 
   await refused("send", { session: "a", prompt: question({ colour: { type: "string" } }) });
@@ -193,5 +195,31 @@ test("a family has a limit in depth and in size, even in a burst", async (world)
   );
   assert.equal(burst.filter(({ isError }) => !isError).length, 2);
   await generations[0].call("kill", { session: "grandchild" });
-  await generations[1].call("start");
+  const { ref } = await generations[1].call("start");
+  await generations[0].call("kill", { session: "child", purge: true });
+  await generations[0].call("kill", { session: ref });
+});
+
+codeTest("no tool shows or sends a file that its agent may not read", { remote: false }, async (t) => {
+  const { world, laptop, here, json } = t;
+  useScripted(laptop);
+  await here("echo secret >.env");
+  for (const restraint of [["--deny", "Read(src/file)"], ["--policy", "deny-all"]]) {
+    const lead = await json(["new", "--orchestrate", ...restraint]);
+    const { call, refused } = await toolsOfLatest(world, laptop);
+    const { ref: session } = await call("start");
+    await here("echo secret >>src/file");
+    for (
+      const [tool, input] of [["send", { session, "prompt-file": "src/file" }], ["diff", { session }], [
+        "start",
+        { sync: true, copy: ".env" },
+      ]]
+    ) {
+      assert.equal((await refused(tool, input)).reason, "family.refused", `${tool} ${restraint}`);
+    }
+    assert.equal((await call("diff", { session, stat: true })).files.length, 1);
+    assert.deepEqual((await json(["info", (await json(["fork", lead.ref])).ref])).given.mcpServers, [
+      "acpmux",
+    ]);
+  }
 });

@@ -81,7 +81,17 @@ test("a prompt that the host then refuses is reported, and stays until it is rem
   await laptop.killDaemon();
   const [{ text, error }] = (await laptop.json(["queue", "box/gone"])).queue;
   assert.deepEqual([text, error.reason], ["say gone", "session.not_found"]);
-  await laptop.json(["queue", "box/gone", "--remove", "p"]);
+  await laptop.ok(["new", "--host", "box", "-n", "gone"]);
+  await laptop.json(["queue", "box/gone", "--retry"]);
+  await until(() => promptsIn(box.path("journal")).includes("say gone"));
+
+  await takeDown();
+  await laptop.json(["send", "box/gone", "--when-online", "--prompt-id", "q", "say never"]);
+  await laptop.ok(["host", "rm", "box"]);
+  await until(async () =>
+    (await laptop.json(["queue", "box/gone"])).queue[0].error?.reason === "host.unknown"
+  );
+  await laptop.json(["queue", "box/gone", "--remove", "q"]);
   assert.equal((await laptop.json(["ls"])).undelivered, undefined);
 });
 

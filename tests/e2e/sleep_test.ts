@@ -81,7 +81,10 @@ test("nothing of a sleeping session runs after a kill, or a stop with its agents
 });
 
 test("an idle agent falls asleep by itself on a host, unless that would lose something", async (world) => {
-  const [laptop, box] = [machineWith(world, "laptop"), machineWith(world, "box")];
+  const [laptop, box] = [
+    machineWith(world, "laptop"),
+    machineWith(world, "box", { peerPolicies: ["approve-all"] }),
+  ];
   await world.link(laptop, box);
   const info = (name) => laptop.json(["info", `box/${name}`]);
   const gate = box.path("gate");
@@ -92,6 +95,10 @@ test("an idle agent falls asleep by itself on a host, unless that would lose som
       /in the background: .*sh \(pid \d+\)/,
     ],
     children: [["spawn"], /in the background/],
+    prepared: [
+      ["--policy", "approve-all", "--setup", "sleep 600 >/dev/null 2>&1 &", "sleep 50"],
+      /in the background: sleep/,
+    ],
     working: [["late 50 think more"], /output coming/],
   };
   for (const [name, [args]] of Object.entries(AWAKE)) {

@@ -9,7 +9,7 @@ export const SESSION = {
 } as const satisfies Argument;
 
 export const CACHED = {
-  brief: "If its host is down, give what was last heard, with its age",
+  brief: "If its host is down, give what was last heard, with its age; it takes a whole name",
 } as const satisfies Flag;
 
 export const TIMEOUT = {

@@ -32,5 +32,8 @@ export function inFamilies(sessions: Session[]): Placed[] {
 
 /** A session and all that descend from it, each after its parent. */
 export function descendantsOf(root: Session, sessions: Session[]): Session[] {
-  return walk([root], sessions).map(({ session }) => session);
+  // One whose parent has been purged may still name the first of its family.
+  return walk([root, ...sessions.filter(({ family }) => family === root.sessionId)], sessions).map((
+    { session },
+  ) => session);
 }

@@ -54,6 +54,7 @@ function grantsLeft(session: LiveSession, request: Request): string[] {
   const left = Object.entries({
     "variables": spec.envNames,
     "MCP servers": spec.mcpServers,
+    "tools of --orchestrate": spec.orchestrate,
     "additional folders": spec.additionalDirectories,
     "allow rules": rulesInForce(spec, request).flatMap(({ rules }) => rules.allow ?? []),
     "mode": spec.mode !== null && askingModes !== null && spec.mode !== askingModes[0] &&

@@ -132,6 +132,12 @@ async function confine(asked: Start, parent: LiveSession, request: Request): Pro
     );
   }
   const restraints = restraintsOf(rulesInForce(spec, request).map(({ rules }) => rules));
+  const unreadable = [...restraints.deny ?? [], ...restraints.ask ?? []].find((rule) =>
+    rule.startsWith("Read")
+  );
+  if (asked.copy?.length && (unreadable || spec.policy === "deny-all")) {
+    throw refused(`${spec.name} is under ${unreadable ?? spec.policy}, so it sends no ignored files`, "copy");
+  }
   const shellEnv = await parent.environment();
   let { cwd } = asked;
   if (cwd !== undefined) {

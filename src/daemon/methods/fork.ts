@@ -48,6 +48,7 @@ export function planFork({ options: asked }: StartPlan, ref: string, request: Re
     additionalDirectories: spec.additionalDirectories,
     systemPrompt: spec.systemPrompt,
     questions: spec.questions,
+    orchestrate: spec.orchestrate,
     meta: sameAgent ? spec.meta : undefined,
     ...secretOptions,
   }, asked);

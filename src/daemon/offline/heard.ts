@@ -1,12 +1,13 @@
 /** What is kept about each host for when it is down: when it was last heard, and its sessions' last replies. */
 import type { Host } from "../../hosts/host.ts";
+import type { Hosts } from "../../hosts/hosts.ts";
+import type { DaemonContext } from "../../sessions/daemon_context.ts";
 import type { Result } from "../../protocol/methods.ts";
 import type { Session } from "../../protocol/shapes.ts";
 import { readIfPresent, removeIfPresent } from "../../system/files.ts";
 import { entryAt } from "../../system/paths.ts";
 import { entriesIn } from "../../system/strict_paths.ts";
 import { delay } from "../../system/waiting.ts";
-import type { Services } from "../services.ts";
 
 /** A session's reply is fetched at once, and then this often at most. */
 const FETCH_PAUSE_MS = 1000;
@@ -21,7 +22,7 @@ export class Heard {
   /** For each link that was up at the last look, when that was noted. */
   readonly #noted = new Map<string, number>();
 
-  constructor(private readonly services: () => Services) {}
+  constructor(private readonly services: () => DaemonContext & { hosts: Hosts }) {}
 
   /** Hears of a change in a host's session. */
   changed(before: Session | undefined, after: Session | undefined): void {
@@ -89,7 +90,7 @@ export class Heard {
       for (;; await delay(FETCH_PAUSE_MS)) {
         const host = this.services().hosts.named(name);
         const wanted = host.lastHeardOf(id)?.lastTurn?.promptId;
-        if (wanted === undefined || wanted === asked || !host.connected) return;
+        if (wanted === undefined || wanted === asked || !host.connected || host.route.firstRelease) return;
         asked = wanted;
         const { session, turn } = await host.call("reply", { session: id });
         // It may have been purged meanwhile, and then no text of it may stay.

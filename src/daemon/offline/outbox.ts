@@ -1,5 +1,7 @@
 /** Prompts that wait here for their hosts. Each is a file until its host has stored it, and its id makes it run once. */
 import type { Host } from "../../hosts/host.ts";
+import type { Hosts } from "../../hosts/hosts.ts";
+import type { DaemonContext } from "../../sessions/daemon_context.ts";
 import { failedWith, Failure } from "../../protocol/failure.ts";
 import { MAX_QUEUED_PROMPTS } from "../../protocol/limits.ts";
 import type { Params, Result } from "../../protocol/methods.ts";
@@ -9,10 +11,11 @@ import { clip } from "../../system/inert_text.ts";
 import { entriesIn } from "../../system/strict_paths.ts";
 import { TaskQueue } from "../../system/task_queue.ts";
 import { blockText } from "../../transcript/content.ts";
-import type { Services } from "../services.ts";
+import type { Notifier } from "../notifier.ts";
 
 /** How long a host that could not take a prompt just then is left alone. */
 const RETRY_MS = 3000;
+const MAX_SHOWN = 2000;
 
 type Shown = Result<"outbox">["prompts"][number];
 
@@ -31,7 +34,7 @@ export class Outbox {
   readonly #lines = new Map<string, { tasks: TaskQueue; failedAt: number }>();
   #last = 0;
 
-  constructor(private readonly services: Services) {
+  constructor(private readonly services: DaemonContext & { hosts: Hosts; notifier: Notifier }) {
     const numbers = entriesIn(services.home.outbox).flatMap(({ name }) => /^\d+(?=\.json$)/.exec(name) ?? [])
       .map(Number);
     for (const number of numbers.sort((a, b) => a - b)) {
@@ -54,23 +57,31 @@ export class Outbox {
     const { host, address, ref } = this.#resolve(session);
     const earlier = this.#of(session);
     const [same] = earlier.filter(([, entry]) => entry.promptId === promptId);
-    if (same && !same[1].error) return { ref, promptId };
+    const known = address !== splitRef(ref).name;
+    if (same && !same[1].error) return { ref, promptId, known };
     if (!same && earlier.length >= MAX_QUEUED_PROMPTS) {
       throw new Failure("queue.full", `${MAX_QUEUED_PROMPTS} prompts wait for ${ref} already`);
     }
-    const text = clip(send.prompt.map(blockText).join(" "), 200);
+    const text = clip(send.prompt.map(blockText).join(" "), MAX_SHOWN);
     this.#write(
       ++this.#last,
       { host, address, ref, promptId, text, createdAt: new Date().toISOString() },
       send,
     );
     if (same) this.#delete(same[0]);
-    return { ref, promptId };
+    return { ref, promptId, known };
   }
 
   /** A session's prompts, after removing one if it is here. */
-  async list({ session, remove }: Params<"outbox">): Promise<Result<"outbox">> {
+  async list({ session, remove, retry }: Params<"outbox">): Promise<Result<"outbox">> {
     const { host, ref } = this.#resolve(session);
+    if (retry) {
+      const { address } = this.#resolve(session);
+      for (const [number, entry] of this.#of(session).filter(([, { error }]) => error)) {
+        this.#write(number, { ...entry, address, error: undefined }, this.#read(number).send);
+      }
+      await this.deliver(this.services.hosts.named(host)).catch(() => {}); // They wait again.
+    }
     const doomed = () => this.#of(session).find(([, { promptId }]) => promptId === remove);
     // One that is on its way may have arrived by the time that this has its turn.
     const removed = doomed() && await this.#line(host).tasks.run(() => {
@@ -85,7 +96,13 @@ export class Outbox {
   /** Delivers to each host that is up. */
   sweep(): void {
     if (!this.#entries.values().some(({ error }) => !error)) return;
-    for (const host of this.services.hosts.all()) {
+    const hosts = this.services.hosts.all();
+    // It must not run one day on whatever machine is given that name.
+    for (const [number, entry] of this.services.config.problem ? [] : this.#entries) {
+      if (entry.error || hosts.some(({ name }) => name === entry.host)) continue;
+      this.#refuse(number, entry, new Failure("host.unknown", `the host ${entry.host} was removed`));
+    }
+    for (const host of hosts) {
       const line = this.#line(host.name);
       if (!host.connected || line.tasks.size > 0 || performance.now() - line.failedAt < RETRY_MS) continue;
       this.deliver(host).catch(() => {}); // They stay, and the next sweep tries again.
@@ -144,12 +161,15 @@ export class Outbox {
       ) {
         return failure;
       }
-      const { reason, message } = failure;
-      this.#write(number, { ...entry, error: { reason, message } }, send);
-      this.services.log(`${host.name} has refused a prompt that waited for it: ${reason}`);
-      return void this.services.notifier.undelivered(entry.ref, entry.promptId, message);
+      return void this.#refuse(number, entry, failure);
     }
     this.#delete(number);
+  }
+
+  #refuse(number: number, entry: Entry, { reason, message }: Failure): void {
+    this.#write(number, { ...entry, error: { reason, message } }, this.#read(number).send);
+    this.services.log(`a prompt that waited for ${entry.host} was refused: ${reason}`);
+    this.services.notifier.undelivered(entry.ref, entry.promptId, message);
   }
 
   #resolve(session: string): Pick<Entry, "host" | "address" | "ref"> {

@@ -44,15 +44,17 @@ export const MANY_METHODS = {
       promptId: s.word,
       onPermission: z.literal("deny").optional(),
     },
-    result: z.object({ ref: z.string(), promptId: z.string() }),
+    /** `known`: a session of that name has been heard of. */
+    result: z.object({ ref: z.string(), promptId: z.string(), known: z.boolean() }),
   }),
 
   outbox: method({
-    description: "Lists the prompts that wait here for a host's session, after removing one if asked",
+    description:
+      "Lists the prompts that wait here for a host's session, after removing one or retrying the refused ones",
     access: "reachHosts",
     route: "here",
     retry: "unsafe",
-    params: { session: s.sessionAddress, remove: s.word.optional() },
+    params: { session: s.sessionAddress, remove: s.word.optional(), retry: s.flag.optional() },
     result: z.object({
       ref: z.string(),
       removed: z.boolean(),

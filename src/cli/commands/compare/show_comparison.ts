@@ -87,7 +87,12 @@ function describeCheck({ check, checkProblem }: Entrant["result"]): string {
 
 /** Prints the table of results, and the commands to go on with. */
 export function printComparison(context: Context, tag: string, entrants: Entrant[]): void {
-  const results = entrants.map(({ result }) => result);
+  const results = entrants.map(({ result }, at) => {
+    const nth = entrants.filter((other, before) =>
+      before <= at && other.result.agent === result.agent
+    ).length;
+    return { ...result, agent: nth > 1 ? `${result.agent} (${nth})` : result.agent };
+  });
   const rows = results.map((result) => {
     const { agent, stopReason, error, seconds, cost, files } = result;
     const sum = (lines: "added" | "removed") => files.reduce((sum, file) => sum + file[lines], 0);
@@ -111,5 +116,11 @@ export function printComparison(context: Context, tag: string, entrants: Entrant
     sayFailure(context, result.agent, result);
     if (result.checkProblem) context.say(inertLine(`acpmux: ${result.agent}: ${result.checkProblem}`));
   }
-  if (commands.length > 0) context.say(`To end them all: ${acpmux("kill", "--tag", tag, "--purge")}`);
+  if (commands.length > 0) {
+    context.say(
+      `To end them all, which only closes those whose changes you have not applied: ${
+        acpmux("kill", "--tag", tag, "--purge")
+      }`,
+    );
+  }
 }

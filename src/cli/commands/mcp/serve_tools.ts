@@ -10,12 +10,14 @@ import type { Tree } from "../../framework/command.ts";
 import type { Context } from "../../framework/context.ts";
 import { parseInputs } from "../../framework/parse.ts";
 import { renderFailure } from "../../output/failure.ts";
+import type { MemberResult } from "../bulk/results.ts";
 import { ToolContext } from "./tool_context.ts";
 import { inputOf, MAX_WAIT_SECONDS, type Tool, TOOLS, wordsFor } from "./tools.ts";
 
 /** Clients cut a longer result, or refuse it. */
 const PAGE_LENGTH = 20_000;
 const LEAST_PAGE_LENGTH = 200;
+const STILL_AT_WORK = "The work goes on, so do not send it again. Call wait, and then last.";
 
 type Json = Record<string, unknown>;
 
@@ -89,9 +91,18 @@ async function runTool(
         promptId,
         running,
         sessions,
-        message: "It is still at work. Call wait, and then last.",
+        message: STILL_AT_WORK,
         next,
       };
+    }
+    const results = failedWith(error, "bulk.failed") ? error.facts.results as MemberResult[] : [];
+    const running = results.filter(({ error }) => error?.reason === "cli.timeout").map(({ ref }) => ref);
+    if (running.length > 0) {
+      const next = { tool: "wait", arguments: { session: running, check: true } };
+      const marked = results.map((one) =>
+        running.includes(one.ref) ? { ...one, error: undefined, timedOut: true } : one
+      );
+      return paged(tool, { timedOut: true, running, results: marked, message: STILL_AT_WORK, next }, 0);
     }
     if (!(error instanceof Failure) || error.facts.try || error.code !== "usage") throw error;
     throw error.withFacts({ ...error.facts, try: acpmux(tool.verb, "--help") });

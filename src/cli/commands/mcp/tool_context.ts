@@ -54,14 +54,51 @@ export class ToolContext extends Context {
   /** The real path of a file to read for a prompt. @throws {Failure} When the agent could not read it unasked itself. */
   async readable(file: string): Promise<string> {
     if (!this.own) return file;
-    const { cwd, sessionId, name } = this.own;
+    const { cwd, name } = this.own;
     const path = realPath(this.path(file));
     if (path === null || !isInside(path, realPath(cwd) ?? cwd)) {
       throw new Failure("family.refused", `there is no file ${file} inside ${cwd}, the folder of ${name}`);
     }
-    const { decision, rule } = await this.#call("rule_check", { session: sessionId, act: `Read(${path})` });
-    if (decision === "allow" || rule === null) return path;
-    throw new Failure("family.refused", `the rule ${rule} of ${name} covers ${file}`);
+    const bar = await this.#barTo(path);
+    if (bar) {
+      throw new Failure("family.refused", `${bar} of ${name} covers ${file}`, {
+        try: acpmux("rule", "ls", "--session", name),
+      });
+    }
+    return path;
+  }
+
+  /** What keeps the agent from reading a file of its folder. A policy that only asks does not: agents read there unasked. */
+  async #barTo(path: string): Promise<string | null> {
+    const { decision, rule, policy } = await this.#call("rule_check", {
+      session: this.own!.sessionId,
+      act: `Read(${path})`,
+    });
+    return decision === "allow" || decision === "ask" && rule === null
+      ? null
+      : rule
+      ? `the rule ${rule}`
+      : `the policy ${policy}`;
+  }
+
+  /** @throws {Failure} When a patch would show a file that the agent may not read in its own folder. */
+  async #checkPatch({ session, files }: Result<"diff">): Promise<void> {
+    const { cwd, name } = this.own!;
+    // The paths are from the top of a repository, which may be above the agent's folder.
+    const tops = [cwd, ...[...cwd.matchAll(/(?<=.)\//g)].map(({ index }) => cwd.slice(0, index))];
+    for (const file of files.flatMap(({ path, from }) => from === undefined ? [path] : [path, from])) {
+      for (const path of tops.map((top) => `${top}/${file}`).filter((path) => isInside(path, cwd))) {
+        const bar = await this.#barTo(path);
+        if (!bar) continue;
+        throw new Failure(
+          "family.refused",
+          `${bar} of ${name} covers ${file}, so there is no patch; stat lists the files`,
+          {
+            try: acpmux("diff", session.ref, "--stat"),
+          },
+        );
+      }
+    }
   }
 
   readonly #confined: Api = async (method, params, signal) => {
@@ -86,11 +123,12 @@ export class ToolContext extends Context {
       return { sessions, omitted: 0, next: null, stamp: list.stamp } satisfies Result<"list"> as never;
     }
     const { session } = params as { session?: string };
-    return await call(
-      method,
-      session === undefined ? params : { ...params, session: await this.#reach(session) },
-      signal,
-    );
+    const reached = session === undefined ? params : { ...params, session: await this.#reach(session) };
+    const result = await call(method, reached, signal);
+    if (method === "diff" && (params as Params<"diff">).patch) {
+      await this.#checkPatch(result as Result<"diff">);
+    }
+    return result;
   };
 
   async #descendants(): Promise<Session[]> {

@@ -69,6 +69,7 @@ async function startOrFix(
         start.allow,
         start.sync,
         start.setup,
+        start.orchestrate,
       ].some(
         isGiven,
       )

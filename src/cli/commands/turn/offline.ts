@@ -20,13 +20,14 @@ export async function sendLater(
     (error.facts.sent === false || error.reason === "host.link_lost");
   if (!isDown || splitRef(session).host === null) throw error;
   // It may have arrived before the link was lost, so it keeps its id.
-  const { ref, promptId } = await context.daemon.call("outbox_add", {
+  const { ref, promptId, known } = await context.daemon.call("outbox_add", {
     session,
     promptId: String(error.facts.promptId),
     prompt: [{ type: "text", text: prompt.text }],
     onPermission: flags["on-permission"] === "deny" ? "deny" : undefined,
   });
   prompt.discard();
+  if (!known) context.notice(`no session was last heard of as ${ref}, so its host may refuse the prompt`);
   context.say(
     `acpmux: ${splitRef(ref).host} is down, so the prompt waits here until it is back; ${
       acpmux("queue", ref)
@@ -39,10 +40,10 @@ export async function sendLater(
 export async function outboxOf(
   context: Context,
   session: string,
-  remove?: string,
+  change: { remove?: string; retry?: boolean },
 ): Promise<Result<"outbox"> | undefined> {
   if (splitRef(session).host === null) return undefined;
-  return await context.daemon.call("outbox", { session, remove }).catch((error) => {
+  return await context.daemon.call("outbox", { session, ...change }).catch((error) => {
     if (!failedWith(error, "daemon.version_skew", "rpc.method_not_found")) throw error;
     return undefined;
   });

@@ -7,9 +7,14 @@ import { SESSION } from "../../framework/values.ts";
 
 export const queue = command({
   brief: "List the prompts that wait in a session, or drop one",
+  description: "Those of send --when-online that wait on this machine are among them.",
   args: [SESSION],
   flags: {
     remove: { value: "ID", brief: "Drop this prompt; its sender hears of it", complete: "queued-prompt" },
+    retry: {
+      brief: "Offer the host again the prompts of --when-online that it has refused",
+      conflicts: ["remove"],
+    },
     release: {
       brief: "Run the prompts that came with a move or an import; only for a person",
       conflicts: ["remove"],
@@ -19,11 +24,11 @@ export const queue = command({
     "acpmux queue review --remove job-7",
     "Take one back",
   ]],
-  async run(context, { remove, release }, [typed]) {
+  async run(context, { remove, release, retry }, [typed]) {
     const ref = context.session(typed);
     const asks = release && context.interactive;
     if (asks) await (await import("./release_queue.ts")).offerRelease(context, ref);
-    const outbox = await (await import("./offline.ts")).outboxOf(context, ref, remove);
+    const outbox = await (await import("./offline.ts")).outboxOf(context, ref, { remove, retry });
     const here = (outbox?.prompts ?? []).map(({ ref: _ref, ...prompt }) => ({ ...prompt, offline: true }));
     const params = {
       session: ref,
@@ -45,6 +50,9 @@ export const queue = command({
       ) => [promptId, `(${error ? `refused: ${error.message}` : "waits for its host"}) ${clip(text, 100)}`]),
     ];
     context.print({ ref: name, queue: [...there?.queue ?? [], ...here] }, () => table(rows));
+    if (here.some(({ error }) => error)) {
+      context.say(`${acpmux("queue", name, "--retry")} offers the refused ones again.`);
+    }
     if (rows.length === 0) context.say(`No prompt waits in ${name}.`);
     if (held) context.say(`${acpmux("queue", name, "--release")} shows the held ones whole, and runs them.`);
   },
