@@ -40,24 +40,18 @@ function onDemand<M extends keyof typeof RULE_METHODS>(method: M) {
 
 const loadCode = () => loadPart(() => import("./code/handlers.ts"));
 
-/** So is the code that carries code. */
-const CODE_HANDLERS = Object.fromEntries(
-  Object.keys(CODE_METHODS).map((method) => [
-    method,
-    async (params: never, request: Request) =>
-      (await loadCode()).CODE_HANDLERS[method as keyof typeof CODE_METHODS](params, routing(request)),
-  ]),
-) as unknown as Handlers<keyof typeof CODE_METHODS>;
-
-/** And that for hosts that are down, and for choosing one. */
-const MANY_HANDLERS = Object.fromEntries(
-  Object.keys(MANY_METHODS).map((method) => [
-    method,
-    async (params: never, request: Request) =>
-      (await loadPart(() => import("./offline/handlers.ts"))).MANY_HANDLERS
-        [method as keyof typeof MANY_METHODS](params, routing(request)),
-  ]),
-) as unknown as Handlers<keyof typeof MANY_METHODS>;
+/** So is the code of a whole group of methods, whose handlers call others. */
+function groupOnDemand<M extends Method>(
+  methods: Record<M, unknown>,
+  load: () => Promise<Handlers<M, RoutingRequest>>,
+): Handlers<M> {
+  return Object.fromEntries(
+    Object.keys(methods).map((method) => [
+      method,
+      async (params: never, request: Request) => (await load())[method as M](params, routing(request)),
+    ]),
+  ) as unknown as Handlers<M>;
+}
 
 /** The host that each failure of a handler's own call came from. */
 const failedOn = new WeakMap<object, Host>();
@@ -90,8 +84,11 @@ const BEFORE: { [M in Method]?: (params: Params<M>, request: Request) => Promise
 
 const HANDLERS: Handlers<Method> = {
   start,
-  ...CODE_HANDLERS,
-  ...MANY_HANDLERS,
+  ...groupOnDemand(CODE_METHODS, async () => (await loadCode()).CODE_HANDLERS),
+  ...groupOnDemand(
+    MANY_METHODS,
+    async () => (await loadPart(() => import("./offline/handlers.ts"))).MANY_HANDLERS,
+  ),
   prune: async (params, request) => await (await loadCode()).prune(params, routing(request)),
   rules: onDemand("rules"),
   rule_check: onDemand("rule_check"),

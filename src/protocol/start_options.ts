@@ -102,7 +102,7 @@ export const START_OPTIONS = {
         "(more if its peerPolicies lists them), and no --mode. A link with the token alone needs a folder that exists. " +
         "Anything else is refused with the command that works, which --json gives as error.data.try and --fix runs for " +
         "you. See acpmux help remote.",
-      complete: "host",
+      complete: "place",
       group: where,
     },
   },

@@ -87,7 +87,6 @@ test("who may call what, and what a remote caller can see", async (world) => {
   const [id, key] = [crypto.randomUUID(), "0".repeat(20)];
   const about = {
     reply: {},
-    sleep: {},
     wake: {},
     upload: { uploadId: crypto.randomUUID(), offset: 0, data: btoa("GIF89a") },
     info: {},
@@ -160,6 +159,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
   };
   // The rest of the rules' methods are in rules_test.ts.
   const below = [
+    "sleep",
     "rule_remove",
     "rule_suggest",
     "start",
@@ -179,6 +179,12 @@ test("who may call what, and what a remote caller can see", async (world) => {
 
   for (const [who, wire] of Object.entries(callers)) {
     const ask = async (method, params) => outcome(await wire.request(`_acpmux/${method}`, params));
+    for (const session of ["open", "secret"]) {
+      const hidden = who === "remote" && session === "secret";
+      // An earlier caller may have left it in a turn.
+      const outcomes = hidden ? ["session.not_found"] : [YES, "session.stays_awake"];
+      assert.ok(outcomes.includes(await ask("sleep", { session })), `${who} sleep ${session}`);
+    }
     for (const [method, params] of Object.entries(about)) {
       assert.equal(await ask(method, { session: "open", ...params }), YES, `${who} ${method}`);
       const hidden = who === "remote" ? "session.not_found" : YES;

@@ -147,6 +147,12 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Can
       Object.entries((await s.config()).peers).map(([value, { url }]) => ({ value, about: url }));
   },
 
+  async place(s) {
+    const { sync, scratch } = s.line.flags;
+    const auto = sync ?? scratch ? [{ value: "auto", about: "the machine with most room" }] : [];
+    return [...await VALUES.host(s), ...auto];
+  },
+
   async machine(s) {
     const from = splitRef(s.line.args[0] ?? "").host ?? "local";
     const machines = [{ value: "local", about: "this machine" }, ...await VALUES.host(s)];

@@ -9,6 +9,7 @@ export type ValueKind =
   | "request"
   | "queued-prompt"
   | "host"
+  | "place"
   | "machine"
   | "turn"
   | "harness"
