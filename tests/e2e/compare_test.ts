@@ -69,7 +69,7 @@ codeTest("a check is judged like a setup command, and outlives the daemons", asy
   const [{ allow }] = (await json(["pending"])).pending;
   await pty(laptop, allow).done();
   await until(() => t.here(`cat ${gate}.ran 2>/dev/null || true`));
-  for (const machine of [laptop, box]) Deno.kill((await machine.json(["daemon", "status"])).pid, "SIGKILL");
+  for (const machine of [laptop, box]) await machine.killDaemon();
   Deno.writeTextFileSync(gate, "");
   await box.ok(["daemon", "start"]);
   const { stdout, stderr } = await running.done();
