@@ -2,30 +2,14 @@
 
 import { join, resolve } from "node:path";
 import { shellJoin } from "../src/system/shell_words.ts";
-import { ROOT, runScript, ScriptError } from "./build/project.ts";
+import { ROOT, runScript } from "./build/project.ts";
+import { type Machine, Machines } from "./demo/machines.ts";
 
-const binary = resolve(Deno.args[0] ?? join(ROOT, "dist", "acpmux"));
-// Not under TMPDIR, which can be too long for a socket's path.
-const top = Deno.realPathSync(Deno.makeTempDirSync({ dir: "/tmp", prefix: "acpmux-demo-" }));
-type Machine = "laptop" | "box";
-
-/** Runs a line in a machine's shell, and returns what it printed. It must end with the status `expected`. */
-async function quietly(machine: Machine, line: string, expected = 0): Promise<string> {
-  const home = join(top, machine);
-  const { code, stdout } = await new Deno.Command("/bin/sh", {
-    args: ["-c", `exec 2>&1; ${line}`],
-    cwd: home,
-    clearEnv: true,
-    env: { HOME: home, PATH: `${top}/bin:/usr/bin:/bin`, XDG_CACHE_HOME: `${top}/cache` },
-  }).output();
-  const printed = new TextDecoder().decode(stdout).trimEnd();
-  if (code !== expected) throw new ScriptError(`${line} ended with status ${code}:\n${printed}`);
-  return printed;
-}
+const machines = new Machines(resolve(Deno.args[0] ?? join(ROOT, "dist", "acpmux")));
 
 async function show(machine: Machine, line: string, expected = 0): Promise<string> {
   console.log(`${machine}$ ${line}`);
-  const printed = await quietly(machine, line, expected);
+  const printed = await machines.run(machine, line, expected);
   console.log(printed);
   return printed;
 }
@@ -33,9 +17,7 @@ async function show(machine: Machine, line: string, expected = 0): Promise<strin
 async function demonstrate(): Promise<void> {
   console.log("# Two machines. box lets others start sessions in ~/work, and laptop links to it.");
   await show("box", "acpmux root add ~/work");
-  const { listen } = JSON.parse(await quietly("box", "acpmux daemon listen 127.0.0.1:0 --json"));
-  Deno.writeTextFileSync(join(top, "laptop", "box.tokens"), await quietly("box", "acpmux token --peer"));
-  await show("laptop", `acpmux host add box ws://${listen} --token-file box.tokens`);
+  await show("laptop", await machines.linkCommand());
 
   console.log("\n# A folder outside box's roots is refused, with the command that works.");
   const refusal = await show("laptop", "acpmux new --host box -m demo -n api --cwd '~/src/api' -d", 2);
@@ -47,15 +29,11 @@ async function demonstrate(): Promise<void> {
 
   console.log("\n# The work in hand goes to box, uncommitted, and what the agent makes of it comes back.");
   const commit = "git -c user.name=demo -c user.email=demo@example.com commit -qm first";
-  await quietly(
+  await machines.run(
     "laptop",
     `git init -q app && cd app && echo first >notes && git add . && ${commit} && echo draft >>notes`,
   );
-  const config = JSON.parse(await quietly("box", "cat .acpmux/config.json"));
-  Deno.writeTextFileSync(
-    join(top, "box/.acpmux/config.json"),
-    JSON.stringify({ ...config, peerPolicies: ["approve-all"] }),
-  );
+  await machines.configure("box", { peerPolicies: ["approve-all"] });
   console.log(`# For this, box's owner has put approve-all into its peerPolicies.`);
   await show(
     "laptop",
@@ -67,17 +45,10 @@ async function demonstrate(): Promise<void> {
 }
 
 await runScript("demo", async () => {
-  for (const folder of ["bin", "laptop", "box"]) Deno.mkdirSync(join(top, folder));
-  Deno.symlinkSync(binary, join(top, "bin", "acpmux"));
-  // Ctrl-C ends the command that is running, and then the daemons are still stopped.
-  Deno.addSignalListener("SIGINT", () => {});
   try {
     await demonstrate();
   } finally {
-    for (const machine of ["laptop", "box"] as const) {
-      await quietly(machine, "acpmux daemon stop --end-agents");
-    }
-    Deno.removeSync(top, { recursive: true });
+    await machines[Symbol.asyncDispose]();
     console.log("\n# Both daemons are stopped, and their folders removed.");
   }
 });

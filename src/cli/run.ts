@@ -14,6 +14,7 @@ import { FREQUENT } from "./frequent_commands.ts";
 export async function run(argv: readonly string[], io: Io): Promise<number> {
   const { globals, words } = takeGlobalFlags(argv);
   const context = new Context(io, globals.json);
+  context.execute = (inner, words) => execute(inner, { json: false, help: undefined, version: false }, words);
   try {
     await execute(context, globals, words);
     return context.exitStatus;

@@ -51,6 +51,7 @@ import { skill } from "./commands/skill.ts";
 import { sleep } from "./commands/sleep.ts";
 import { stdio } from "./commands/start/stdio.ts";
 import { token } from "./commands/token.ts";
+import { ui } from "./commands/ui.ts";
 import { wait } from "./commands/turn/wait.ts";
 
 export { renderHelp } from "./help/render_help.ts";
@@ -59,7 +60,7 @@ const sections: Tree["sections"] = {
   "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio, mcp },
   "Code": { diff, apply, pull, sync, undo, shell, compare, stage },
   "Carry on": { conversations, fork, native, move, import: importCommand },
-  "Watch": { ls, info, last, log, export: exportCommand, wait, queue, search },
+  "Watch": { ui, ls, info, last, log, export: exportCommand, wait, queue, search },
   "Approve": { pending, allow, deny, answer, rule },
   "Manage": { cancel, sleep, kill, rename, set, prune },
   "Machines": { host, root, token, daemon, harness, login, preset, doctor, link, "demo-agent": demoAgent },

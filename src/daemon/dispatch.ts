@@ -28,6 +28,7 @@ import { start } from "./methods/start.ts";
 import { type Destination, destinationOf, paramsForHost } from "./routing.ts";
 import { CODE_METHODS } from "../protocol/methods/code.ts";
 import { MANY_METHODS } from "../protocol/methods/many.ts";
+import { SCREEN_METHODS } from "../protocol/methods/screens.ts";
 import { absolute, expandHome, isFolder } from "../system/paths.ts";
 import { seemsInRepository } from "../workspace/worktree.ts";
 import type { Answer, Handlers, Request, RoutingRequest, Services } from "./services.ts";
@@ -88,6 +89,10 @@ const HANDLERS: Handlers<Method> = {
   ...groupOnDemand(
     MANY_METHODS,
     async () => (await loadPart(() => import("./offline/handlers.ts"))).MANY_HANDLERS,
+  ),
+  ...groupOnDemand(
+    SCREEN_METHODS,
+    async () => (await loadPart(() => import("./methods/screens.ts"))).SCREEN_HANDLERS,
   ),
   prune: async (params, request) => await (await loadCode()).prune(params, routing(request)),
   rules: onDemand("rules"),

@@ -5,6 +5,7 @@ import { FLEET_METHODS } from "./methods/fleet.ts";
 import { ADMIN_METHODS, HEALTH_METHODS } from "./methods/machine.ts";
 import { MANY_METHODS } from "./methods/many.ts";
 import { RULE_METHODS } from "./methods/rules.ts";
+import { SCREEN_METHODS } from "./methods/screens.ts";
 import { SESSION_METHODS } from "./methods/session.ts";
 import { START_METHODS } from "./methods/start.ts";
 
@@ -15,6 +16,7 @@ export type { TypedCommand } from "./shapes.ts";
 export const METHODS = {
   ...START_METHODS,
   ...SESSION_METHODS,
+  ...SCREEN_METHODS,
   ...RULE_METHODS,
   ...CODE_METHODS,
   ...FLEET_METHODS,

@@ -187,6 +187,8 @@ export const session = z.object({
   asleep: z.boolean().optional(),
   /** Its agent is at work outside any turn. The status is `ready`. */
   active: z.boolean().optional(),
+  /** Its last turn has ended, and no person has looked at it since. */
+  unread: z.boolean().optional(),
   /** The id of the session whose agent started it, which may be on another machine. */
   parent: z.string().optional(),
   /** For one that was started through `acpmux mcp`: the id of its family's first session. */

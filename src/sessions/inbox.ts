@@ -3,6 +3,7 @@ import { settingsReport } from "../agents/settings.ts";
 import { Failure } from "../protocol/failure.ts";
 import { describeIssue } from "../protocol/shapes.ts";
 import { isObject } from "../protocol/vocabulary.ts";
+import { updateKind } from "../transcript/updates.ts";
 import type { AgentSettings } from "./agent_settings.ts";
 import type { Change } from "./change.ts";
 import type { SessionContext } from "./daemon_context.ts";
@@ -28,6 +29,7 @@ export function receive(
       // Between turns, what follows a steered prompt is its reply, though the agent has yet to say so.
       const promptId = turn?.promptId ?? Object.values(change.run.steers)[0] ?? null;
       change.append({ type: "update", update, _meta: meta }, promptId);
+      if (updateKind(update) === "commands") state.commandsSeq = state.lastSeq;
       const report = settingsReport(update);
       return report && settings.observe(change, report);
     }

@@ -160,6 +160,10 @@ export interface SessionState {
   lastTurnAt?: string;
   /** There is a copy of its conversation, which the agent has not used since this time. */
   keptSince?: string;
+  /** The event that ended its last turn, until a person has seen that or the next turn begins. */
+  unreadSeq?: number;
+  /** The event in which its agent last announced its commands. */
+  commandsSeq?: number;
   /** How many turns have begun. */
   turns?: number;
   /** A turn has ended, and its checkpoint has yet to be taken. */
@@ -228,6 +232,7 @@ export function summarize({ spec, state }: SessionRecord, revision: number): Ses
     status: state.asleep && status === "stopped" ? "ready" : status,
     asleep: state.asleep,
     active: runOf(life)?.activity,
+    unread: state.unreadSeq === undefined ? undefined : true,
     shared: spec.shared,
     tags: spec.tags,
     queued: state.queued,

@@ -353,6 +353,7 @@ export class Sessions {
   #removeFiles({ spec, conversationId, stored: { state } }: LiveSession): void {
     removeAttachments(spec, this.daemon.log);
     removeIfPresent(`${this.daemon.home.uploads}/${spec.id}`);
+    removeIfPresent(`${this.daemon.home.drafts}/${spec.id}`);
     for (const end of ["", ".next"]) removeIfPresent(`${this.daemon.home.conversations}/${spec.id}${end}`);
     if (conversationId === null || spec.resumed || this.holderOf(spec.harness, conversationId)) return;
     const file = builtInHarness(spec.harness)?.conversationFile?.(

@@ -1,20 +1,23 @@
 /** Putting a prompt into the running turn. */
 import { isObject } from "../protocol/vocabulary.ts";
-import { heldPrompt, insertPrompt, movePrompt, type Prompt } from "../store/prompts.ts";
+import { findPrompt, heldPrompt, insertPrompt, movePrompt, type Prompt } from "../store/prompts.ts";
 import type { Change } from "./change.ts";
-import type { ReadyAgent, Turn } from "./life.ts";
+import type { Life, ReadyAgent, Turn } from "./life.ts";
 import { newTurn } from "./turns.ts";
 
-/** Offers a prompt to the running turn. It joins the queue if the agent does not take it. */
+/** Whether a prompt can be offered to the running turn. */
+export function takesSteering(life: Life): life is Life & { phase: "working" } {
+  return life.phase === "working" && !life.turn.cancelled && !life.turn.followUp && !!life.run.steering;
+}
+
+/** Offers a new or a queued prompt to the running turn. It joins the queue if the agent does not take it. */
 export function steer(change: Change, agent: ReadyAgent & { turn: Turn }, prompt: Prompt): void {
   const { tx, key, state } = change;
-  insertPrompt(
-    tx,
-    key,
-    prompt,
-    { state: "steering", turnId: agent.turn.promptId, since: state.lastSeq },
-    state.updatedAt,
-  );
+  const position = { state: "steering", turnId: agent.turn.promptId, since: state.lastSeq } as const;
+  if (findPrompt(tx, key, prompt.id)) {
+    state.queued--;
+    movePrompt(tx, key, prompt.id, position);
+  } else insertPrompt(tx, key, prompt, position, state.updatedAt);
   const call = change.request("_session/steering", {
     sessionId: agent.conversationId,
     prompt: prompt.content,

@@ -22,7 +22,7 @@ import { SessionFolder } from "./session_folder.ts";
 import { withRulesLoaded } from "./session_rules.ts";
 import { dropAfterFailedSetup } from "./setup_state.ts";
 import { denySetup } from "./waiting.ts";
-import { steer } from "./steering.ts";
+import { steer, takesSteering } from "./steering.ts";
 import { askToStop, releaseAgent } from "./stopping.ts";
 import type { StoredSession } from "./stored_session.ts";
 import { beginAtOnce, beginQueued, dropPrompt, enqueue, finishTurn } from "./turns.ts";
@@ -168,20 +168,24 @@ export class Supervisor {
       !takesCheckpoints(this.session) &&
       this.#agentForPrompt();
     this.session.commit("synced", (change) => {
-      const { life, failedTurn } = change.state;
+      const { failedTurn } = change.state;
       if (failedTurn?.promptId === retryOf) change.state.failedTurn = undefined;
-      if (
-        steering && life.phase === "working" && !life.turn.cancelled && !life.turn.followUp &&
-        life.run.steering
-      ) {
-        this.#quiet.expectReply(life.run);
-        steer(change, life, prompt);
-      } else if (agent) beginAtOnce(change, agent, prompt);
-      else enqueue(change, prompt);
+      const steered = steering && this.steer(change, prompt);
+      if (!steered && agent) beginAtOnce(change, agent, prompt);
+      else if (!steered) enqueue(change, prompt);
       if (prompt.deniedBy) denySetup(change, prompt.deniedBy);
       dropAfterFailedSetup(change);
     });
     this.#advance();
+  }
+
+  /** Offers a prompt to the running turn, and says whether there is one that takes prompts. */
+  steer(change: Change, prompt: Prompt): boolean {
+    const { life } = change.state;
+    if (!takesSteering(life)) return false;
+    this.#quiet.expectReply(life.run);
+    steer(change, life, prompt);
+    return true;
   }
 
   /** Sends the next prompt, if one has been queued by other means than `submit`. */

@@ -114,13 +114,19 @@ export function finishTurn(change: Change, outcome: Outcome): void {
     ...contextLost && { contextLost },
   };
   change.append({ type: "turn_end", ...outcome, ...notes }, promptId);
+  change.state.unreadSeq = change.state.lastSeq;
+}
+
+/** @throws {Failure} Unless this prompt waits in the queue. */
+export function checkQueued({ tx, key, spec }: Change, promptId: string): void {
+  if (findPrompt(tx, key, promptId)?.state !== "queued") {
+    throw new Failure("prompt.not_found", `no prompt ${promptId} waits in ${spec.name}`);
+  }
 }
 
 /** Ends a waiting prompt without running it. Its sender hears why. */
 export function dropPrompt(change: Change, promptId: string, why: Failure): void {
-  if (findPrompt(change.tx, change.key, promptId)?.state !== "queued") {
-    throw new Failure("prompt.not_found", `no prompt ${promptId} waits in ${change.spec.name}`);
-  }
+  checkQueued(change, promptId);
   const since = change.state.lastSeq;
   const { content } = dequeue(change, promptId);
   const outcome = outcomeOf(why);
@@ -137,6 +143,7 @@ function begin(change: Change, { conversationId }: ReadyAgent, prompt: Prompt): 
   const { state, run } = change;
   run.firstTurnAt ??= processClock();
   delete run.activity;
+  delete state.unreadSeq;
   state.lastTurnAt = state.updatedAt;
   const preamble = preambleFor(change, prompt);
   const content = [...preamble, ...prompt.content];

@@ -67,6 +67,18 @@ export function movePrompt(
   );
 }
 
+/** Gives a prompt that has not been taken other content. */
+export function rewritePrompt(tx: Transaction, session: number, { id, content }: Prompt): void {
+  const preview = clip(promptText(content), PREVIEW_LENGTH);
+  tx.run(
+    `UPDATE prompts SET preview = ?, content = ? ${ONE}`,
+    preview,
+    pack(tx, session, content),
+    session,
+    id,
+  );
+}
+
 /** Where the prompt with this id stands, if the session has ever had it. */
 export function findPrompt(db: Queryable, session: number, id: string): PromptPosition | undefined {
   return db.get(`SELECT state, turn_id AS turnId, since FROM prompts ${ONE}`, session, id);

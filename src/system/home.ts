@@ -38,6 +38,8 @@ export interface Home {
   outbox: string;
   /** What was last heard from each host. */
   heard: string;
+  /** What has been typed for a session and not sent, by its id. */
+  drafts: string;
 }
 
 /** Finds the home that an environment names. Creates nothing. */
@@ -67,6 +69,7 @@ export function locateHome(env: (name: string) => string | undefined): Home {
     conversations: `${path}/conversations`,
     outbox: `${path}/outbox`,
     heard: `${path}/heard`,
+    drafts: `${path}/drafts`,
   };
 }
 

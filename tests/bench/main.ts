@@ -9,8 +9,9 @@ import { sleep } from "./sleep.ts";
 import { startUp } from "./start_up.ts";
 import { stream } from "./stream.ts";
 import { turn } from "./turn.ts";
+import { ui } from "./ui.ts";
 
-const PARTS = { "start-up": startUp, turn, stream, memory, scale, purge, rules, code, sleep };
+const PARTS = { "start-up": startUp, turn, stream, memory, scale, purge, rules, code, sleep, ui };
 
 if (Deno.networkInterfaces().some(({ name }) => name !== "lo")) {
   throw new Error("The peers run only with the network cut off: use `deno task bench`");

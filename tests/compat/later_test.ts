@@ -48,7 +48,7 @@ const STAND_INS = [
   ["src/protocol/fallbacks.ts", /(?<=const NEAREST_STATUS[^=]*=\s*\{)\}/, `asleep: "stopped"`],
   [
     "src/daemon/methods/session.ts",
-    /return \{ session: summary, choices, given, staysAwake \}/,
+    /return \{ session: summary, choices, /,
     `if (summary.status === "ready") return { session: { ...summary, status: "asleep" }, choices };`,
   ],
   [

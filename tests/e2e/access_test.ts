@@ -88,6 +88,8 @@ test("who may call what, and what a remote caller can see", async (world) => {
   const about = {
     reply: {},
     wake: {},
+    mark_read: { seq: 1 },
+    commands: {},
     upload: { uploadId: crypto.randomUUID(), offset: 0, data: btoa("GIF89a") },
     info: {},
     send: { prompt: [{ type: "text", text: "hi" }] },
@@ -118,6 +120,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
   };
   // A peer may call these too, as in code_test.ts.
   const notRemote = {
+    files: { query: "" },
     diff: {},
     check: { checkId: id, command: "true" },
     undo: {},
@@ -160,6 +163,7 @@ test("who may call what, and what a remote caller can see", async (world) => {
   // The rest of the rules' methods are in rules_test.ts.
   const below = [
     "sleep",
+    "queued_prompt",
     "rule_remove",
     "rule_suggest",
     "start",

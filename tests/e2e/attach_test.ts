@@ -104,7 +104,7 @@ test(
     for (const env of [{}, { NO_COLOR: "1" }]) {
       const terminal = await tmux(laptop, "acpmux attach s", { env });
       await terminal.shows(
-        "Plan\n  [x] Edit\n  [ ] Test\n✓ Edit a.txt\n  /a.txt\n    same\n  - old\n  + new\n… Run the tests\n",
+        "✓ Edit a.txt\n  /a.txt\n    same\n  - old\n  + new\n… Run the tests\n\nPlan\n  [x] Edit\n  [ ] Test\n",
       );
       const painted = await terminal.text("-e");
       assert.deepEqual(
@@ -181,9 +181,14 @@ test("the terminal is restored however a command ends", needs("script"), async (
     "SIGTERM": (_terminal, pid) => signal(pid, "SIGTERM"),
     "a purge": () => laptop.ok(["kill", "s", "--purge"]),
   };
-  for (const [command, sign] of [["attach s", ANSWER], ["send s hi", ANSWER], ["ls --watch", "1 waiting"]]) {
+  for (
+    const [command, sign] of [["attach s", ANSWER], ["ui s", ANSWER], ["send s hi", ANSWER], [
+      "ls --watch",
+      "1 waiting",
+    ]]
+  ) {
     for (const [how, end] of Object.entries(ENDINGS)) {
-      if (command === "ls --watch" && how === "a purge") continue;
+      if (/^(ls|ui) /.test(command) && how === "a purge") continue;
       if ((await laptop.json(["ensure", "s"])).status === "ready") {
         await laptop.ok(["send", "s", "--no-wait", "ask"]);
       }
@@ -195,7 +200,7 @@ test("the terminal is restored however a command ends", needs("script"), async (
       await terminal.waitFor(sign);
       await end(terminal, pid);
       assert.match((await terminal.done()).output, /restored\n$/, `${command}, ${how}`);
-      for (const mode of ["2004", "1049"]) {
+      for (const mode of ["2004", "1049", "1000", "1004"]) {
         assert.ok(terminal.raw.lastIndexOf(`[?${mode}l`) >= terminal.raw.lastIndexOf(`[?${mode}h`));
       }
     }

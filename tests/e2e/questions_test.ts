@@ -187,7 +187,8 @@ test("a sentence typed at a picker chooses nothing, and the picker goes when ano
   attached.type("none of these 2");
   await attached.waitFor("  1. red");
   attached.type(KEYS.enter);
-  await attached.waitFor("Queued: none of these 2");
+  await attached.waitFor("1 queued");
+  assert.equal((await laptop.json(["queue", "s"])).queue[0].text, "none of these 2");
   assert.equal((await laptop.json(["info", "s"])).status, "waiting");
   await laptop.ok(["deny", "s"]);
   assert.match((await answering.done()).output, /answered or cancelled elsewhere/);

@@ -70,6 +70,7 @@ export function fakeServices({ events = [], hostAnswers = () => ({}) } = {}) {
   const [forwarded, leased] = [[], []];
   const job = {
     spec: { mcpServers: [], additionalDirectories: [] },
+    record: { state: {} },
     summary: sessionLike({ lastSeq: events.length }),
     readEvents: () => ({ json: JSON.stringify(events), next: events.length }),
   };

@@ -61,6 +61,8 @@ export function pty(machine, command, { columns = 100, rows = 30, env, cwd } = {
       seen += match.index + match[0].length;
       return match;
     },
+    /** Waits for text in `raw` after the offset `from`. It stays quick when there is much output. */
+    waitForRaw: (text, from) => program.feed.first(() => program.stdout.includes(text, from), () => text),
     /** Runs `stty` on the terminal: `stty("cols", "60")` resizes it, `stty("-a")` shows its modes. */
     async stty(...args) {
       const device = await until(() => Deno.readTextFileSync(deviceFile).trim());

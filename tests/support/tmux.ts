@@ -10,7 +10,7 @@ import assert from "node:assert/strict";
 import { matchIn } from "./program.ts";
 import { until } from "./until.ts";
 
-export async function tmux(machine, line, { columns = 80, rows = 24, env } = {}) {
+export async function tmux(machine, line, { columns = 80, rows = 24, env, cwd } = {}) {
   const socket = machine.path(`.tmux-${crypto.randomUUID().slice(0, 8)}`);
   const run = async (args, stdin = "") => {
     const { code, stdout, stderr } = await machine.exec([
@@ -21,7 +21,7 @@ export async function tmux(machine, line, { columns = 80, rows = 24, env } = {})
       "-S",
       socket,
       ...args,
-    ], { stdin, env });
+    ], { stdin, env, cwd });
     assert.equal(code, 0, stderr);
     return stdout;
   };
@@ -42,7 +42,26 @@ export async function tmux(machine, line, { columns = 80, rows = 24, env } = {})
     type: (text) => run(["send-keys", "-l", "--", text]),
     press: (...keys) => run(["send-keys", ...keys]),
     paste: (text) => run(["load-buffer", "-", ";", "paste-buffer", "-p"], text),
-    resize: (columns) => run(["resize-window", "-x", `${columns}`]),
+    resize: (columns, height = rows) => run(["resize-window", "-x", `${columns}`, "-y", `${height}`]),
+    /** One of tmux's formats, such as `#{pane_title}`. */
+    format: async (format) => (await run(["display-message", "-p", format])).trimEnd(),
+    /** Clicks the first place on the screen that has this text. */
+    async click(text) {
+      const lines = (await run(["capture-pane", "-p"])).split("\n");
+      const row = lines.findIndex((line) => line.includes(text));
+      assert.ok(row >= 0, `No ${text} in:\n${lines.join("\n")}`);
+      await terminal.type(
+        ["M", "m"].map((end) => `\x1b[<0;${lines[row].indexOf(text) + 1};${row + 1}${end}`).join(""),
+      );
+    },
+    /** Waits until the text has gone. */
+    async hides(pattern) {
+      let text;
+      await until(async () => !matchIn(text = await terminal.text(), pattern)).catch(() =>
+        assert.fail(`Still ${pattern} in:\n${text}`)
+      );
+      return text;
+    },
     async shows(pattern) {
       let text;
       await until(async () => matchIn(text = await terminal.text(), pattern)).catch(() =>

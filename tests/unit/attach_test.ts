@@ -28,6 +28,7 @@ function attached(events, state) {
       feed.changed();
     },
     err() {},
+    env() {},
     setRaw() {},
     isTerminal: () => false,
     size: () => ({ columns: 80, rows: 24 }),
@@ -38,7 +39,11 @@ function attached(events, state) {
           .written,
     },
   };
-  const done = attachTo({ io, daemon: { call }, redirectMessages: () => () => {}, say() {} }, session());
+  const home = { drafts: "/nonexistent" };
+  const done = attachTo(
+    { io, home, daemon: { call }, redirectMessages: () => () => {}, say() {} },
+    session(),
+  );
   return Object.assign(world, {
     until: (check) => feed.first(check, () => `${check}`, 10_000),
     type: (keys) => world.typed.push(keys) && feed.changed(),

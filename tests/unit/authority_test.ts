@@ -87,7 +87,7 @@ Deno.test("the methods and start options that are open to other machines", () =>
     Object.keys(METHODS).filter((name) => may(principalFor(role), METHODS[name].access));
   const options = (role) => Object.keys(START_OPTIONS).filter((name) => mayGive(principalFor(role), name));
   const open =
-    "start info send upload events wait queue allow deny answer cancel kill sleep wake rename set rules rule_add rule_remove list changes search reply";
+    "start info send upload events wait queue allow deny answer cancel kill sleep wake rename set mark_read commands queued_prompt rules rule_add rule_remove list changes search reply";
   const code =
     "diff undo check parcel_write parcel_read parcel_drop code_prepare code_state code_pack code_returned code_merge " +
     "code_prune move_offer move_pack move_settle move_land";
@@ -95,7 +95,10 @@ Deno.test("the methods and start options that are open to other machines", () =>
   assert.equal(
     methods("peer").join(" "),
     `${
-      open.replace("rules", "rules rule_check rule_suggest").replace("list", `${code} list`)
+      open.replace("commands", "commands files").replace("rules", "rules rule_check rule_suggest").replace(
+        "list",
+        `${code} list`,
+      )
     } room roots folders health presets conversations`,
   );
   const [first, given, last] = [

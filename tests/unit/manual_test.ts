@@ -12,8 +12,10 @@ import { TREE } from "../../src/cli/tree.ts";
 import { parseConfig } from "../../src/config/parse_config.ts";
 import { ROOT } from "../support/world.ts";
 
-const PAGES = new Map(["README.md", ...[...Deno.readDirSync(`${ROOT}docs`)].map(({ name }) => `docs/${name}`)]
-  .map((path) => [path, Deno.readTextFileSync(ROOT + path)]));
+const PAGES = new Map(
+  ["README.md", ...[...Deno.readDirSync(`${ROOT}docs`)].map(({ name }) => `docs/${name}`)]
+    .filter((path) => path.endsWith(".md")).map((path) => [path, Deno.readTextFileSync(ROOT + path)]),
+);
 const blocksIn = (text, language) =>
   [...text.matchAll(/```(\w*)\n([^]*?)```/g)].filter(([, tag]) => tag === language).map((match) => match[2]);
 

@@ -161,3 +161,10 @@ Deno.test("ls loads no other command but send, and the idle daemon none of its s
   assert.deepEqual([...daemon].filter((file) => /unbash|picomatch|^code\//.test(file)), []);
   assert.deepEqual(seldom.filter((file) => daemon.has(file) || !SOURCE.has(file)), []);
 });
+
+Deno.test("only the screens load pi-tui's editor and Markdown", () => {
+  const parts = (files) =>
+    [...loadedBy(files)].filter((file) => /pi-tui.*(editor|markdown)/.test(file)).length;
+  assert.equal(parts(["cli/terminal/ui/app.ts"]), 2);
+  assert.equal(parts(["main.ts", "cli/tree.ts", "daemon/run_daemon.ts", "cli/terminal/watch.ts"]), 0);
+});

@@ -5,7 +5,7 @@ import { styleOf } from "../../src/cli/output/style.ts";
 import { table } from "../../src/cli/output/table.ts";
 import { fit, widthOf, wrap } from "../../src/cli/output/text_width.ts";
 import { KeyDecoder } from "../../src/cli/terminal/keys.ts";
-import { LineEditor } from "../../src/cli/terminal/line_editor.ts";
+import { TextInput } from "../../src/cli/terminal/text_input.ts";
 
 const PLAIN = styleOf({ isTerminal: () => false }, "stdout");
 const FAMILY = "👩‍👩‍👧";
@@ -15,6 +15,7 @@ Deno.test("keys edit the draft, however the reads cut them", () => {
   const TABLE = [
     [`ac${LEFT}b`, "abc"],
     ["ab\x01x\x05y", "xaby"],
+    ["ab\x1b[1~x\x1b[4~y", "xaby"],
     ["one two  \x17three", "one three"],
     ["a😀e\u0301\x7f\x7f", "a"],
     [`a${FAMILY}\x7f`, "a"],
@@ -28,6 +29,9 @@ Deno.test("keys edit the draft, however the reads cut them", () => {
     [`a\x1b\rb${UP}!${DOWN}?`, "a!\nb?"],
     [`draft${UP}${UP}`, "first"],
     [`draft${UP}${DOWN}`, "draft"],
+    ["one two\x17\x1f", "one two"],
+    ["a\tb", "a\tb"],
+    [`\x1b[200~${"\tline\n".repeat(50)}\x1b[201~!`, `${"\tline\n".repeat(50)}!`],
   ];
   for (const [typed, draft] of TABLE) {
     // A terminal sends an escape together with what follows it.
@@ -37,7 +41,7 @@ Deno.test("keys edit the draft, however the reads cut them", () => {
         [...typed].join("\0").replaceAll("\x1b\0", "\x1b").replace("O\0", "O").split("\0"),
       ]
     ) {
-      const [decoder, editor] = [new KeyDecoder(), new LineEditor()];
+      const [decoder, editor] = [new KeyDecoder(() => {}), new TextInput()];
       for (const earlier of ["first", "second"]) editor.remember(earlier);
       for (const key of reads.flatMap((read) => decoder.push(read))) editor.press(key);
       assert.equal(editor.text, draft, JSON.stringify(reads));
@@ -91,9 +95,9 @@ Deno.test("a grapheme has one width in the draft and in tables, and is never cut
     assert.equal(fit(grapheme.repeat(9), 2 * width + 1), `${grapheme.repeat(2)}…`);
     assert.deepEqual(wrap(grapheme.repeat(3), 2 * width), [grapheme.repeat(2), grapheme]);
     assert.equal(table([[grapheme, "x"], ["abc", "y"]]), `${grapheme}${" ".repeat(5 - width)}x\nabc  y`);
-    const editor = new LineEditor();
+    const editor = new TextInput();
     editor.text = grapheme.repeat(3);
-    assert.deepEqual(editor.layout(2 * width, 5), {
+    assert.deepEqual(editor.layout(2 * width + 1, 5), {
       rows: [grapheme.repeat(2), grapheme],
       row: 1,
       column: width,

@@ -7,8 +7,8 @@ export const attach = command({
   brief: "Chat with a session and answer what it asks",
   description:
     "Recent history, then live. Enter sends, or queues behind a running turn; Alt-Enter starts a new line, " +
-    "and Up recalls. y or n answers the request on the screen. Ctrl-C cancels the turn, and Ctrl-D leaves with the " +
-    "agent running. Several people can attach at once.",
+    "and Up recalls. y or n answers the request on the screen. Ctrl-C or Esc cancels the turn, Ctrl-T has the " +
+    "settings and every other key, and Ctrl-D leaves with the agent running. Several people can attach at once.",
   args: [SESSION],
   examples: [["acpmux attach box/api", "Recent history, then live"]],
   async run(context, _flags, [ref]) {

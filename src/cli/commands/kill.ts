@@ -1,3 +1,4 @@
+import { removeIfPresent } from "../../system/files.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import { badArgument, command } from "../framework/command.ts";
@@ -54,8 +55,11 @@ async function killSession(
   discard: boolean,
 ): Promise<void> {
   using _wait = context.waitingFor(purge ? "the session to be deleted" : "the agent to end", 5000);
-  const { session: { ref, status }, dropped, purged, kept, keptBecause, unreturned } = await context.daemon
-    .call("kill", { session, purge, discard });
+  const { session: { ref, status, sessionId }, dropped, purged, kept, keptBecause, unreturned } =
+    await context.daemon
+      .call("kill", { session, purge, discard });
+  // A host cannot reach the draft that was typed here.
+  if (purged) removeIfPresent(`${context.home.drafts}/${sessionId}`);
   const parts = [
     unreturned === undefined
       ? `${purged ? "removed" : "killed"} ${ref}`

@@ -7,6 +7,9 @@ import { Invocation } from "./invocation.ts";
 export class Context extends Invocation {
   /** What the command exits with if it does not fail. Only one that runs another program sets it. */
   exitStatus = 0;
+  /** Runs another command line in a context of the caller's, as a screen does for its menu. */
+  execute: (context: Context, words: string[]) => Promise<void> = () =>
+    Promise.reject(new Error("No commands"));
   #daemon?: DaemonClient;
 
   /** The daemon, which the first call starts if need be. */

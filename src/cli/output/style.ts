@@ -3,7 +3,21 @@ import type { Io } from "../framework/io.ts";
 /** Dresses inert text. */
 export type Paint = (text: string) => string;
 
-const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+/** Only the terminal's own palette is used, and no background, so that text suits light and dark themes alike. */
+const CODES = {
+  bold: 1,
+  dim: 2,
+  italic: 3,
+  underline: 4,
+  inverse: 7,
+  struck: 9,
+  red: 31,
+  green: 32,
+  yellow: 33,
+  blue: 34,
+  magenta: 35,
+  cyan: 36,
+};
 
 /** The colours and emphases of one stream, each as a function that applies it. */
 export type Style = Record<keyof typeof CODES, Paint>;

@@ -37,11 +37,13 @@ export function outputOf(call: ToolCall, whole: boolean): { lines: string[]; omi
 }
 
 /** What stands under an ended call's title: its output, its media and its diffs. */
-export function resultLines(call: ToolCall, style: Style, { whole = false, diffs = true } = {}): string[] {
+export function resultLines(
+  call: ToolCall,
+  style: Style,
+  { whole = false, diffs = true, rest = "log -v has all" } = {},
+): string[] {
   const { lines, omitted } = outputOf(call, whole);
-  const more = omitted > 0
-    ? [`… ${omitted} earlier ${omitted === 1 ? "line" : "lines"}; log -v has all`]
-    : [];
+  const more = omitted > 0 ? [`… ${omitted} earlier ${omitted === 1 ? "line" : "lines"}; ${rest}`] : [];
   return [...more, ...lines.map((line) => `│ ${line}`.trimEnd())].map(style.dim)
     .concat(call.media.map((media) => inertLine(describeMedia(media))))
     .concat(diffs && call.status === "completed" ? toolDiffs(call, style) : [])

@@ -28,6 +28,8 @@ export class TranscriptPrinter {
     private readonly sink: TextSink,
     private readonly style: Style,
     private readonly detail: "brief" | "usual" | "everything" = "usual",
+    /** Where the output that is left out can be seen. */
+    private readonly rest?: string,
   ) {}
 
   print(change: TranscriptChange): void {
@@ -98,7 +100,11 @@ export class TranscriptPrinter {
       : `${green("✓")} ${title}${outcome && dim(` (${outcome})`)}`;
     const whole = this.detail === "everything";
     // If a person was asked, the request has already shown the diffs.
-    const result = resultLines(call, this.style, { whole, diffs: !call.asked });
+    const result = resultLines(call, this.style, {
+      whole,
+      diffs: whole && this.rest !== undefined || !call.asked,
+      rest: this.rest,
+    });
     this.#lines([heading].concat(this.#inputLines(call).map((line) => `  ${dim(line)}`), result));
   }
 

@@ -3,9 +3,9 @@ import type { Api, Params } from "../../protocol/methods.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import type { Style } from "../output/style.ts";
 import { fit } from "../output/text_width.ts";
-import type { Footer } from "./attach/screen.ts";
+import type { Layout } from "./layout.ts";
 import type { Key } from "./keys.ts";
-import { LineEditor } from "./line_editor.ts";
+import { TextInput } from "./text_input.ts";
 
 /** How long the rules must have been on the screen before Enter accepts them. */
 const SHOWN_MS = 300;
@@ -23,7 +23,7 @@ export interface FormHost {
 
 /** A form about one request. It takes every key until it is closed. */
 export class AnswerForm {
-  #editors: LineEditor[] = [];
+  #editors: TextInput[] = [];
   #at = 0;
   #folder: string | null = null;
   #forFolder = false;
@@ -60,14 +60,14 @@ export class AnswerForm {
     if (this.#readyAt === Infinity) return;
     if (key.name === "enter") {
       if (performance.now() >= this.#readyAt) this.#send();
-    } else if (this.kind === "always" && key.name === "text" && key.text === "\t") {
+    } else if (this.kind === "always" && key.name === "tab") {
       this.#forFolder = this.#folder !== null && !this.#forFolder;
     } else if (count > 1 && (key.name === "up" || key.name === "down")) {
       this.#at = (this.#at + (key.name === "up" ? count - 1 : 1)) % count;
     } else this.#editors[this.#at]!.press(key);
   }
 
-  layout(width: number, style: Style): Footer {
+  layout(width: number, style: Style): Layout {
     const where = this.#forFolder ? `in ${this.#folder}` : "in this session";
     const heading = this.kind === "reason"
       ? "Deny, and tell the agent why:"
@@ -90,7 +90,7 @@ export class AnswerForm {
   }
 
   #show(texts: string[], delay: number): void {
-    this.#editors = texts.map((text) => Object.assign(new LineEditor(), { text }));
+    this.#editors = texts.map((text) => new TextInput(text));
     this.#readyAt = performance.now() + delay;
   }
 

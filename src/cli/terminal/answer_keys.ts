@@ -1,7 +1,7 @@
 import type { PermissionRequest } from "../../transcript/items.ts";
 import type { Style } from "../output/style.ts";
-import { fit, widthOf } from "../output/text_width.ts";
-import type { Footer } from "./attach/screen.ts";
+import { widthOf, wrap } from "../output/text_width.ts";
+import type { Layout } from "./layout.ts";
 import { AnswerForm, type FormHost } from "./answer_forms.ts";
 import type { Key } from "./keys.ts";
 
@@ -61,9 +61,10 @@ export class AnswerKeys implements Disposable {
   }
 
   /** The keys that answer, or the form that one of them has opened. */
-  layout(width: number, style: Style): Footer {
-    const keys = fit(`${this.keys} `, width);
-    return this.form?.layout(width, style) ?? { rows: [style.bold(keys)], row: 0, column: widthOf(keys) };
+  layout(width: number, style: Style): Layout {
+    const rows = wrap(`${this.keys} `, width);
+    const cursor = { row: rows.length - 1, column: widthOf(rows.at(-1)!) };
+    return this.form?.layout(width, style) ?? { rows: rows.map(style.bold), ...cursor };
   }
 
   /** Takes the keys of one read, and returns those that are typing rather than an answer. */
@@ -71,11 +72,11 @@ export class AnswerKeys implements Disposable {
     return keys.flatMap((key) => {
       const held = this.#held;
       if (this.form) {
-        if (key.name === "ctrl-c" || key.name === "ctrl-d") return [key];
+        if (key.name === "ctrl+c" || key.name === "ctrl+d") return [key];
         this.form.press(key);
         return [];
       }
-      if (held && (key.name === "enter" || key.name === "ctrl-d")) {
+      if (held && (key.name === "enter" || key.name === "ctrl+d" || key.name === "tab")) {
         this.#answer();
         return key.name === "enter" ? [] : [key];
       }

@@ -7,8 +7,8 @@ import { inForeground } from "../../system/libc.ts";
 import { inert, inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import { wrapFailure } from "../output/wrap_failure.ts";
-import { Screen } from "./attach/screen.ts";
-import { BLANK, showPicker } from "./picker_prompt.ts";
+import { BLANK, Screen } from "./screen.ts";
+import { showPicker } from "./picker_prompt.ts";
 import { fetchRequest } from "../commands/turn/answer_request.ts";
 import type { Context } from "../framework/context.ts";
 import type { Deadline } from "../framework/deadline.ts";
@@ -88,7 +88,7 @@ export class ApprovalPrompt implements Disposable {
       end: () => this.deadline.interrupt(),
       redraw: draw,
       keys: (keys) => {
-        if (keys.some(({ name }) => name === "ctrl-c" || name === "ctrl-d")) return this.deadline.interrupt();
+        if (keys.some(({ name }) => name === "ctrl+c" || name === "ctrl+d")) return this.deadline.interrupt();
         question.press(keys);
         draw();
       },

@@ -1,87 +1,70 @@
 // deno-lint-ignore-file no-control-regex
+import { parseKey } from "@earendil-works/pi-tui/dist/keys.js";
+import { StdinBuffer } from "@earendil-works/pi-tui/dist/stdin-buffer.js";
 
-/** What was typed: a character, a paste, or a key by its name. */
-export type Key = { name: "text" | "paste"; text: string } | { name: KeyName; text?: undefined };
+/** Something that the terminal has reported. */
+export interface Key {
+  /**
+   * `text` for a character, `paste`, `click`, `wheel-up`, `wheel-down`, `focus`, `blur`, or a key's name as pi-tui
+   * gives it, such as `enter` or `ctrl+c`.
+   */
+  name: string;
+  /** The character, or the pasted text. */
+  text?: string;
+  /** The sequence as it came. */
+  data: string;
+  /** Where the mouse is, from 0. */
+  mouse?: { column: number; row: number };
+}
 
-const NAMES = {
-  "\r": "enter",
-  "\n": "enter",
-  "\x1b\r": "newline",
-  "\x1b\n": "newline",
-  "\x7f": "backspace",
-  "\b": "backspace",
-  "\x1b[3~": "delete",
-  "\x01": "home",
-  "\x1b[H": "home",
-  "\x1b[1~": "home",
-  "\x05": "end",
-  "\x1b[F": "end",
-  "\x1b[4~": "end",
-  "\x02": "left",
-  "\x1b[D": "left",
-  "\x06": "right",
-  "\x1b[C": "right",
-  "\x10": "up",
-  "\x1b[A": "up",
-  "\x0e": "down",
-  "\x1b[B": "down",
-  "\x1bb": "word-left",
-  "\x1b[1;5D": "word-left",
-  "\x1bf": "word-right",
-  "\x1b[1;5C": "word-right",
-  "\x17": "cut-word",
-  "\x1b\x7f": "cut-word",
-  "\x15": "cut-start",
-  "\x0b": "cut-end",
-  "\x1b": "escape",
-  "\x03": "ctrl-c",
-  "\x04": "ctrl-d",
-  "\x1a": "ctrl-z",
-} as const;
-type KeyName = typeof NAMES[keyof typeof NAMES] | "other";
+const MOUSE = /^\x1b\[<(\d+);(\d+);(\d+)([Mm])$/;
+const BUTTONS: Record<string, string> = { 0: "click", 64: "wheel-up", 65: "wheel-down" };
+const OWN_NAMES = new Map([
+  ["\x1b[I", "focus"],
+  ["\x1b[O", "blur"],
+  ["\x1b\x1b", "escape"],
+  ["\x1b\n", "alt+enter"],
+]);
 
-const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
-const ONE_KEY = /\x1b\[[0-?]*[ -/]*[@-~]|\x1bO[A-Z]|\x1b[^[\x1b]|[^]/uy;
-/** A sequence that the next read will finish. A lone Escape is a key. */
-const UNFINISHED = /\x1b\[[0-?]*$/y;
+/** Home and End as tmux, screen and the Linux console send them, which pi-tui does not know. */
+const ALIASES = new Map([["\x1b[1~", "\x1b[H"], ["\x1b[4~", "\x1b[F"]]);
+
+/** What a table of keys calls this one: the character itself, or its name. A paste is never a key. */
+export function labelOf({ name, text = "" }: Key): string {
+  return name === "text" ? text : name;
+}
 
 /** Cuts a terminal's input into keys, however it is split across reads. */
 export class KeyDecoder {
-  #held = "";
-  #paste: string[] | null = null;
+  readonly #buffer = new StdinBuffer();
+  /** The keys of the read that is being decoded. */
+  #keys?: Key[];
+  #highSurrogate = "";
+
+  /** `late` gets a key that is known only once nothing has followed it, as Escape is. */
+  constructor(late: (key: Key) => void) {
+    const add = (key: Key) => this.#keys ? this.#keys.push(key) : late(key);
+    this.#buffer.on("paste", (data) => add({ name: "paste", text: data.replace(/\r\n?/g, "\n"), data }));
+    // pi-tui gives the two halves of an emoji one by one.
+    this.#buffer.on("data", (part) => {
+      const data = this.#highSurrogate + part;
+      this.#highSurrogate = /^[\ud800-\udbff]$/.test(data) ? data : "";
+      if (data !== "" && !this.#highSurrogate) add(keyOf(ALIASES.get(data) ?? data));
+    });
+  }
 
   push(input: string): Key[] {
-    const text = this.#held + input;
-    const keys: Key[] = [];
-    this.#held = "";
-    for (let at = 0; at < text.length;) {
-      if (this.#paste) {
-        const end = text.indexOf(PASTE_END, at);
-        const safe = end >= 0 ? end : Math.max(at, text.length - PASTE_END.length);
-        this.#paste.push(text.slice(at, safe));
-        if (end < 0) {
-          this.#held = text.slice(safe);
-          break;
-        }
-        keys.push({ name: "paste", text: this.#paste.join("").replace(/\r\n?/g, "\n") });
-        [this.#paste, at] = [null, end + PASTE_END.length];
-        continue;
-      }
-      ONE_KEY.lastIndex = UNFINISHED.lastIndex = at;
-      if (UNFINISHED.test(text)) {
-        this.#held = text.slice(at);
-        break;
-      }
-      const [typed] = ONE_KEY.exec(text)!;
-      at += typed.length;
-      if (typed === PASTE_START) this.#paste = [];
-      else keys.push(keyOf(typed));
-    }
+    const keys = this.#keys = [];
+    this.#buffer.process(input);
+    this.#keys = undefined;
     return keys;
   }
 }
 
-function keyOf(typed: string): Key {
-  const name = NAMES[typed.replace(/^\x1bO(?=.)/, "\x1b[") as keyof typeof NAMES];
-  return name ? { name } : typed >= " " || typed === "\t" ? { name: "text", text: typed } : { name: "other" };
+function keyOf(data: string): Key {
+  if (/^[^\x00-\x1f\x7f]+$/.test(data)) return { name: "text", text: data, data };
+  const [, button = "", column, row, action] = MOUSE.exec(data) ?? [];
+  if (!action) return { name: OWN_NAMES.get(data) ?? parseKey(data) ?? "other", data };
+  const name = action === "M" && BUTTONS[button] || "mouse";
+  return { name, data, mouse: { column: Number(column) - 1, row: Number(row) - 1 } };
 }

@@ -8,9 +8,9 @@ import { choiceLabel, fieldLabel } from "../output/question.ts";
 import type { Style } from "../output/style.ts";
 import { fit } from "../output/text_width.ts";
 import { armingDelay } from "./answer_keys.ts";
-import type { Footer } from "./attach/screen.ts";
+import type { Layout } from "./layout.ts";
 import type { Key } from "./keys.ts";
-import { LineEditor } from "./line_editor.ts";
+import { TextInput } from "./text_input.ts";
 
 const MAX_ROWS = 10;
 const NO_ROW = -1;
@@ -28,7 +28,7 @@ export interface PickerListener {
 export class Picker implements Disposable {
   armed = false;
   readonly #shownAt = performance.now();
-  readonly #editor = new LineEditor();
+  readonly #editor = new TextInput();
   #timer?: ReturnType<typeof setTimeout>;
   #values = new Map<string, FieldValues[string]>();
   #index = 0;
@@ -49,7 +49,7 @@ export class Picker implements Disposable {
     return keys.filter((key) => {
       if (this.#isTyping(key)) this.#row = NO_ROW;
       if (!this.armed || this.#isTyping(key)) this.#armAfter(performance.now());
-      if (!this.armed || key.name === "ctrl-c" || key.name === "ctrl-d") return true;
+      if (!this.armed || /^(ctrl\+[cdt]|escape|tab)$/.test(key.name)) return true;
       if (key.name === "enter" && this.#row === NO_ROW) return true;
       this.#press(key);
       return false;
@@ -57,7 +57,7 @@ export class Picker implements Disposable {
   }
 
   /** The rows that show the present field. */
-  layout(width: number, style: Style): Footer {
+  layout(width: number, style: Style, height = Infinity): Layout {
     const [field, { fields }] = [this.#field, this.request];
     const count = fields.length > 1 ? `${this.#index + 1}/${fields.length} ` : "";
     const heading = style.bold(
@@ -67,8 +67,9 @@ export class Picker implements Disposable {
       ),
     );
     const labels = this.#labels();
-    const first = Math.max(0, Math.min(this.#row - MAX_ROWS / 2, labels.length - MAX_ROWS));
-    const rows = labels.slice(first, first + MAX_ROWS).map((label, at) =>
+    const most = Math.max(2, Math.min(MAX_ROWS, height - 2));
+    const first = Math.max(0, Math.min(this.#row - (most >> 1), labels.length - most));
+    const rows = labels.slice(first, first + most).map((label, at) =>
       first + at === this.#row ? style.cyan(fit(`> ${label}`, width)) : fit(`  ${label}`, width)
     );
     const more = labels.length > rows.length ? ` (${labels.length - rows.length} more)` : "";

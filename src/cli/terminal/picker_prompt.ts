@@ -7,12 +7,9 @@ import type { Question } from "../../transcript/items.ts";
 import type { Context } from "../framework/context.ts";
 import { questionLines } from "../output/question.ts";
 import { styleOf } from "../output/style.ts";
-import { Screen } from "./attach/screen.ts";
+import { BLANK, Screen } from "./screen.ts";
 import { Keyboard } from "./keyboard.ts";
 import { Picker } from "./picker.ts";
-
-/** A footer that shows nothing. */
-export const BLANK = { rows: [""], row: 0, column: 0 };
 
 /** Shows the question and its picker until disposed. */
 export function showPicker(
@@ -35,7 +32,7 @@ export function showPicker(
     end: listener.interrupted,
     redraw: draw,
     keys(keys) {
-      if (picker.press(keys).some(({ name }) => name === "ctrl-c" || name === "ctrl-d")) {
+      if (picker.press(keys).some(({ name }) => name === "ctrl+c" || name === "ctrl+d")) {
         listener.interrupted();
       }
       draw();

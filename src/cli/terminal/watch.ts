@@ -29,7 +29,8 @@ export async function watchSessions(context: Context, filter: Params<"list">): P
       modes: ALTERNATE_SCREEN,
       redraw,
       end: () => stop.abort(),
-      keys: (keys) => keys.some(({ name, text }) => text === "q" || /^ctrl-[cd]$/.test(name)) && stop.abort(),
+      keys: (keys) =>
+        keys.some(({ name, text }) => text === "q" || /^ctrl\+[cd]$/.test(name)) && stop.abort(),
     }));
     held.adopt(setInterval(redraw, 1000), clearInterval);
   }

@@ -23,7 +23,8 @@ const FIRST_OUTPUT_MS = 2;
 /** Room for the request around a prompt, with the agent's id for the conversation. */
 const PROMPT_ENVELOPE_BYTES = 2048;
 
-function find({ session }: { session: string }, { sessions, principal }: Request): LiveSession {
+/** The session that a call names, as far as its caller may see it. */
+export function find({ session }: { session: string }, { sessions, principal }: Request): LiveSession {
   return sessions.resolve(session, seesSharedOnly(principal));
 }
 
@@ -59,7 +60,7 @@ export function checkWholeName({ name, sessionId }: Session, typed: string, comm
 }
 
 /** Refuses a prompt that would end the agent, before it is queued. */
-function checkPromptSize(harness: string, content: Content): void {
+export function checkPromptSize(harness: string, content: Content): void {
   const limit = builtInHarness(harness)?.maxMessageBytes;
   if (limit === undefined || !exceeds(JSON.stringify(content), limit - PROMPT_ENVELOPE_BYTES)) return;
   const message = `the prompt is larger than the ${limit >> 20} MiB that ${harness} takes; ` +
@@ -134,14 +135,14 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
   async info(params, request) {
     const asks = params.whyAwake && may(request.principal, "inspect");
     const staysAwake = asks && await find(params, request).whyAwake() || undefined;
-    const { summary, choices, spec } = find(params, request);
+    const { summary, choices, spec, askingModes, record: { state: { turns } } } = find(params, request);
     const rules =
       rulesInForce(spec, request).flatMap(({ rules }) => Object.values(rules).flatMap((list) => list ?? []))
         .length;
     const given = may(request.principal, "inspect")
       ? { ...givenTo(spec), rules: rules || undefined }
       : undefined;
-    return { session: summary, choices, given, staysAwake };
+    return { session: summary, choices, askingModes: askingModes ?? undefined, turns, given, staysAwake };
   },
 
   async send(params, request) {

@@ -24,6 +24,10 @@ export const SESSION_METHODS = {
       /** If asked: why its idle agent cannot sleep. */
       staysAwake: z.string().optional(),
       choices: s.choices,
+      /** The modes in which its agent asks, where that is known. */
+      askingModes: names.optional(),
+      /** How many turns have begun. */
+      turns: s.count.optional(),
       /** What it was given at its start. Variables and servers are only named. */
       given: z.object({
         env: names,

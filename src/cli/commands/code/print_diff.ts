@@ -1,6 +1,6 @@
 /** Printing a session's changes. The patch is read in chunks, so its size costs no memory unless it goes into JSON. */
+import { chunksOfPatch } from "../../../client/read_patch.ts";
 import { Failure } from "../../../protocol/failure.ts";
-import { TRANSFER_CHUNK_BYTES } from "../../../protocol/limits.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import { inert, inertLine } from "../../../system/inert_text.ts";
 import { badArgument } from "../../framework/command.ts";
@@ -10,8 +10,6 @@ import { type Style, styleOf } from "../../output/style.ts";
 
 /** A longer patch cannot be one string of JSON. */
 const MAX_JSON_BYTES = 128 << 20;
-/** How many chunks are asked for ahead, so that a far host costs few round trips. */
-const AHEAD = 8;
 
 /** Reads the value of `--turn`. */
 export function parseTurn(text: string | undefined): number | "last" | undefined {
@@ -45,7 +43,7 @@ export async function printDiff(
   }
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   let [rest, inHeader] = ["", false];
-  for await (const chunk of chunksOfPatch(context, result)) {
+  for await (const chunk of chunksOfPatch(context.daemon.call, result)) {
     if (!io.isTerminal("stdout")) {
       io.out(chunk);
       continue;
@@ -66,27 +64,6 @@ function paintOf(line: string, inHeader: boolean, style: Style): (text: string) 
   return line[0] === "+" ? style.green : line[0] === "-" ? style.red : line[0] === "@" ? style.cyan : String;
 }
 
-async function* chunksOfPatch(
-  { daemon }: Context,
-  { session, patch }: Result<"diff">,
-): AsyncGenerator<Uint8Array> {
-  if (!patch) return;
-  const [host, { id, size }] = [session.host ?? undefined, patch];
-  const reads: Promise<{ data: string }>[] = [];
-  try {
-    for (let offset = 0; offset < size || reads.length > 0;) {
-      for (; offset < size && reads.length < AHEAD; offset += TRANSFER_CHUNK_BYTES) {
-        reads.push(daemon.call("parcel_read", { host, id, offset }));
-        reads.at(-1)!.catch(() => {}); // It is awaited in its turn.
-      }
-      yield Uint8Array.fromBase64((await reads.shift()!).data);
-    }
-  } finally {
-    // Otherwise it expires.
-    await daemon.call("parcel_drop", { host, id }).catch(() => {});
-  }
-}
-
 /** The patch as text. If it is not UTF-8, which JSON cannot hold, its bytes come too. */
 async function wholePatch(
   context: Context,
@@ -98,7 +75,9 @@ async function wholePatch(
     } MiB that go into JSON; use --stat, or a pipe without --json`;
     throw new Failure("message.too_large", message);
   }
-  const bytes = await new Blob(await Array.fromAsync(chunksOfPatch(context, result)) as BlobPart[]).bytes();
+  const bytes = await new Blob(
+    await Array.fromAsync(chunksOfPatch(context.daemon.call, result)) as BlobPart[],
+  ).bytes();
   try {
     return { patch: new TextDecoder("utf-8", { fatal: true }).decode(bytes) };
   } catch {

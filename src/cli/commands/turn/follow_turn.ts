@@ -1,5 +1,6 @@
 import { failedWith, Failure } from "../../../protocol/failure.ts";
 import { stableRef, withRetry } from "../../../client/follow.ts";
+import { markRead } from "../../../client/mark_read.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import type { EventOf, PendingRequest, Session } from "../../../protocol/shapes.ts";
 import { acpmux } from "../../../system/shell_words.ts";
@@ -43,6 +44,7 @@ export async function followTurn(
       waits.stalled = !!page.stalled;
       await printer.show(page.events);
       const end = page.events.find((event) => event.type === "turn_end");
+      if (end && context.io.isTerminal("stdout")) await markRead(call, session);
       if (end) return { reply: printer.gathered, end };
       if (page.next < session.lastSeq) continue;
       await handleWaits();
