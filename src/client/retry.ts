@@ -32,7 +32,8 @@ export function callWithRetry<M extends Method>(
 /** Repeats work of several calls until the daemon, and the host behind it, answer. It must be safe to repeat. */
 export async function withRetry<T>(call: () => Promise<T>, retry: RetryOptions): Promise<T> {
   let outage: { failure: Failure; since: number } | undefined;
-  using notices = new DisposableStack();
+  let notice: Disposable | void;
+  using _notice = { [Symbol.dispose]: () => notice?.[Symbol.dispose]() };
   for (let attempt = 0;; attempt++) {
     try {
       return await call();
@@ -48,7 +49,7 @@ export async function withRetry<T>(call: () => Promise<T>, retry: RetryOptions):
       if (!dropped && (!down || !outage && retry.failIfUnsent)) throw error;
       if (!outage) {
         outage = { failure: error as Failure, since: performance.now() };
-        notices.use(retry.onOutage?.(outage.failure) ?? null);
+        notice = retry.onOutage?.(outage.failure);
       }
       if (performance.now() - outage.since > (retry.giveUpMs ?? Infinity)) throw outage.failure;
     }

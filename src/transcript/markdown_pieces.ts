@@ -4,6 +4,10 @@
 export const MAX_PIECE_LENGTH = 2000;
 /** The same for a table or a nested list, which suffer more from being cut. */
 const MAX_BLOCK_LENGTH = 6000;
+/** The parser's time grows with the square of these marks, so a piece with more is shown as it was written. */
+const MAX_MARKS = 400;
+const MARKS = /[*_~[>]/g;
+const MAY_BE_MARKDOWN = /[*_~[|`\\]|^\s*([-+#>=]|\d+[.)]\s)|^ {4}/m;
 const FENCE = /^([ \t]*)(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)/;
 const TABLE_HEAD = /^.*\|.*\n[ |:]*-[ |:-]*\n/;
 
@@ -14,6 +18,11 @@ export interface Piece {
   language?: string;
   /** It carries on the block of the piece before it, with no empty row between. */
   joined: boolean;
+}
+
+/** Whether a piece's text has any Markdown, and not so much that parsing it would be slow. */
+export function isWorthParsing(text: string): boolean {
+  return MAY_BE_MARKDOWN.test(text) && (text.match(MARKS)?.length ?? 0) <= MAX_MARKS;
 }
 
 /** The pieces of one message. */

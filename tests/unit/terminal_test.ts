@@ -1,13 +1,12 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { renderDiff } from "../../src/cli/output/diff.ts";
-import { styleOf } from "../../src/cli/output/style.ts";
+import { diffLines } from "../../src/transcript/diff_lines.ts";
 import { table } from "../../src/cli/output/table.ts";
 import { fit, widthOf, wrap } from "../../src/cli/output/text_width.ts";
 import { KeyDecoder } from "../../src/cli/terminal/keys.ts";
 import { TextInput } from "../../src/cli/terminal/text_input.ts";
 
-const PLAIN = styleOf({ isTerminal: () => false }, "stdout");
+const renderDiff = (before, after) => diffLines(before, after).map(({ text }) => text);
 const FAMILY = "👩‍👩‍👧";
 const [LEFT, UP, DOWN] = ["\x1b[D", "\x1b[A", "\x1b[B"];
 
@@ -80,8 +79,8 @@ Deno.test("a diff shows every changed line, and little else", () => {
       "+ \\x1b",
     ]],
   ];
-  for (const [before, after, lines] of TABLE) assert.deepEqual(renderDiff(before, after, PLAIN), lines);
-  const huge = renderDiff(numbers(200_000), numbers(200_000, { 0: "first", 199_999: "last" }), PLAIN);
+  for (const [before, after, lines] of TABLE) assert.deepEqual(renderDiff(before, after), lines);
+  const huge = renderDiff(numbers(200_000), numbers(200_000, { 0: "first", 199_999: "last" }));
   assert.ok(huge.includes("+ first") && huge.includes("+ last") && huge.includes("- 0"));
 });
 
@@ -119,13 +118,13 @@ Deno.test("a diff shows a change that takes no ink", () => {
     ["a b\n", "a\u00a0b\u200b\n", ["- a b", "+ a\\u00a0b\\u200b"]],
     ["\ta\n", "      a\n", ["- →a", "+ ······a"]],
   ];
-  for (const [before, after, lines] of TABLE) assert.deepEqual(renderDiff(before, after, PLAIN), lines);
+  for (const [before, after, lines] of TABLE) assert.deepEqual(renderDiff(before, after), lines);
 });
 
 Deno.test("a diff of huge texts is short when it can be, and quick when it cannot", () => {
   const lines = Array.from({ length: 50_000 }, (_, n) => `${n}\n`);
-  assert.equal(renderDiff(lines.join(""), lines.with(0, "x\n").with(-1, "y\n").join(""), PLAIN).length, 9);
+  assert.equal(renderDiff(lines.join(""), lines.with(0, "x\n").with(-1, "y\n").join("")).length, 9);
   const began = performance.now();
-  assert.ok(renderDiff(lines.join(""), lines.toReversed().join(""), PLAIN).length >= 99_998);
+  assert.ok(renderDiff(lines.join(""), lines.toReversed().join("")).length >= 99_998);
   assert.ok(performance.now() - began < 10_000);
 });

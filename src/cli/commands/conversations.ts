@@ -1,7 +1,7 @@
+import { ago } from "../../client/progress.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
 import { command } from "../framework/command.ts";
-import { ago } from "../output/session_table.ts";
 import type { Conversation } from "../../protocol/machine_shapes.ts";
 import type { Io } from "../framework/io.ts";
 import { table } from "../output/table.ts";

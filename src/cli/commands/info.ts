@@ -7,7 +7,7 @@ import {
   describePlan,
   describeStatus,
   describeUsage,
-} from "../output/progress.ts";
+} from "../../client/progress.ts";
 import { command } from "../framework/command.ts";
 import { describeRequest } from "../output/requests.ts";
 import { table } from "../output/table.ts";

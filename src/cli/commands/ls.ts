@@ -31,7 +31,7 @@ export const ls = command({
     const filter = { host, status, tags: tag, all };
     if (watch) return await (await import("../terminal/watch.ts")).watchSessions(context, filter);
     const { sessions: listed, omitted, undelivered } = await listSessions(context.daemon.call, filter);
-    const placed = tree ? (await import("../output/family.ts")).inFamilies(listed) : undefined;
+    const placed = tree ? (await import("../../client/family.ts")).inFamilies(listed) : undefined;
     const sessions = placed?.map(({ session }) => session) ?? listed;
     const shown = placed?.map(({ session, depth }) => ({
       ...session,

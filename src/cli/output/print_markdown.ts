@@ -11,7 +11,7 @@ import type { Context } from "../framework/context.ts";
 import { describeValues, questionLines } from "./question.ts";
 import { NO_STYLE } from "./style.ts";
 import { toolDiffs, toolTitle } from "./tool_call.ts";
-import { callFailed, outcomeOf, outputOf } from "./tool_result.ts";
+import { callFailed, outcomeOf, outputOf } from "../../transcript/call_outcome.ts";
 
 const OUTAGE_MS = 10_000;
 

@@ -2,7 +2,14 @@ import type { Session } from "../../protocol/shapes.ts";
 import type { Status } from "../../protocol/vocabulary.ts";
 import { inertLine } from "../../system/inert_text.ts";
 import type { Io } from "../framework/io.ts";
-import { describeChanges, describeMove, describePlan, describeStatus, describeUsage } from "./progress.ts";
+import {
+  ago,
+  describeChanges,
+  describeMove,
+  describePlan,
+  describeStatus,
+  describeUsage,
+} from "../../client/progress.ts";
 import { type Style, styleOf } from "./style.ts";
 import { columnWidths, padded } from "./table.ts";
 import { fit, fitEnd } from "./text_width.ts";
@@ -32,14 +39,6 @@ export const STATUS_PAINT: Partial<Record<Status, keyof Style>> = {
   unreachable: "red",
   closed: "dim",
 };
-
-/** The time since an instant, in its largest whole unit. */
-export function ago(instant: string, now = Date.now()): string {
-  const seconds = Math.max(0, (now - Date.parse(instant)) / 1000 || 0);
-  const [size, unit] = ([[86_400, "d"], [3600, "h"], [60, "m"]] as const).find(([size]) => seconds >= size) ??
-    [1, "s"];
-  return `${Math.floor(seconds / size)}${unit}`;
-}
 
 /** Sessions as `ls` shows them: fitted to a terminal, where each has a line about its conversation, and whole in a pipe. */
 export function sessionTable(sessions: Session[], io: Io, withProgress = true): string {

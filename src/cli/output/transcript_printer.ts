@@ -1,3 +1,4 @@
+import { callFailed, outcomeOf } from "../../transcript/call_outcome.ts";
 import type { TextChunk, ToolCall, TranscriptChange, TurnEnd } from "../../transcript/items.ts";
 import { inert, inertJson, inertLine } from "../../system/inert_text.ts";
 import { describeMedia } from "../../transcript/media.ts";
@@ -5,7 +6,7 @@ import { hasEnded } from "../../transcript/open_calls.ts";
 import { describeValues, questionLines } from "./question.ts";
 import type { Paint, Style } from "./style.ts";
 import { requestLines, toolTitle } from "./tool_call.ts";
-import { callFailed, outcomeOf, resultLines } from "./tool_result.ts";
+import { resultLines } from "./tool_result.ts";
 
 /** Where a transcript is printed. The caller has already made all text inert. */
 export interface TextSink {

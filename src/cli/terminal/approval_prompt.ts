@@ -1,4 +1,5 @@
 /** Asking the person at the terminal about the requests of a turn that `send` or `run` follows. */
+import { fetchRequest } from "../../client/fetch_request.ts";
 import { failedWith, Failure } from "../../protocol/failure.ts";
 import { stableRef } from "../../client/follow.ts";
 import type { Result } from "../../protocol/methods.ts";
@@ -9,7 +10,6 @@ import { acpmux } from "../../system/shell_words.ts";
 import { wrapFailure } from "../output/wrap_failure.ts";
 import { BLANK, Screen } from "./screen.ts";
 import { showPicker } from "./picker_prompt.ts";
-import { fetchRequest } from "../commands/turn/answer_request.ts";
 import type { Context } from "../framework/context.ts";
 import type { Deadline } from "../framework/deadline.ts";
 import { describeRequest } from "../output/requests.ts";
@@ -50,7 +50,7 @@ export class ApprovalPrompt implements Disposable {
     if (!request || this.#asking) return;
     const { id } = request;
     const style = styleOf(io, "stderr");
-    const whole = await fetchRequest(this.context, session, request, this.deadline.retry);
+    const whole = await fetchRequest(this.context.daemon.call, session, request, this.deadline.retry);
     const held = new DisposableStack();
     this.#asking = { id, held };
     const target = { session: stableRef(session), id };

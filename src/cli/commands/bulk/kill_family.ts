@@ -3,7 +3,7 @@ import { stableRef } from "../../../client/follow.ts";
 import { listSessions } from "../../../client/list_sessions.ts";
 import type { Session } from "../../../protocol/shapes.ts";
 import type { Context } from "../../framework/context.ts";
-import { descendantsOf } from "../../output/family.ts";
+import { descendantsOf } from "../../../client/family.ts";
 import { type Act, actOnAll, printDryRun } from "./bulk.ts";
 import { finish, type MemberResult } from "./results.ts";
 

@@ -9,7 +9,7 @@ import { acpmux } from "../../../system/shell_words.ts";
 import { Context } from "../../framework/context.ts";
 import { DaemonClient } from "../../framework/daemon_client.ts";
 import type { Io } from "../../framework/io.ts";
-import { descendantsOf } from "../../output/family.ts";
+import { descendantsOf } from "../../../client/family.ts";
 
 /** One call of a tool. It has a connection of its own, so that closing that ends whatever it still waits for. */
 export class ToolContext extends Context {

@@ -1,4 +1,5 @@
-import { ANSWER_FLAGS, choiceFrom, fetchRequest, wholeLines, wholeOf } from "./answer_request.ts";
+import { fetchRequest } from "../../../client/fetch_request.ts";
+import { ANSWER_FLAGS, choiceFrom, wholeLines, wholeOf } from "./answer_request.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import { commandOnOneLine } from "../../output/requests.ts";
 import { command } from "../../framework/command.ts";
@@ -38,9 +39,8 @@ export const allow = command({
     const result = await call("allow", { ...choiceFrom(context, ref, flags), always, rules });
     const { session, id, title, scope, of } = result;
     // A request's id is the number of its event. It has been allowed, so a failure to read it is no error.
-    const whole = await fetchRequest(context, session, { seq: Number(id) }, { giveUpMs: 0 }).catch(() =>
-      undefined
-    );
+    const whole = await fetchRequest(context.daemon.call, session, { seq: Number(id) }, { giveUpMs: 0 })
+      .catch(() => undefined);
     const lines = [
       inertLine(`allowed in ${session.ref}: ${title}`),
       ...await wholeLines(context, whole) ?? [],

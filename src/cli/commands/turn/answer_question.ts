@@ -1,11 +1,11 @@
 /** `answer`: reads a question's values from the arguments, or from a picker. */
+import { fetchRequest } from "../../../client/fetch_request.ts";
 import { mainField } from "../../../protocol/answers.ts";
 import { Failure } from "../../../protocol/failure.ts";
 import type { FieldValues, PendingRequest, QuestionField, Session } from "../../../protocol/shapes.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
-import { fetchRequest } from "./answer_request.ts";
 
 /** Answers the question `id`, or the only one, and prints which it was. */
 export async function answerQuestion(
@@ -47,7 +47,7 @@ async function valuesFor(
       },
     );
   if (words.length > 0) return readWords(fields, words, invalid);
-  const whole = context.interactive && await fetchRequest(context, session, question, {});
+  const whole = context.interactive && await fetchRequest(context.daemon.call, session, question, {});
   if (!whole || whole.type !== "question") throw invalid("the question needs a value");
   return await (await import("../../terminal/picker_prompt.ts")).pickOnce(context, session, whole);
 }

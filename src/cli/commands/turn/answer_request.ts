@@ -1,9 +1,4 @@
-import { Failure } from "../../../protocol/failure.ts";
-import { stableRef } from "../../../client/follow.ts";
-import { callWithRetry, type RetryOptions } from "../../../client/retry.ts";
-import type { PendingRequest, Session } from "../../../protocol/shapes.ts";
 import type { PermissionRequest, Question } from "../../../transcript/items.ts";
-import { requestOf } from "../../../transcript/tool_details.ts";
 import type { Flag, FlagValues } from "../../framework/command.ts";
 import { styleOf } from "../../output/style.ts";
 import type { Context } from "../../framework/context.ts";
@@ -13,20 +8,6 @@ export const ANSWER_FLAGS = {
   id: { value: "ID", brief: "Which request; needed when several wait", complete: "request" },
   option: { value: "OPTION", brief: "One of the agent's own answers, from log --json", default: "this once" },
 } as const satisfies Record<string, Flag>;
-
-/** Fetches the whole of a pending request or question, of which a session has only a summary. */
-export async function fetchRequest(
-  { daemon }: Context,
-  session: Session,
-  { seq }: Pick<PendingRequest, "seq">,
-  retry: RetryOptions,
-): Promise<PermissionRequest | Question> {
-  const query = { session: stableRef(session), since: seq - 1, limit: 1 };
-  const [event] = (await callWithRetry(daemon.call, "events", query, retry)).events;
-  if (event?.type === "permission") return requestOf(event);
-  if (event?.type === "question") return event;
-  throw new Failure("host.protocol", `event ${seq} of ${session.ref} is not the request that waits`);
-}
 
 /** The parameters that pick a request and an answer to it. */
 export function choiceFrom(context: Context, ref: string, { id, option }: FlagValues<typeof ANSWER_FLAGS>) {

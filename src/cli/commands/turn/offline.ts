@@ -1,10 +1,10 @@
 /** What `send`, `queue`, `info` and `last` do about a host that is down. */
+import { ago } from "../../../client/progress.ts";
 import { failedWith, Failure } from "../../../protocol/failure.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import { splitRef } from "../../../protocol/vocabulary.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
-import { ago } from "../../output/session_table.ts";
 import type { PromptInput } from "./prompt_input.ts";
 import type { TurnFlags } from "./turn_flags.ts";
 

@@ -1,7 +1,8 @@
+import { fetchRequest } from "../../../client/fetch_request.ts";
 import { command } from "../../framework/command.ts";
 import { listSessions } from "../../../client/list_sessions.ts";
 import { describeRequest, pendingIn } from "../../output/requests.ts";
-import { fetchRequest, wholeLines, wholeOf } from "./answer_request.ts";
+import { wholeLines, wholeOf } from "./answer_request.ts";
 import { SESSION } from "../../framework/values.ts";
 
 export const pending = command({
@@ -21,7 +22,9 @@ export const pending = command({
       : [(await call("info", { session: context.session(ref) })).session];
     const waiting = sessions.flatMap((session) => session.pending.map((request) => ({ session, request })));
     const wholes = ref === undefined ? [] : await Promise.all(
-      waiting.map(({ session, request }) => fetchRequest(context, session, request, { giveUpMs: 0 })),
+      waiting.map(({ session, request }) =>
+        fetchRequest(context.daemon.call, session, request, { giveUpMs: 0 })
+      ),
     );
     const described = await Promise.all(
       waiting.map(async ({ session, request }, at) =>

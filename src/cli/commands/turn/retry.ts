@@ -1,6 +1,6 @@
-import { followEvents, stableRef } from "../../../client/follow.ts";
+import { failedPrompt } from "../../../client/failed_prompt.ts";
+import { stableRef } from "../../../client/follow.ts";
 import { Failure } from "../../../protocol/failure.ts";
-import { hasFailed } from "../../../protocol/vocabulary.ts";
 import { clip, inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import { describePrompt } from "../../../transcript/media.ts";
@@ -19,28 +19,17 @@ export const retry = command({
   async run(context, flags, [typed]) {
     const { call } = context.daemon;
     const { session } = await call("info", { session: context.session(typed) });
-    const { ref, lastTurn, failedTurn } = session;
-    // A daemon of the first release, and a session from then, know only the last turn.
-    const idle = session.promptId === null && session.queued === 0;
-    const failed = failedTurn ?? (idle && lastTurn && hasFailed(lastTurn.stopReason) ? lastTurn : undefined);
+    const { ref } = session;
     using deadline = new Deadline(context, flags.timeout);
-    const pages = failed
-      ? followEvents(
-        call,
-        { session: stableRef(session), since: failed.since, promptId: failed.promptId },
-        deadline.retry,
-      )
-      : [];
-    for await (const { events } of pages) {
-      const event = events.find((event) => event.type === "prompt");
-      if (!event || !failed) continue;
-      const text = describePrompt(event.prompt);
+    const failed = await failedPrompt(call, session, deadline.retry);
+    if (failed) {
+      const text = describePrompt(failed.content);
       if (!flags.quiet && session.status !== "closed") {
         context.say(`acpmux: sending again: ${inertLine(clip(text, 100))}`);
       }
       const prompt = {
         text,
-        retry: { content: event.prompt, of: failed.promptId },
+        retry: failed,
         fromStdin: false,
         args: [],
         preserve() {},

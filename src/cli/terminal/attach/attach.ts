@@ -1,10 +1,10 @@
+import { fetchRequest } from "../../../client/fetch_request.ts";
 import { followEvents, stableRef } from "../../../client/follow.ts";
 import type { Result } from "../../../protocol/methods.ts";
 import type { Session } from "../../../protocol/shapes.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { PermissionRequest, Question } from "../../../transcript/items.ts";
-import { fetchRequest } from "../../commands/turn/answer_request.ts";
 import type { Context } from "../../framework/context.ts";
 import { Chat } from "../chat/chat.ts";
 import { Display, type Surface } from "../display.ts";
@@ -158,7 +158,7 @@ class Attachment implements Surface {
     const waiting = session.pending.find(({ id }) => id === printed?.id) ?? session.pending[0]!;
     const request = waiting.id === printed?.id
       ? printed
-      : await fetchRequest(this.context, session, waiting, display.retry(display.signal));
+      : await fetchRequest(this.context.daemon.call, session, waiting, display.retry(display.signal));
     if (request !== printed) scrollback.print(request);
     if (waiting.because) scrollback.say([display.style.dim(inertLine(`Why it asks: ${waiting.because}`))]);
     this.#request = request;

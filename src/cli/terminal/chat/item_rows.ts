@@ -2,11 +2,11 @@
 import { clip, inert, inertLine } from "../../../system/inert_text.ts";
 import type { Item, ToolCall } from "../../../transcript/items.ts";
 import { hasEnded } from "../../../transcript/open_calls.ts";
-import { renderDiff } from "../../output/diff.ts";
-import { NO_STYLE, type Style } from "../../output/style.ts";
+import { sizeOf } from "../../../transcript/call_lines.ts";
+import type { Style } from "../../output/style.ts";
 import { wrap } from "../../output/text_width.ts";
 import { toolTitle } from "../../output/tool_call.ts";
-import { callFailed, outcomeOf } from "../../output/tool_result.ts";
+import { callFailed, outcomeOf } from "../../../transcript/call_outcome.ts";
 import { TextBuffer, TranscriptPrinter } from "../../output/transcript_printer.ts";
 import { cut, folded, rowWidth } from "../layout.ts";
 
@@ -14,8 +14,6 @@ import { cut, folded, rowWidth } from "../layout.ts";
 export type Detail = "line" | "preview" | "whole";
 
 const FOLDED_PROMPT_ROWS = 12;
-/** The lines of a larger edit are not counted, because that takes a diff. */
-const MAX_COUNTED_LENGTH = 50_000;
 
 /** Whether an empty row stands between two items. Short ones follow each other closely. */
 export function areApart(above: Item["type"] | undefined, below: Item["type"]): boolean {
@@ -77,17 +75,4 @@ function callRows(call: ToolCall, detail: Detail, width: number, style: Style): 
   const row = `${mark} ${cut(clip(toolTitle(call), 4 * width), width - 2 - rowWidth(end))}${end}`;
   if (detail !== "whole") return [row];
   return [row, ...itemRows({ ...call, status: "completed" }, detail, width, style).slice(1)];
-}
-
-/** How much there is to open. */
-function sizeOf({ diffs, output }: ToolCall): string {
-  if (diffs.length === 0) {
-    const lines = output.trimEnd() === "" ? 0 : output.trimEnd().split("\n").length;
-    return lines === 0 ? "" : `${lines} ${lines === 1 ? "line" : "lines"}`;
-  }
-  if (diffs.some(({ oldText, newText }) => oldText.length + newText.length > MAX_COUNTED_LENGTH)) {
-    return "a diff";
-  }
-  const lines = diffs.flatMap(({ oldText, newText }) => renderDiff(oldText, newText, NO_STYLE));
-  return ["+", "-"].map((sign) => sign + lines.filter((line) => line[0] === sign).length).join(" ");
 }

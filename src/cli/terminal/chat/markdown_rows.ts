@@ -3,15 +3,11 @@ import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui/dist/compon
 import { setCapabilities } from "@earendil-works/pi-tui/dist/terminal-image.js";
 import { inert } from "../../../system/inert_text.ts";
 import { highlight, type TokenKind } from "../../../transcript/highlight.ts";
-import type { Piece } from "../../../transcript/markdown_pieces.ts";
+import { isWorthParsing, type Piece } from "../../../transcript/markdown_pieces.ts";
 import type { Style } from "../../output/style.ts";
 import { wrap } from "../../output/text_width.ts";
 import { folded } from "../layout.ts";
 
-/** The parser's time grows with the square of these marks, so a piece with more is shown as it was written. */
-const MAX_MARKS = 400;
-const MARKS = /[*_~[>]/g;
-const MAY_BE_MARKDOWN = /[*_~[|`\\]|^\s*([-+#>=]|\d+[.)]\s)|^ {4}/m;
 /** A code span, or what pi-tui would hide: a comment, a link's definition, or an image's address. */
 const HIDDEN = /(`+)[^`]*\1|<(?=!--)|(?<=^ {0,3})\[(?=[^\]\n]+\]:)|!(?=\[)/gm;
 const CODE_MARGIN = "  ";
@@ -37,7 +33,7 @@ export function markdownRows({ text: raw, language }: Piece, width: number, styl
   }
   const prose = text.replace(/^\n+/, "").trimEnd();
   const asWritten = () => prose.split("\n").flatMap((line) => wrap(line, width));
-  if (!MAY_BE_MARKDOWN.test(prose) || (prose.match(MARKS)?.length ?? 0) > MAX_MARKS) return asWritten();
+  if (!isWorthParsing(prose)) return asWritten();
   const source = prose.replace(HIDDEN, (found) => found.length > 1 ? found : `\\${found}`);
   try {
     return new Markdown(source, 0, 0, themeOf(style), undefined, { renderLatex: false }).render(width)

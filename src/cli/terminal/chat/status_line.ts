@@ -1,7 +1,7 @@
 import type { Session } from "../../../protocol/shapes.ts";
 import { approves } from "../../../protocol/vocabulary.ts";
 import { inertLine } from "../../../system/inert_text.ts";
-import { describeMove, describeStatus, describeUsage } from "../../output/progress.ts";
+import { describeMove, describeStatus, describeUsage } from "../../../client/progress.ts";
 import { STATUS_PAINT } from "../../output/session_table.ts";
 import type { Style } from "../../output/style.ts";
 import { folded, rowWidth } from "../layout.ts";

@@ -11,9 +11,9 @@ import { type Key, labelOf } from "../keys.ts";
 import { ChangesView } from "./changes_view.ts";
 import { drawScreen, type Geometry, type ScreenState } from "./draw_screen.ts";
 import { Filter } from "./filter.ts";
-import { type Fleet, readFleet, watchFleet } from "./fleet.ts";
+import { type Fleet, readFleet, watchFleet } from "../../../client/fleet.ts";
 import { FULL_SCREEN, FullScreen } from "./full_screen.ts";
-import { needsPerson } from "./list_order.ts";
+import { needsPerson } from "../../../client/list_order.ts";
 import { NewForm } from "./new_form.ts";
 import { Pane } from "./pane.ts";
 import { SessionList } from "./session_list.ts";
@@ -25,7 +25,7 @@ const CURSOR_STEPS = new Map(
 
 /** Shows every session until the person leaves. `first` is the one to begin with. */
 export async function runUi(context: Context, first?: Session): Promise<void> {
-  await new App(context, await readFleet(context)).run(first);
+  await new App(context, await readFleet(context.daemon.call)).run(first);
 }
 
 /** The full screen: which part has the keys, and what they do. */
@@ -66,7 +66,9 @@ class App implements Surface, ScreenState {
         if (first) this.focus = "session";
         this.#updateList();
         display.drawNow();
-        for await (const fleet of watchFleet(this.context, this.fleet, display.retry(display.signal))) {
+        for await (
+          const fleet of watchFleet(this.context.daemon.call, this.fleet, display.retry(display.signal))
+        ) {
           this.#take(fleet);
         }
       });
@@ -278,7 +280,7 @@ class App implements Surface, ScreenState {
     const ending = await run();
     const ref = ending === "fixed" ? undefined : (ending?.result as { ref?: unknown } | undefined)?.ref;
     if (ending !== "fixed" && ref === undefined) return ending;
-    const fleet = await fetched(this.display, "Sessions", readFleet(this.context));
+    const fleet = await fetched(this.display, "Sessions", readFleet(this.context.daemon.call));
     if (fleet) this.#take(fleet);
     const made = fleet?.sessions.filter((session) =>
       !before.has(stableRef(session)) && session.ref === (ref ?? session.ref)

@@ -1,7 +1,6 @@
 import { stableRef } from "../../../client/follow.ts";
-import { commentsAsPrompt, type LineComment, type PatchLine, splitPatch } from "../../../client/patch.ts";
-import { chunksOfPatch } from "../../../client/read_patch.ts";
-import type { ChangedFile } from "../../../protocol/code_shapes.ts";
+import { commentsAsPrompt, type LineComment, type PatchLine } from "../../../client/patch.ts";
+import { type Changes, readChanges } from "../../../client/read_patch.ts";
 import { Failure } from "../../../protocol/failure.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
@@ -13,15 +12,6 @@ import { type Key, labelOf } from "../keys.ts";
 import { cut, folded, type Hint, scrolledTo } from "../layout.ts";
 import { fileRow, lineRows } from "./changes_rows.ts";
 import type { Area, Frame } from "./full_screen.ts";
-
-/** How much of a patch is read. The files beyond it are only listed. */
-const MAX_PATCH_LENGTH = 8 << 20;
-
-interface Changes {
-  files: ChangedFile[];
-  lines: PatchLine[][];
-  warnings: string[];
-}
 
 /** A session's changes: the files at the left, and the diff of one at the right, with a cursor to comment on a line. */
 export class ChangesView {
@@ -217,19 +207,7 @@ export class ChangesView {
     this.#changes = this.#problem = undefined;
     try {
       this.#turns = (await call("info", { session: ref }, signal)).turns ?? 0;
-      const result = await call("diff", { session: ref, turn: this.#turn, patch: true }, signal);
-      const decoder = new TextDecoder();
-      let patch = "";
-      for await (const chunk of chunksOfPatch(call, result)) {
-        patch += decoder.decode(chunk, { stream: true });
-        if (patch.length > MAX_PATCH_LENGTH || signal.aborted) break;
-      }
-      if (signal.aborted) return;
-      // The file in which a patch has been cut is not shown in part.
-      this.#changes = {
-        ...result,
-        lines: splitPatch(patch).slice(0, patch.length > MAX_PATCH_LENGTH ? -1 : undefined),
-      };
+      this.#changes = await readChanges(call, ref, this.#turn, signal);
       this.#showFile(0);
     } catch (error) {
       if (!signal.aborted) this.#problem = Failure.from(error);

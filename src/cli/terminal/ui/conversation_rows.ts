@@ -1,7 +1,7 @@
 import type { SessionEvent } from "../../../protocol/shapes.ts";
-import { applyChange, type Item } from "../../../transcript/items.ts";
-import { MarkdownPieces, type Piece } from "../../../transcript/markdown_pieces.ts";
-import { Transcript } from "../../../transcript/transcript.ts";
+import type { Item } from "../../../transcript/items.ts";
+import type { Piece } from "../../../transcript/markdown_pieces.ts";
+import { Conversation } from "../../../transcript/conversation.ts";
 import type { Style } from "../../output/style.ts";
 import { areApart, itemRows } from "../chat/item_rows.ts";
 import { markdownRows } from "../chat/markdown_rows.ts";
@@ -14,9 +14,7 @@ export interface Block {
 
 /** A conversation as rows. They are made from the end, and only as far up as someone looks. */
 export class ConversationRows {
-  #transcript = new Transcript();
-  #items = new Map<number, Item>();
-  #messages = new Map<number, MarkdownPieces>();
+  #conversation = new Conversation();
   /** Whether items are open unless they are among `#toggled`. */
   #allOpen = false;
   #toggled = new Set<number>();
@@ -27,17 +25,11 @@ export class ConversationRows {
 
   /** Begins again with these events. */
   replace(events: SessionEvent[]): void {
-    [this.#transcript, this.#items, this.#messages] = [new Transcript(), new Map(), new Map()];
-    this.add(events);
+    this.#conversation = new Conversation(events);
   }
 
   add(events: SessionEvent[]): void {
-    for (const event of events) {
-      for (const change of this.#transcript.add(event)) {
-        if (change.type !== "text" || change.of !== "message") applyChange(this.#items, change);
-        else if (change.text !== "") this.#messageAt(change.seq).add(change.text);
-      }
-    }
+    this.#conversation.add(events);
   }
 
   /** Opens or folds one item, or all. */
@@ -49,7 +41,7 @@ export class ConversationRows {
   /** The blocks, last first. An item with the seq `without` is left out. */
   *backwards(width: number, without?: number): Generator<Block> {
     let below: Item | undefined;
-    for (const item of [...this.#items.values()].reverse()) {
+    for (const item of [...this.#conversation.items.values()].reverse()) {
       if (item.seq === without) continue;
       let isLast = true;
       for (const rows of this.#rowsBackwards(item, width)) {
@@ -63,19 +55,11 @@ export class ConversationRows {
 
   /** The seq of the first item, which may have begun before the first event. */
   get firstSeq(): number | undefined {
-    return this.#items.keys().next().value;
-  }
-
-  #messageAt(seq: number): MarkdownPieces {
-    if (!this.#messages.has(seq)) {
-      this.#messages.set(seq, new MarkdownPieces());
-      this.#items.set(seq, { type: "message", seq, text: "" });
-    }
-    return this.#messages.get(seq)!;
+    return this.#conversation.items.keys().next().value;
   }
 
   *#rowsBackwards(item: Item, width: number): Generator<string[]> {
-    const message = this.#messages.get(item.seq);
+    const message = this.#conversation.messages.get(item.seq);
     if (!message) {
       const detail = this.#allOpen !== this.#toggled.has(item.seq) ? "whole" : "line";
       return yield this.#cached(item, `${width} ${detail}`, () => itemRows(item, detail, width, this.style));

@@ -6,7 +6,7 @@ import { cut, folded, type Hint, hintRow, indented, spread, still } from "../lay
 import type { ChangesView } from "./changes_view.ts";
 import { drawDialog } from "./dialog_box.ts";
 import type { Filter } from "./filter.ts";
-import type { Fleet } from "./fleet.ts";
+import type { Fleet } from "../../../client/fleet.ts";
 import { type Area, Frame } from "./full_screen.ts";
 import { hostRows } from "./list_rows.ts";
 import type { Pane } from "./pane.ts";

@@ -1,3 +1,4 @@
+import { hasWords } from "../../../client/has_words.ts";
 import type { SearchHit } from "../../../protocol/methods.ts";
 import type { Session } from "../../../protocol/shapes.ts";
 import type { Display } from "../display.ts";
@@ -8,8 +9,6 @@ import { TextInput } from "../text_input.ts";
 const SEARCH_DELAY_MS = 200;
 const MIN_SEARCHED_LENGTH = 2;
 const MAX_HITS = 500;
-
-const plain = (text: string) => text.normalize("NFD").replace(/\p{Mn}/gu, "").toLowerCase();
 
 /** What has been typed after `/`. A session passes if its row has every word, or if its transcript has. */
 export class Filter {
@@ -25,13 +24,7 @@ export class Filter {
   constructor(private readonly display: Display, private readonly changed: () => void) {}
 
   passes(session: Session): boolean {
-    if (this.words.length === 0 || this.#hits.has(session.ref)) return true;
-    const { ref, title, harness, model, status, unread, branch, lastLine, tags } = session;
-    const facts = [ref, title, harness, model, status, unread && "unread", branch, lastLine];
-    const row = plain(
-      [...facts.filter(Boolean), ...Object.entries(tags).map((tag) => tag.join("="))].join(" "),
-    );
-    return this.words.every((word) => row.includes(plain(word)));
+    return this.#hits.has(session.ref) || hasWords(session, this.words);
   }
 
   /** The best place in a session's transcript that has the words. */

@@ -1,16 +1,22 @@
 /** A session, or a host that is down, as rows of the list. */
 import type { HostSummary } from "../../../protocol/methods.ts";
-import type { Session } from "../../../protocol/shapes.ts";
 import { inertLine } from "../../../system/inert_text.ts";
-import type { Placed } from "../../output/family.ts";
-import { describeMove } from "../../output/progress.ts";
+import type { Placed } from "../../../client/family.ts";
+import { describeMove } from "../../../client/progress.ts";
 import type { Style } from "../../output/style.ts";
 import { wrap } from "../../output/text_width.ts";
 import { cut, spread } from "../layout.ts";
-import { isUnread, needsPerson } from "./list_order.ts";
+import { stateOf } from "../../../client/list_order.ts";
 
 const MAX_DEPTH = 3;
 const MAX_REASON_ROWS = 3;
+const MARKS = {
+  needs: ["!", "yellow"],
+  failed: ["✗", "red"],
+  unread: ["●", "cyan"],
+  busy: ["▸", "green"],
+  quiet: ["·", "dim"],
+} as const;
 
 /** How a session is drawn. */
 export interface RowOptions {
@@ -22,20 +28,12 @@ export interface RowOptions {
   snippet?: string;
 }
 
-function stateOf(session: Session): [mark: string, word: string, paint: keyof Style] {
-  const { status, asleep, active, held } = session;
-  if (needsPerson(session)) return ["!", status === "waiting" || !held ? "waiting" : "held", "yellow"];
-  if (status === "crashed" || status === "unreachable") return ["✗", status, "red"];
-  if (isUnread(session)) return ["●", "unread", "cyan"];
-  if (status === "running" || active) return ["▸", active ? "active" : status, "green"];
-  return ["·", asleep ? "asleep" : status, "dim"];
-}
-
 /** A session's status, name, title, agent, context, changed lines and last line. */
 export function sessionRows({ session, depth }: Placed, options: RowOptions, style: Style): string[] {
   const { bold, cyan, dim, green, red, yellow } = style;
   const { ref, harness, title, usage, changes, pending: [request], lastLine, cwd, status } = session;
-  const [mark, word, paint] = stateOf(session);
+  const { word, tone } = stateOf(session);
+  const [mark, paint] = MARKS[tone];
   const branch = depth === 0 ? "" : `${"  ".repeat(Math.min(depth, MAX_DEPTH) - 1)}└ `;
   const width = options.width - 1 - branch.length;
   const agent = dim(inertLine(harness));

@@ -1,11 +1,11 @@
+import { fetchRequest } from "../../../client/fetch_request.ts";
 import { Failure } from "../../../protocol/failure.ts";
 import type { HostSummary } from "../../../protocol/methods.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
 import type { PermissionRequest, Question } from "../../../transcript/items.ts";
-import { fetchRequest } from "../../commands/turn/answer_request.ts";
 import { remedyLines } from "../../output/failure.ts";
-import { describePlan } from "../../output/progress.ts";
+import { describePlan } from "../../../client/progress.ts";
 import { wrap } from "../../output/text_width.ts";
 import type { Chat } from "../chat/chat.ts";
 import { itemRows } from "../chat/item_rows.ts";
@@ -169,7 +169,7 @@ export class Pane implements Disposable {
       const request: { id: string; whole?: PermissionRequest | Question } = this.#request = {
         id: waiting.id,
       };
-      fetchRequest(display.context, session, waiting, display.retry(signal)).then((whole) => {
+      fetchRequest(display.context.daemon.call, session, waiting, display.retry(signal)).then((whole) => {
         request.whole = whole;
         display.redraw();
       }, (error) => signal.aborted || display.report(error));

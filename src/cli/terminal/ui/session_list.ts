@@ -1,10 +1,10 @@
 import { stableRef } from "../../../client/follow.ts";
 import type { Session } from "../../../protocol/shapes.ts";
-import type { Placed } from "../../output/family.ts";
+import type { Placed } from "../../../client/family.ts";
 import type { Style } from "../../output/style.ts";
 import { scrolledTo } from "../layout.ts";
 import type { Filter } from "./filter.ts";
-import { inOrder, isUnread, needsPerson, type Position, positionOf } from "./list_order.ts";
+import { inOrder, isUnread, needsPerson, type Position, positionOf } from "../../../client/list_order.ts";
 import { sessionRows } from "./list_rows.ts";
 
 /** How long after the cursor has moved the rows keep their order, so that the next key goes where it seems to. */

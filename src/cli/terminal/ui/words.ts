@@ -3,7 +3,7 @@ import type { Session } from "../../../protocol/shapes.ts";
 import type { Style } from "../../output/style.ts";
 import { CHAT_KEYS, keyTable } from "../chat/chat_keys.ts";
 import type { Hint } from "../layout.ts";
-import { isUnread, needsPerson } from "./list_order.ts";
+import { isUnread, needsPerson } from "../../../client/list_order.ts";
 
 const KEYS: Record<string, Hint[]> = {
   "The list": [

@@ -1,9 +1,8 @@
-import { listSessions } from "../../../client/list_sessions.ts";
-import { type RetryOptions, withRetry } from "../../../client/retry.ts";
-import type { HostSummary } from "../../../protocol/methods.ts";
-import type { Session } from "../../../protocol/shapes.ts";
-import { delay } from "../../../system/waiting.ts";
-import type { Context } from "../../framework/context.ts";
+import { listSessions } from "./list_sessions.ts";
+import { type RetryOptions, withRetry } from "./retry.ts";
+import type { Api, HostSummary } from "../protocol/methods.ts";
+import type { Session } from "../protocol/shapes.ts";
+import { delay } from "../system/waiting.ts";
 
 /** The pause between two listings, which grows with their size, so that a streaming agent costs little. */
 const pauseAfter = (sessions: number) => Math.min(1000, 60 + sessions / 2);
@@ -17,7 +16,7 @@ export interface Fleet {
 
 /** The fleet now, or with `after` once it differs from that one. */
 export async function readFleet(
-  { daemon: { call } }: Context,
+  call: Api,
   after?: Fleet,
   signal?: AbortSignal,
 ): Promise<Fleet> {
@@ -25,19 +24,20 @@ export async function readFleet(
   return { sessions, stamp, hosts: (await call("hosts", {}, signal)).hosts };
 }
 
-/** Yields the fleet whenever it has changed, for ever. */
+/** Yields the fleet whenever it has changed, for ever. `slower` stretches the pauses, for a network that costs money. */
 export async function* watchFleet(
-  context: Context,
+  call: Api,
   fleet: Fleet,
   retry: RetryOptions,
+  slower = 1,
 ): AsyncGenerator<Fleet> {
   while (true) {
-    await delay(pauseAfter(fleet.sessions.length), retry.signal);
+    await delay(slower * pauseAfter(fleet.sessions.length), retry.signal);
     retry.signal?.throwIfAborted();
     // After an outage it asks without waiting, so that the outage is seen to be over.
     let after: Fleet | undefined = fleet;
     yield fleet = await withRetry(
-      () => readFleet(context, after, retry.signal).finally(() => after = undefined),
+      () => readFleet(call, after, retry.signal).finally(() => after = undefined),
       retry,
     );
   }

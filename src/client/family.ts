@@ -1,5 +1,5 @@
 /** Sessions as families: each under the one whose agent started it. */
-import type { Session } from "../../protocol/shapes.ts";
+import type { Session } from "../protocol/shapes.ts";
 
 /** A session, and how many of its ancestors are listed. */
 export interface Placed {

@@ -1,5 +1,5 @@
 /** How far a session's conversation has got, in a few words. */
-import type { Session } from "../../protocol/shapes.ts";
+import type { Session } from "../protocol/shapes.ts";
 
 /** The share of the context that is in use, and the cost. It is empty when the agent has reported neither. */
 export function describeUsage({ usage }: Session): string {
@@ -30,4 +30,12 @@ export function describePlan({ plan }: Session): string {
   return plan?.length
     ? `${plan.filter(({ status }) => status === "completed").length}/${plan.length} done`
     : "";
+}
+
+/** The time since an instant, in its largest whole unit. */
+export function ago(instant: string, now = Date.now()): string {
+  const seconds = Math.max(0, (now - Date.parse(instant)) / 1000 || 0);
+  const [size, unit] = ([[86_400, "d"], [3600, "h"], [60, "m"]] as const).find(([size]) => seconds >= size) ??
+    [1, "s"];
+  return `${Math.floor(seconds / size)}${unit}`;
 }

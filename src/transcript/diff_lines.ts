@@ -1,6 +1,5 @@
 import { diffArrays } from "diff";
-import { inert } from "../../system/inert_text.ts";
-import type { Style } from "./style.ts";
+import { inert } from "../system/inert_text.ts";
 
 const CONTEXT_LINES = 2;
 /** When the search for the shortest diff takes longer than this, the changed middle is shown as replaced whole. */
@@ -8,12 +7,19 @@ const SEARCH_MS = 250;
 /** Characters that take no room, or that look like a space. */
 const INVISIBLE = /(?! )[\p{Default_Ignorable_Code_Point}\p{Zs}]/gu;
 
+/** A line of inert text, and how it is set off. */
+export interface ShownLine {
+  text: string;
+  tone?: "added" | "removed" | "dim" | "bold";
+}
+
 type Sign = " " | "-" | "+";
 /** The text includes its line ending, so that a line counts as changed if only its ending has. */
 type Line = [sign: Sign, text: string];
 
-/** Renders the diff of two texts with a few lines of context. Changes to invisible characters are spelled out. */
-export function renderDiff(before: string, after: string, { red, green, dim }: Style): string[] {
+/** The diff of two texts, with a few lines of context. Changes to invisible characters are spelled out. */
+export function diffLines(before: string, after: string): ShownLine[] {
+  const dim = (text: string): ShownLine => ({ text, tone: "dim" });
   const lines = compare(...linesOfBoth(before, after));
   const respaced = respacedLines(lines);
   const near = (at: number) =>
@@ -21,9 +27,10 @@ export function renderDiff(before: string, after: string, { red, green, dim }: S
   return lines.flatMap(([sign, text], at) => {
     if (!near(at)) return at > 0 && near(at - 1) ? dim("  …") : [];
     if (sign === " ") return dim(`  ${inert(text.replace(/\r?\n$/, ""))}`);
-    const line = (sign === "-" ? red : green)(
-      `${sign} ${spelledOut(text, respaced.has(withoutBlanks(text)))}`,
-    );
+    const line: ShownLine = {
+      text: `${sign} ${spelledOut(text, respaced.has(withoutBlanks(text)))}`,
+      tone: sign === "-" ? "removed" : "added",
+    };
     return text.endsWith("\n") ? line : [line, dim("\\ No newline at the end")];
   });
 }

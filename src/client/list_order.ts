@@ -1,7 +1,7 @@
 /** The order of the list: who needs a person, then the unread, the running and the rest, with each family together. */
-import { stableRef } from "../../../client/follow.ts";
-import type { Session } from "../../../protocol/shapes.ts";
-import { inFamilies, type Placed } from "../../output/family.ts";
+import { stableRef } from "./follow.ts";
+import type { Session } from "../protocol/shapes.ts";
+import { inFamilies, type Placed } from "./family.ts";
 
 /** Where a session belongs: its rank, and within that its time, the greatest first. */
 export type Position = readonly [rank: number, time: number];
@@ -46,4 +46,18 @@ export function inOrder(sessions: Session[], position: (session: Session) => Pos
     family.place = Math.min(family.place, places.get(member.session)!);
   }
   return families.sort((a, b) => a.place - b.place).flatMap(({ members }) => members);
+}
+
+/** How a list shows a session: its word, and the kind of attention that it wants. */
+export function stateOf(
+  session: Session,
+): { word: string; tone: "needs" | "failed" | "unread" | "busy" | "quiet" } {
+  const { status, asleep, active, held } = session;
+  if (needsPerson(session)) {
+    return { word: status === "waiting" || !held ? "waiting" : "held", tone: "needs" };
+  }
+  if (status === "crashed" || status === "unreachable") return { word: status, tone: "failed" };
+  if (isUnread(session)) return { word: "unread", tone: "unread" };
+  if (status === "running" || active) return { word: active ? "active" : status, tone: "busy" };
+  return { word: asleep ? "asleep" : status, tone: "quiet" };
 }
