@@ -26,7 +26,10 @@ function table(headings: string[], rows: readonly (readonly string[])[]): string
 export function allCommands(group: Group = TREE, above: string[] = []): [string[], Command][] {
   return listed(group.commands).flatMap(([name, target]) =>
     "commands" in target
-      ? allCommands(target, [...above, name])
+      ? [
+        ...target.bare ? [[[...above, name], target.bare] as [string[], Command]] : [],
+        ...allCommands(target, [...above, name]),
+      ]
       : [[[...above, name], target] as [string[], Command]]
   );
 }

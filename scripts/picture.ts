@@ -1,14 +1,16 @@
-/** `deno task picture`: the README's picture of `acpmux ui`, taken from the built binary in tmux. @module */
+/** `deno task picture`: the README's pictures, taken from the built binary: `acpmux ui` in tmux, and the page in Chromium. @module */
 
 import { join } from "node:path";
 import { delay } from "../src/system/waiting.ts";
 import { ROOT, runScript, ScriptError } from "./build/project.ts";
 import { startBusyFleet } from "./demo/busy_fleet.ts";
 import { Machines } from "./demo/machines.ts";
+import { pictureOfPage } from "./demo/page_picture.ts";
 import { terminalSvg } from "./demo/terminal_svg.ts";
 
 const [COLUMNS, ROWS] = [120, 39];
 const FILE = join(ROOT, "docs/ui.svg");
+const PAGE_FILE = join(ROOT, "docs/web.png");
 
 await runScript("picture", async () => {
   await using machines = new Machines(join(ROOT, "dist", "acpmux"));
@@ -29,5 +31,6 @@ await runScript("picture", async () => {
   } finally {
     await tmux("kill-server");
   }
-  console.log(`Wrote ${FILE}`);
+  await pictureOfPage(machines, PAGE_FILE);
+  console.log(`Wrote ${FILE} and ${PAGE_FILE}`);
 });

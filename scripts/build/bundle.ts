@@ -4,6 +4,7 @@ import { build, type Plugin } from "rolldown";
 import { esmExternalRequirePlugin } from "rolldown/plugins";
 import { minifySync } from "rolldown/utils";
 import { installPackages } from "./packages.ts";
+import { buildPage } from "./page.ts";
 import { ROOT, ScriptError, sha256 } from "./project.ts";
 
 /** The file of a bundle that starts the program. */
@@ -44,15 +45,16 @@ export async function bundle(): Promise<Bundle> {
   const folder = await Deno.makeTempDir({ prefix: "acpmux-bundle-" });
   try {
     const packages = await installPackages(folder);
+    const page = await buildPage(packages);
     // The bundle contains its own id, so the id is the hash of a first bundle that has none.
-    const id = sha256(JSON.stringify([...await runBundler(packages, "")])).slice(0, 16);
-    return { id, files: await runBundler(packages, id) };
+    const id = sha256(JSON.stringify([...await runBundler(packages, page, "")])).slice(0, 16);
+    return { id, files: await runBundler(packages, page, id) };
   } finally {
     await Deno.remove(folder, { recursive: true });
   }
 }
 
-async function runBundler(packages: Plugin, id: string): Promise<Bundle["files"]> {
+async function runBundler(packages: Plugin, page: object, id: string): Promise<Bundle["files"]> {
   const { output } = await build({
     cwd: ROOT,
     input: MAIN,
@@ -64,7 +66,7 @@ async function runBundler(packages: Plugin, id: string): Promise<Bundle["files"]
     external: OPTIONAL_ADDONS,
     // A CommonJS package's `require` of a Node module becomes an import in that package's own chunk.
     plugins: [esmExternalRequirePlugin({ external: [/^node:/, ...builtinModules] }), packages, minifier],
-    transform: { define: { ACPMUX_BUILD_ID: JSON.stringify(id) } },
+    transform: { define: { ACPMUX_BUILD_ID: JSON.stringify(id), ACPMUX_PAGE: JSON.stringify(page) } },
     checks: { pluginTimings: false },
     onLog(level, { message }) {
       if (level === "warn") throw new ScriptError(message);

@@ -72,6 +72,15 @@ async function play(step: Step): Promise<boolean> {
       await rpc.call("session/request_permission", { sessionId, toolCall, options: OPTIONS });
     if (step.asks && !JSON.stringify(answer).includes("allow_once")) return false;
     done({ ...toolCall, rawOutput: { output: step.output, exit_code: step.exit ?? 0 } });
+  } else if ("question" in step) {
+    const properties = { choice: { type: "string", title: "Choose one", enum: step.choices } };
+    const requestedSchema = { type: "object", properties, required: ["choice"] };
+    await rpc.call("elicitation/create", {
+      sessionId,
+      mode: "form",
+      message: step.question,
+      requestedSchema,
+    });
   } else if ("context" in step) {
     update("usage_update", {
       used: step.context * CONTEXT_SIZE,

@@ -14,9 +14,10 @@ const SESSIONS = [
   ["postgres", "codex", "box", "Upgrade to Postgres 18"],
   ["flaky", "claude", "box", "Fix the flaky checkout test"],
 ] as const;
+const ASKING = ["cache", "claude", "laptop", "Add a cache for the catalogue"] as const;
 
 /** Links the machines, and starts the sessions from laptop's `~/shop`. The stand-in agent plays every agent's part. */
-export async function startBusyFleet(machines: Machines): Promise<void> {
+export async function startBusyFleet(machines: Machines, { withQuestion = false } = {}): Promise<void> {
   const argv = [Deno.execPath(), "run", "-A", "--no-config", join(ROOT, "scripts/demo/agent.ts")];
   const harnesses = Object.fromEntries(
     SESSIONS.map(([, agent]) => [agent, { argv, askingModes: ["default", "plan"] }]),
@@ -33,7 +34,7 @@ export async function startBusyFleet(machines: Machines): Promise<void> {
   await inShop(
     "git init -q && git add . && git -c user.name=demo -c user.email=demo@example.com commit -qm first",
   );
-  for (const [name, agent, machine, prompt] of SESSIONS) {
+  for (const [name, agent, machine, prompt] of [...SESSIONS, ...withQuestion ? [ASKING] : []]) {
     await inShop(
       acpmux(
         "new",

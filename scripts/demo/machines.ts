@@ -7,10 +7,13 @@ export type Machine = "laptop" | "box";
 const MACHINES = ["laptop", "box"] as const;
 
 export class Machines implements AsyncDisposable {
-  // Not under TMPDIR, which can be too long for a socket's path.
-  readonly top = Deno.realPathSync(Deno.makeTempDirSync({ dir: "/tmp", prefix: "acpmux-demo-" }));
+  readonly top: string;
 
-  constructor(binary: string) {
+  /** `top` is the folder of machines that another process has made. */
+  constructor(binary: string, top?: string) {
+    // Not under TMPDIR, which can be too long for a socket's path.
+    this.top = top ?? Deno.realPathSync(Deno.makeTempDirSync({ dir: "/tmp", prefix: "acpmux-demo-" }));
+    if (top) return;
     for (const folder of ["bin", ...MACHINES]) Deno.mkdirSync(join(this.top, folder));
     Deno.symlinkSync(binary, join(this.top, "bin", "acpmux"));
     // Ctrl-C ends the command that is running, and then the daemons are still stopped.
@@ -40,6 +43,14 @@ export class Machines implements AsyncDisposable {
       await this.run("box", "acpmux token --peer"),
     );
     return `acpmux host add box ws://${listen} --token-file box.tokens`;
+  }
+
+  /** Turns laptop's page on, and returns a link that pairs a browser. That takes a terminal, which `script` gives. */
+  async pairingLink(): Promise<string> {
+    const { listen } = JSON.parse(await this.run("laptop", "acpmux web ls --json"));
+    const web = `acpmux web --json --listen ${listen ?? "127.0.0.1:0"}`;
+    const line = Deno.build.os === "darwin" ? `script -q /dev/null ${web}` : `script -qec '${web}' /dev/null`;
+    return JSON.parse(/\{.*\}/.exec(await this.run("laptop", line))![0]).url;
   }
 
   /** Adds keys to a machine's config. */

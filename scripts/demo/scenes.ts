@@ -8,6 +8,7 @@ export type Step =
   | { read: string }
   | { edit: string; text: string }
   | { command: string; output: string; exit?: number; asks?: true }
+  | { question: string; choices: string[] }
   | { context: number; cost: number }
   | { workFor: number };
 
@@ -71,6 +72,11 @@ export const SCENES: Record<string, Step[]> = {
     { edit: "README.md", text: `${FILES["README.md"]}\n## Orders\n\n\`POST /orders\` places one.\n` },
     { say: "The README now describes it." },
     { context: 0.07, cost: 0.02 },
+  ],
+  "Add a cache for the catalogue": [
+    { context: 0.12, cost: 0.05 },
+    { question: "Where should the cache live?", choices: ["In each process", "In Redis"] },
+    { say: "Noted. I will begin with the product pages." },
   ],
   "Find unused feature flags": [{ context: 0.25, cost: 0.14 }, { say: "Eleven so far." }, {
     workFor: HOUR_MS,

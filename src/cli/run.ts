@@ -49,7 +49,8 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
   }
   if (words.length === 0 && !help) return await overview(context);
   const tree = Object.hasOwn(FREQUENT.commands, words[0] ?? "") ? FREQUENT : (await import("./tree.ts")).TREE;
-  const { path, target, rest } = route(tree, words);
+  const { path, target: named, rest } = route(tree, words);
+  const target = !help && "commands" in named && named.bare || named;
   if (help || "commands" in target) {
     const { renderHelp } = await import("./tree.ts");
     return context.io.out(renderHelp(path, target, help ?? "short", context.io));

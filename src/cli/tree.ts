@@ -52,6 +52,7 @@ import { sleep } from "./commands/sleep.ts";
 import { stdio } from "./commands/start/stdio.ts";
 import { token } from "./commands/token.ts";
 import { ui } from "./commands/ui.ts";
+import { web } from "./commands/web/mod.ts";
 import { wait } from "./commands/turn/wait.ts";
 
 export { renderHelp } from "./help/render_help.ts";
@@ -60,7 +61,7 @@ const sections: Tree["sections"] = {
   "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio, mcp },
   "Code": { diff, apply, pull, sync, undo, shell, compare, stage },
   "Carry on": { conversations, fork, native, move, import: importCommand },
-  "Watch": { ui, ls, info, last, log, export: exportCommand, wait, queue, search },
+  "Watch": { ui, web, ls, info, last, log, export: exportCommand, wait, queue, search },
   "Approve": { pending, allow, deny, answer, rule },
   "Manage": { cancel, sleep, kill, rename, set, prune },
   "Machines": { host, root, token, daemon, harness, login, preset, doctor, link, "demo-agent": demoAgent },

@@ -26,7 +26,7 @@ export interface ClientOptions {
   /** The caller's own build. A call that a daemon of another build cannot read fails as `daemon.version_skew`. */
   build: string;
   /** What the caller says of itself in `initialize`. The daemon checks it. */
-  claims?: { human?: Human; sshAuthSock?: string };
+  claims?: { human?: Human; sshAuthSock?: string; heartbeat?: boolean };
   /** Called with each new connection's greeting, before that has arrived. */
   onConnect?(greeting: Promise<Greeting>): void;
   /** Called when the daemon says that it is about to stop. */

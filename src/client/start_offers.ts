@@ -17,11 +17,11 @@ export interface StartOffers {
   roots?: string[];
 }
 
-/** The offers of a host that is up, or without one those of this machine. `shellEnv` finds this machine's agents. */
+/** The offers of a host that is up, or without one those of this machine. `shellEnv` finds this machine's agents; a caller with no shell starts there as a peer does. */
 export async function startOffers(
   api: Api,
   host: HostSummary | undefined,
-  shellEnv: Record<string, string>,
+  shellEnv?: Record<string, string>,
 ): Promise<StartOffers> {
   const narrow = POLICIES.filter((policy) => !approves(policy));
   if (host?.servedAs === "remote") {
@@ -35,7 +35,7 @@ export async function startOffers(
     });
   const [health, here, there]: [Partial<Result<"health">>, StartOffers["presets"], StartOffers["presets"]] =
     await Promise.all([
-      host ? api("health", { host: host.name }) : api("harnesses", { shellEnv }),
+      host || !shellEnv ? api("health", { host: host?.name }) : api("harnesses", { shellEnv }),
       presetsOn(),
       host ? presetsOn(host.name) : [],
     ]);

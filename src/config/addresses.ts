@@ -61,6 +61,28 @@ export function parseListenAddress(text: string): { host: string; port: number }
   return { host: name ?? ip ?? "127.0.0.1", port: Number(port) };
 }
 
+/** Reads the address at which browsers reach the page, and gives its origin. */
+export function parsePageUrl(text: string): string {
+  const url = URL.parse(text);
+  const isSecure = url?.protocol === "https:" || url?.protocol === "http:" && isLoopback(url.hostname);
+  if (url && isSecure && url.href === `${url.origin}/` && /^[\w.:[\]-]+$/.test(url.host)) return url.origin;
+  const why = isSecure
+    ? "it needs a name or a port of its own, with no path, since other pages there could use its key"
+    : "write https://NAME, since a browser keeps a key only for an https page or one on loopback";
+  throw new Failure(
+    "web.url_invalid",
+    `the page cannot be at ${JSON.stringify(text.replace(/:[^:/]*@/, ":…@"))}: ${why}`,
+    {
+      try: "acpmux web --help",
+    },
+  );
+}
+
+/** `HOST:PORT`, as a URL has it. */
+export function joinAddress(host: string, port: number): string {
+  return `${host.includes(":") ? `[${host}]` : host}:${port}`;
+}
+
 /** Whether a host name or address can only mean this machine. */
 export function isLoopback(host: string): boolean {
   return /^(localhost|\[?::1\]?|(::ffff:)?127(\.\d{1,3}){3})$/i.test(host);

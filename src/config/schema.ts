@@ -16,7 +16,7 @@ import {
 } from "../protocol/shapes.ts";
 import { durationMs } from "../system/duration.ts";
 import { mcpServers } from "./mcp_servers.ts";
-import { parseHostUrl, parseListenAddress } from "./addresses.ts";
+import { parseHostUrl, parseListenAddress, parsePageUrl } from "./addresses.ts";
 
 /** A string that `parse` accepts. */
 function parsedBy(parse: (text: string) => unknown) {
@@ -61,11 +61,21 @@ const preset = z.strictObject({
   setup: setupCommand.optional(),
 });
 
+const tls = z.strictObject({ cert: z.string().min(1), key: z.string().min(1) }).optional();
+
+const web = z.strictObject({
+  listen: parsedBy(parseListenAddress).nullable().optional(),
+  url: parsedBy(parsePageUrl).optional(),
+  allowInsecureNetwork: z.boolean().default(false),
+  allowLoopbackPush: z.boolean().default(false),
+  tls,
+});
+
 const websocket = z.strictObject({
   listen: parsedBy(parseListenAddress).nullable().optional(),
   allowedHosts: z.array(z.string()).default([]),
   allowInsecureNetwork: z.boolean().default(false),
-  tls: z.strictObject({ cert: z.string().min(1), key: z.string().min(1) }).optional(),
+  tls,
 });
 
 const peer = z.strictObject({ url: parsedBy(parseHostUrl), ca: place.optional(), home: place.optional() });
@@ -83,6 +93,7 @@ export const configSchema = z.strictObject({
   peerPolicies: z.array(policy).default(["ask", "deny-all"]),
   remoteHarnesses: z.array(name).default([]),
   websocket: websocket.prefault({}),
+  web: web.prefault({}),
   peers: z.record(name, peer).default({}),
   sleepAfter: z.string().refine(
     (text) => text === "off" || durationMs(text) !== undefined,
@@ -102,5 +113,6 @@ export function keysAt(path: readonly PropertyKey[]): string[] {
   }
   if (path[0] === "familyLimits") return ["depth", "sessions"];
   if (path[0] === "websocket") return path.length === 1 ? Object.keys(websocket.shape) : ["cert", "key"];
+  if (path[0] === "web") return path.length === 1 ? Object.keys(web.shape) : ["cert", "key"];
   return Object.keys((path[0] === "peers" ? peer : path[0] === "presets" ? preset : harness).shape);
 }

@@ -13,6 +13,16 @@ export interface UpgradeRequest {
 
 const IP_LITERAL = /^(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:.]+\])$/;
 
+/** A `Host` header as a URL, if it is well formed. */
+export function hostIn(header = "", protocol = "http:"): URL | null {
+  return /^[\w.:[\]-]+$/.test(header) ? URL.parse(`${protocol}//${header}`) : null;
+}
+
+/** Whether a name means the server at `bound`. DNS rebinding needs a name, so an address is never foreign. */
+export function isOwnName(name: string, bound: string): boolean {
+  return IP_LITERAL.test(name) || isLoopback(name) || name === bound.toLowerCase();
+}
+
 /** The role that a request to the listener gets, or the HTTP status that turns it away. */
 export function admit(
   upgrade: UpgradeRequest,
@@ -21,10 +31,8 @@ export function admit(
 ): "peer" | "remote" | 401 | 403 {
   const listed = (url: URL) =>
     allowedHosts.some((name) => [url.hostname, url.host, url.origin].includes(name.toLowerCase()));
-  // DNS rebinding needs a name, so an address is never foreign.
-  const host = /^[\w.:[\]-]+$/.test(upgrade.host ?? "") ? URL.parse(`http://${upgrade.host}`) : null;
-  const own = (name: string) => IP_LITERAL.test(name) || isLoopback(name) || name === bound.toLowerCase();
-  if (!host || !(own(host.hostname) || listed(host))) return 403;
+  const host = hostIn(upgrade.host);
+  if (!host || !(isOwnName(host.hostname, bound) || listed(host))) return 403;
   if (upgrade.origin !== undefined) {
     const origin = URL.parse(upgrade.origin);
     if (!origin || !(origin.host === host.host || listed(origin))) return 403;

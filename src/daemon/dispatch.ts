@@ -1,6 +1,6 @@
 /** Answers a request as its method's declaration says: schema, access, lease, then this daemon or a host. */
 import { checkAccess, failureFor } from "../guard/access.ts";
-import { isElsewhere, may, type Principal } from "../guard/authority.ts";
+import { may, type Principal } from "../guard/authority.ts";
 import { withRemedy } from "../hint/remedies.ts";
 import type { Host } from "../hosts/host.ts";
 import { Failure } from "../protocol/failure.ts";
@@ -29,6 +29,7 @@ import { type Destination, destinationOf, paramsForHost } from "./routing.ts";
 import { CODE_METHODS } from "../protocol/methods/code.ts";
 import { MANY_METHODS } from "../protocol/methods/many.ts";
 import { SCREEN_METHODS } from "../protocol/methods/screens.ts";
+import { WEB_METHODS } from "../protocol/methods/web.ts";
 import { absolute, expandHome, isFolder } from "../system/paths.ts";
 import { seemsInRepository } from "../workspace/worktree.ts";
 import type { Answer, Handlers, Request, RoutingRequest, Services } from "./services.ts";
@@ -39,6 +40,7 @@ function onDemand<M extends keyof typeof RULE_METHODS>(method: M) {
     (await loadPart(() => import("./methods/rules.ts"))).RULE_HANDLERS[method](params, request);
 }
 
+const loadWeb = () => loadPart(() => import("./web/handlers.ts"));
 const loadCode = () => loadPart(() => import("./code/handlers.ts"));
 
 /** So is the code of a whole group of methods, whose handlers call others. */
@@ -94,6 +96,7 @@ const HANDLERS: Handlers<Method> = {
     SCREEN_METHODS,
     async () => (await loadPart(() => import("./methods/screens.ts"))).SCREEN_HANDLERS,
   ),
+  ...groupOnDemand(WEB_METHODS, async () => (await loadWeb()).WEB_HANDLERS),
   prune: async (params, request) => await (await loadCode()).prune(params, routing(request)),
   rules: onDemand("rules"),
   rule_check: onDemand("rule_check"),
@@ -164,8 +167,11 @@ export async function dispatch<M extends Method>(
   let sent = params;
   try {
     checkAccess(principal, method, destination.host !== undefined);
+    if (may(principal, "relayedForAllow")) {
+      sent = await (await loadWeb()).judgeDeviceCall(method, params, routing(request));
+    }
     host = destination.forward ? request.hosts.named(destination.host) : undefined;
-    if (host) sent = await FOR_HOST[method]?.(params, host, request) ?? params;
+    if (host) sent = await FOR_HOST[method]?.(sent, host, request) ?? sent;
     const call: Routed<M> = async (params, signal) =>
       host
         ? await host.call(method, paramsForHost(method, params, principal), signal)
@@ -191,7 +197,7 @@ export async function dispatch<M extends Method>(
       saveSecrets: (secrets: object) => saveOutgoing(request.home, secrets),
       route: (host ?? failedOn.get(failure))?.route,
       repositoryHere: (path: string) => repositoryHere(path, params, request),
-      relayed: isElsewhere(principal),
+      relayed: !may(principal, "reachHosts"),
       human: principal.human,
     };
     throw withRemedy(withSessionElsewhere(shown, destination, request), attempt);

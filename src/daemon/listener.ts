@@ -1,4 +1,4 @@
-import { isLoopback, parseListenAddress } from "../config/addresses.ts";
+import { isLoopback, joinAddress, parseListenAddress } from "../config/addresses.ts";
 import type { Config } from "../config/schema.ts";
 import type { Tokens } from "../config/tokens.ts";
 import { type Principal, principalFor } from "../guard/authority.ts";
@@ -7,11 +7,18 @@ import { Failure, messageOf, staleDaemon } from "../protocol/failure.ts";
 import type { Rpc } from "../protocol/rpc.ts";
 import type { DaemonContext } from "../sessions/daemon_context.ts";
 import { readIfPresent } from "../system/files.ts";
+import type { Home } from "../system/home.ts";
 import { absolute, expandHome } from "../system/paths.ts";
 import { ensureUnpacked } from "../system/unpacked.ts";
 import { admit } from "./admission.ts";
 
 type Settings = Config["websocket"];
+
+/** The text of the certificate and the key that a config names. */
+export function readCertificate(tls: Settings["tls"], home: Home): Settings["tls"] {
+  const pem = (file: string) => Deno.readTextFileSync(absolute(expandHome(file, home.user), home.path));
+  return tls && { cert: pem(tls.cert), key: pem(tls.key) };
+}
 
 /** The WebSocket listener: off until the config names an address, and kept in step with it. */
 export class Listener {
@@ -75,12 +82,11 @@ export class Listener {
     this.tokens.token();
     if (!await ensureUnpacked()) throw staleDaemon();
     const { bindWebSocketServer } = await import("./websocket_server.ts");
-    const pem = (file: string) => Deno.readTextFileSync(absolute(expandHome(file, home.user), home.path));
     const bind = (port: number) =>
       bindWebSocketServer({
         host,
         port,
-        tls: tls && { cert: pem(tls.cert), key: pem(tls.key) },
+        tls: readCertificate(tls, home),
         admit: (upgrade) => admit(upgrade, { ...config.current.websocket, bound: host }, this.tokens),
         serve: (channel, role) => {
           const rpc = this.serve(channel, principalFor(role));
@@ -96,7 +102,7 @@ export class Listener {
         : await bind(Number(readIfPresent(picked))).catch(() => bind(0));
       await this.close();
       [this.#close, this.tls] = [server.close, tls !== undefined];
-      this.address = `${host.includes(":") ? `[${host}]` : host}:${server.port}`;
+      this.address = joinAddress(host, server.port);
       if (port === 0) Deno.writeTextFileSync(picked, String(server.port));
     } catch (cause) {
       throw new Failure("listen.failed", `cannot listen on ${listen}: ${messageOf(cause)}`, {}, { cause });

@@ -1,5 +1,5 @@
 /** Where a call goes and what a host is sent, by the route that its method declares. */
-import type { Principal } from "../guard/authority.ts";
+import { may, type Principal } from "../guard/authority.ts";
 import type { Route } from "../protocol/declare_method.ts";
 import { type Method, METHODS, type Params } from "../protocol/methods.ts";
 import { splitRef } from "../protocol/vocabulary.ts";
@@ -38,10 +38,11 @@ export function paramsForHost<M extends Method>(
   principal: Principal,
 ): Params<M> {
   const [route, { relaysHuman }] = [routeOf(method, params), METHODS[method]];
+  const relay = method === "allow" && may(principal, "relayedForAllow") ? "person" : principal.human;
   return {
     ...params,
     ...route === "session" ? { session: destinationOf(method, params).session } : { host: undefined },
     // Whatever the caller put there, the host hears only what this daemon has confirmed.
-    ...(relaysHuman || "relay" in params) && { relay: principal.human },
+    ...(relaysHuman || "relay" in params) && { relay },
   };
 }

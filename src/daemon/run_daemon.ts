@@ -59,7 +59,11 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
     offline.heard.forgetOthers();
     // The change may have been noticed inside a commit, and commits do not nest.
     setTimeout(() => sessions.reconsider());
-    return listener.apply(config.current.websocket).catch((error) => log(Failure.from(error).message));
+    return Promise.all(
+      [listener.apply(config.current.websocket), followPage(services)].map((applied) =>
+        applied.catch((error) => log(Failure.from(error).message))
+      ),
+    );
   };
   config.onChange = followConfig;
   hosts.reconcile();
@@ -98,7 +102,12 @@ export async function runDaemon(home: Home, onReady: () => void): Promise<void> 
   timers.forEach(clearInterval);
   closeSocket();
   for (const rpc of connections) rpc.notify("_acpmux/stopping", {});
-  await Promise.all([...[...connections].map((rpc) => rpc.close()), listener.close(), hosts.close()]);
+  await Promise.all([
+    ...[...connections].map((rpc) => rpc.close()),
+    listener.close(),
+    services.web.page?.close(),
+    hosts.close(),
+  ]);
   // A home that has only been moved still has its agents.
   if (lock.statSync().nlink === 0) await sessions.endUnreachableAgents();
   sessions.close();
@@ -124,8 +133,10 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
     fleet.stamp = nextRevision();
     fleet.changed.notify();
     if (after) notifier.changed(before, after);
+    if (after) services.web.page?.changed(before, after);
     heard.changed(before, after);
   };
+  const serve: Services["serve"] = (channel, principal) => serveConnection(channel, { principal }, services);
   const services: Services = {
     ...context,
     db,
@@ -141,13 +152,22 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
     stop,
     sessions: new Sessions(db, context, watcher),
     hosts: new Hosts(db, tokens, context, watcher),
-    listener: new Listener(
-      context,
-      tokens,
-      (channel, principal) => serveConnection(channel, { principal }, services),
-    ),
+    web: {},
+    serve,
+    listener: new Listener(context, tokens, serve),
   };
   return services;
+}
+
+/** Keeps the page in step with the config. While it has never been on, none of it is loaded. */
+async function followPage(services: Services): Promise<void> {
+  const { web, config } = services;
+  if (!web.page && !config.current.web.listen) return;
+  try {
+    await (await loadPart(() => import("./web/page.ts"))).pageOf(services).apply(config.current.web);
+  } catch (error) {
+    throw web.problem = Failure.from(error);
+  }
 }
 
 /** Picks up after a daemon that was in the middle of a transfer or a move. */

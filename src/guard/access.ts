@@ -19,7 +19,11 @@ interface SessionFacts {
 export function checkAccess(principal: Principal, method: Method, reachesHost: boolean): void {
   const { servedAs } = principal;
   if (!may(principal, METHODS[method].access)) {
-    throw new Failure("access.denied", `${method} is not open to a ${servedAs} caller`, { servedAs });
+    throw new Failure(
+      "access.denied",
+      `${method} is not open to a ${principal.device ? "device" : servedAs} caller`,
+      { servedAs },
+    );
   }
   if (reachesHost && !may(principal, "reachHosts")) {
     throw new Failure("access.denied", `a ${servedAs} caller cannot reach other hosts through this one`, {
@@ -41,6 +45,15 @@ export function checkAllow(
 ): string {
   if (may(principal, "allow", { byEditor, relay })) return humanBehind(principal, relay) ?? principal.name;
   throw new Failure("permission.person_required", "only a person may allow a request", {
+    servedAs: principal.servedAs,
+  });
+}
+
+/** Refuses to throw away work that has not come back. */
+export function checkMayDiscard(principal: Principal): void {
+  if (may(principal, "code")) return;
+  throw new Failure("remote.field_refused", `discard is not accepted from a ${principal.name} caller`, {
+    fields: ["discard"],
     servedAs: principal.servedAs,
   });
 }

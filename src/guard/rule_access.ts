@@ -12,6 +12,8 @@ export interface RuleChange {
   /** Those of the added allow rules that are blanket. */
   blanket: string[];
   relay?: Human;
+  /** The added rules are those that `always` has proposed. */
+  proposed?: boolean;
 }
 
 /** Refuses a change of the machine's or a folder's rules. */
@@ -30,7 +32,7 @@ export function checkConfigRules(principal: Principal, { added, removed }: RuleC
 /** Refuses a change of a session's rules. */
 export function checkSessionRules(
   principal: Principal,
-  { added, removed, blanket, relay }: RuleChange,
+  { added, removed, blanket, relay, proposed }: RuleChange,
   { name, byEditor, startedBy }: { name: string; byEditor: boolean; startedBy: CallerClass },
   peerPolicies: string[],
 ): void {
@@ -44,7 +46,7 @@ export function checkSessionRules(
   }
   if (!added?.allow?.length) return;
   checkTakesAllowRules(name, startedBy);
-  if (!may(principal, "addAllowRule", { byEditor, relay })) {
+  if (!may(principal, "addAllowRule", { byEditor, relay, proposed })) {
     throw new Failure(
       "policy.person_required",
       `only a person at a terminal may give ${name} an allow rule`,

@@ -54,6 +54,15 @@ export function refusedFields(principal: Principal, start: Start, facts: StartFa
   return [...values, ...options, ...harness].map(({ field }) => field);
 }
 
+/** Refuses the options that a caller may not give to any machine, before its start goes to a host. */
+export function checkOptions(principal: Principal, start: Start, config: Config): void {
+  const faults = [...optionFaults(principal, start), allowFault(principal, start, { config }) ?? []].flat();
+  if (!faults[0]) return;
+  throw new Failure(faults[0].reason, faults.map(({ message }) => message).join(", and "), {
+    fields: faults.map(({ field }) => field),
+  });
+}
+
 function findFaults(principal: Principal, start: Start, facts: StartFacts) {
   const { config, folder } = facts;
   const policy = start.policy ?? (may(principal, "defaultPolicy") ? config.permissionPolicy : "ask");
@@ -119,11 +128,15 @@ function policyFault(principal: Principal, policy: Policy, { peerPolicies }: Con
   return { field: "policy", reason: "remote.policy_refused", message: `policy ${policy} ${why}` };
 }
 
-function allowFault(principal: Principal, { allow, relay }: Start, facts: StartFacts): Fault | undefined {
+function allowFault(
+  principal: Principal,
+  { allow, relay }: Start,
+  facts: Pick<StartFacts, "blanket" | "config">,
+): Fault | undefined {
   const { blanket = [], config: { peerPolicies } } = facts;
   const fault = (message: string): Fault => ({ field: "allow", reason: "remote.policy_refused", message });
   if (isGiven(allow) && !may(principal, "startAllowing", { relay, peerPolicies })) {
-    const who = may(principal, "relay") ? "a script on another machine" : `a ${principal.servedAs} caller`;
+    const who = may(principal, "relay") ? "a script on another machine" : `a ${principal.name} caller`;
     return fault(`allow rules are not accepted from ${who}`);
   }
   return blanket.length > 0 ? fault(blanketRefusal(blanket)) : undefined;
@@ -158,7 +171,7 @@ function optionFaults(principal: Principal, start: Start): Fault[] {
     .map((field) => ({
       field,
       reason: "remote.field_refused",
-      message: `${field} is not accepted from a ${principal.servedAs} caller`,
+      message: `${field} is not accepted from a ${principal.name} caller`,
     }));
 }
 

@@ -6,7 +6,15 @@ import type { Failure } from "../protocol/failure.ts";
 import type { Method, Params, Start } from "../protocol/methods.ts";
 import type { Reason } from "../protocol/reasons.ts";
 import { word } from "../protocol/shapes.ts";
-import { generateName, type Human, NAME_PATTERN, refOf, SETTINGS, splitRef } from "../protocol/vocabulary.ts";
+import {
+  generateName,
+  type Human,
+  NAME_PATTERN,
+  POLICIES,
+  refOf,
+  SETTINGS,
+  splitRef,
+} from "../protocol/vocabulary.ts";
 import { closest } from "../system/closest.ts";
 import { acpmux } from "../system/shell_words.ts";
 import {
@@ -155,8 +163,10 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
   "prompt.not_found": ({ ref }) => run("queue", ref),
   "question.invalid_answer": ({ ref }) => run("pending", ref),
   "queue.full": ({ ref }) => run("queue", ref),
+  "remote.cwd_missing": startInTerminal,
+  "remote.cwd_outside_roots": startInTerminal,
   "remote.field_refused": setAsPerson,
-  "remote.policy_refused": rulesAsPerson,
+  "remote.policy_refused": (s) => rulesAsPerson(s) ?? startInTerminal(s),
   "rule.invalid": () => run("help", "rules"),
   "rule.not_found": ruleElsewhere,
   "rule.unavailable": ({ ref, method, params }) =>
@@ -260,6 +270,15 @@ function localStart({ start, failure, route }: FailedAttempt): Remedy | undefine
     message:
       `${failure.message}; start it in its asking mode, then set the mode (from a terminal, unless it asks too)`,
   };
+}
+
+/** A device's start that its own daemon has refused works in a terminal of that machine. */
+function startInTerminal({ start, route, relayed, failure: { facts } }: FailedAttempt): Remedy | undefined {
+  if (!start || route || relayed || facts.cause === "unusable") return undefined;
+  const mkdir = facts.cause === "missing" ? [["mkdir", "-p", String(facts.cwd ?? start.cwd)]] : [];
+  // In a terminal, a start that names neither would get the config's policy and the shell's folder.
+  const policy = start.policy ?? POLICIES.find((policy) => policy === facts.policy) ?? "ask";
+  return { script: here(...mkdir, startOnlyArgs({ ...start, policy, scratch: start.cwd === undefined })) };
 }
 
 function nameTaken({ start, params, failure, route, ref }: FailedAttempt): Remedy {

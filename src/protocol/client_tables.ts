@@ -108,7 +108,12 @@ export const SAFE_TO_RETRY: Record<string, true | string> = {
   "hosts": true,
   "host_add": true,
   "root_add": true,
-  "listen": true
+  "listen": true,
+  "web_pair": true,
+  "web_devices": true,
+  "web_off": true,
+  "push": true,
+  "watch": true
 };
 
 /** The flags of a start that a host refuses from a peer. */

@@ -8,6 +8,7 @@ import { RULE_METHODS } from "./methods/rules.ts";
 import { SCREEN_METHODS } from "./methods/screens.ts";
 import { SESSION_METHODS } from "./methods/session.ts";
 import { START_METHODS } from "./methods/start.ts";
+import { WEB_METHODS } from "./methods/web.ts";
 
 export type { HarnessSummary, HostSummary } from "./machine_shapes.ts";
 export type { SearchHit } from "./methods/fleet.ts";
@@ -23,6 +24,7 @@ export const METHODS = {
   ...MANY_METHODS,
   ...HEALTH_METHODS,
   ...ADMIN_METHODS,
+  ...WEB_METHODS,
 };
 
 export type Method = keyof typeof METHODS;

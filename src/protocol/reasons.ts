@@ -111,7 +111,7 @@ export const REASONS = {
   "permission.option_unknown": ["usage", "The request offers no such answer"],
   "permission.person_required": [
     "usage",
-    "Only a person at a terminal may allow a request, or be given a terminal",
+    "Only a person at a terminal may allow a request, pair a device, or be given a terminal",
   ],
   "policy.person_required": ["usage", "Only a person may widen a policy or the rules"],
   "preset.unknown": ["usage", "No preset has this name"],
@@ -166,6 +166,10 @@ export const REASONS = {
   "turn.cancelled": ["runtime", "The turn was cancelled"],
   "turn.incomplete": ["runtime", "The agent stopped the turn early; stopReason says why"],
   "turn.interrupted": ["runtime", "The turn's outcome cannot be known, and it is not sent again"],
+  "web.code_invalid": ["usage", "The pairing code is wrong, used, or more than five minutes old"],
+  "web.device_unknown": ["usage", "No paired device has this name or key"],
+  "web.push_refused": ["usage", "The address for push messages is not a public https one"],
+  "web.url_invalid": ["usage", "The page's address is not https://NAME[:PORT], or http on loopback"],
   "worktree.failed": ["runtime", "git could not make the worktree"],
   "worktree.not_repository": ["usage", "--worktree needs a folder in a git repository"],
 } as const satisfies Record<string, readonly [ErrorCode, string]>;

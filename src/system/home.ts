@@ -40,6 +40,8 @@ export interface Home {
   heard: string;
   /** What has been typed for a session and not sent, by its id. */
   drafts: string;
+  /** The devices that are paired with the page. */
+  devices: string;
 }
 
 /** Finds the home that an environment names. Creates nothing. */
@@ -70,6 +72,7 @@ export function locateHome(env: (name: string) => string | undefined): Home {
     outbox: `${path}/outbox`,
     heard: `${path}/heard`,
     drafts: `${path}/drafts`,
+    devices: `${path}/devices.json`,
   };
 }
 

@@ -2,6 +2,7 @@
 import { World } from "../support/world.ts";
 import { code } from "./code.ts";
 import { memory } from "./memory.ts";
+import { page } from "./page.ts";
 import { purge } from "./purge.ts";
 import { rules } from "./rules.ts";
 import { scale } from "./scale.ts";
@@ -11,7 +12,7 @@ import { stream } from "./stream.ts";
 import { turn } from "./turn.ts";
 import { ui } from "./ui.ts";
 
-const PARTS = { "start-up": startUp, turn, stream, memory, scale, purge, rules, code, sleep, ui };
+const PARTS = { "start-up": startUp, turn, stream, memory, scale, purge, rules, code, sleep, ui, page };
 
 if (Deno.networkInterfaces().some(({ name }) => name !== "lo")) {
   throw new Error("The peers run only with the network cut off: use `deno task bench`");

@@ -1,6 +1,6 @@
 #!/bin/sh
 # `deno task bench [PART…]`: installs the peers, then runs `main.ts` where only loopback is up and nothing
-# outlives it. It needs Linux x64, `unshare`, `ip` and `sshd`, and root or user namespaces.
+# outlives it. It needs Linux x64, `unshare`, `ip`, `sshd` and `chromium`, and root or user namespaces.
 set -eu
 cd "$(dirname "$0")/../.."
 PATH=$PATH:/usr/sbin

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { png } from "../support/png.ts";
-import { latestCall, promptsIn, scripted, update } from "../support/scripted.ts";
+import { latestCall, promptsIn, question, scripted, update } from "../support/scripted.ts";
 import { sshd } from "../support/sshd.ts";
 import { tmux } from "../support/tmux.ts";
 import { ui } from "../support/ui.ts";
@@ -68,7 +68,10 @@ for (const command of ["ui", "attach"]) {
       laptop.updateConfig({ harnesses: { scripted: scripted({ journal, images: true }) } });
       await laptop.ok(["new", "-n", "s"]);
       const first = await open(laptop, command, "s");
+      await first.press("say earlier", "Enter");
+      await first.shows(/^ ?earlier$/m);
       await first.type("size café");
+      await first.press("Up");
       await first.press("C-d");
       await first.shows("ended with 0");
 
@@ -88,8 +91,8 @@ for (const command of ["ui", "attach"]) {
       await screen.paste(`'${laptop.path("a shot.png")}' `);
       await screen.shows("[image 1: a shot.png]");
       await screen.press("Enter");
-      await until(() => promptsIn(journal).length === 1);
-      assert.equal(promptsIn(journal)[0], `size café\nedited${pasted}[image 1: a shot.png] `);
+      await until(() => promptsIn(journal).length === 2);
+      assert.equal(promptsIn(journal)[1], `size café\nedited${pasted}[image 1: a shot.png] `);
       assert.equal(latestCall(journal, "session/prompt").prompt.at(-1).type, "image");
       assert.deepEqual([...Deno.readDirSync(`${laptop.acpmuxHome}/drafts`)], []);
     },
@@ -107,7 +110,7 @@ for (const command of ["ui", "attach"]) {
       await screen.press("C-t", "mode", "Enter");
       await screen.shows(/yolo +May act without asking/);
       await screen.press("yolo", "Enter");
-      await screen.shows("do more without asking?");
+      await screen.shows(/do more without asking\?[^]*y yes/);
       await screen.press(key);
       await screen.hides("do more without asking?");
       await screen.shows(`· mode ${mode}`);
@@ -163,6 +166,7 @@ hereAndOnHost(
     await screen.press(" more", "Enter");
     await screen.shows("queued: say two more");
     await onQueued("1", "x");
+    await screen.shows("y remove");
     await screen.press("y");
     await screen.shows("1 queued");
     await screen.press("Escape");
@@ -211,4 +215,42 @@ test("ui works over ssh", needs("tmux", "sshd", "ssh"), async (world) => {
   await screen.shows("allowed by person");
   await screen.press("C-d");
   await screen.shows("ended with 0");
+});
+
+test(
+  "a prompt that is refused or cut off stays in the draft, beside another screen's",
+  TMUX,
+  async (world) => {
+    const [laptop, box] = [scriptedMachine(world, "laptop"), scriptedMachine(world, "box")];
+    await world.link(laptop, box);
+    await laptop.ok(["new", "--host", "box", "-n", "s"]);
+    const other = await open(laptop, "attach", "box/s");
+    await box.ok(["daemon", "stop"]);
+    const screen = await ui(laptop, "box/s");
+    await other.type("from the other");
+    await other.press("C-d");
+    await other.shows("ended with 0");
+    await screen.enter("cut off");
+    await screen.shows("1 to send");
+    await screen.press("C-d");
+    await screen.shows("Perhaps not sent");
+
+    await box.ok(["kill", "s"]);
+    const later = await ui(laptop, "box/s");
+    await later.shows(/> from the other\n.* cut off/);
+    await later.press("Enter");
+    await later.shows(/is in the draft[^]*> from the other\n.* cut off/);
+  },
+);
+
+test("an Enter for a draft answers no question", TMUX, async (world) => {
+  const laptop = scriptedMachine(world, "laptop");
+  await laptop.ok(["new", "-n", "s", "--questions", `gate go && ${question({ sure: { type: "boolean" } })}`]);
+  const screen = await open(laptop, "attach", "s");
+  await screen.type("say next");
+  await screen.shows("> say next");
+  laptop.write("work/go", "");
+  await screen.shows("1. yes");
+  await screen.press("Enter");
+  await screen.shows(/waiting.*1 queued/);
 });

@@ -77,14 +77,21 @@ hereAndOnHost("a key answers only the request that has the focus", async ({ lapt
   await screen.shows(/\$ make First[^]*Enter to answer/);
   // In the list `y` does nothing. It is too early for the request that Tab goes to.
   await screen.press("y", "Tab", "y");
+  await screen.shows(/> y\n.*Tab answer the request/);
+  await screen.press("BSpace");
   await screen.shows(ANSWER);
   await screen.paste("y");
-  await screen.shows(ANSWER);
   await screen.press("q");
-  await screen.shows("> yyq");
+  await screen.shows("> yq");
+  await screen.press("Tab");
+  await screen.shows(ANSWER);
+  await screen.press("y", "PageUp");
+  await screen.hides(ANSWER);
   await screen.shows(ANSWER);
   await screen.press("Tab", "y");
-  await screen.shows(/\$ make Second[^]*\[y\] allow/);
+  await screen.shows(/\$ make Second[^]*Tab answer the request/);
+  await screen.press("Tab");
+  await screen.shows(ANSWER);
   assert.deepEqual(await pending(), ["First", "Second"]);
 
   await screen.press("r");
@@ -93,6 +100,8 @@ hereAndOnHost("a key answers only the request that has the focus", async ({ lapt
   await screen.shows(/denied by [^]*not today/);
   assert.deepEqual(await pending(), ["First"]);
   await screen.press("Tab");
+  await screen.shows("Tab stays with a draft");
+  await screen.press("BSpace", "Tab");
   await screen.shows(/\$ make First[^]*\[y\] allow/);
   await screen.press("a");
   await screen.shows("Bash(make First");
@@ -151,13 +160,16 @@ hereAndOnHost("the palette runs commands, and asks before it destroys", async ({
   await screen.enter(":rename --bogus");
   await screen.shows(/╭.*\n.*--bogus/);
   await screen.escape("q leave");
-  await screen.enter(":kill --purge");
-  await screen.shows("transcript is deleted");
+  await screen.press(":kill --purge", "Enter", "y");
+  await screen.shows("y kill");
+  await screen.type("yes");
+  await screen.hides("y kill");
+  await screen.shows("y kill");
   await screen.press("Enter");
   await screen.hides("transcript is deleted");
   assert.equal((await laptop.json(["info", renamed])).status, "ready");
   await screen.enter(":kill --purge");
-  await screen.shows("transcript is deleted");
+  await screen.shows("y kill");
   await screen.press("y");
   await screen.shows("No sessions yet");
 });
@@ -231,7 +243,7 @@ codeTestTwice(
     await screen.press("c");
     await screen.enter("Why?");
     await screen.press("a");
-    await screen.shows("are merged into");
+    await screen.shows(/are merged into[^]*y apply/);
     await screen.press("y");
     await until(async () => (await here("ls")).includes("b.txt"));
     assert.equal((await here("cat a.txt")).trim(), "one\ntwo");

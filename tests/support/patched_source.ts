@@ -4,7 +4,7 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { CACHE, deno, ROOT } from "../../scripts/build/project.ts";
 
-const COPIED = ["src", "scripts", "docs", "completions", "main.ts", "deno.json", "deno.lock"];
+const COPIED = ["src", "page", "scripts", "docs", "completions", "main.ts", "deno.json", "deno.lock"];
 
 /** Copies the source into `folder`. Each edit is `[path, anchor, text]`, and puts the text before the anchor. */
 export function patchSource(folder, edits) {

@@ -8,7 +8,7 @@ import { START_OPTIONS } from "../../src/protocol/start_options.ts";
 const HUMAN = "person editor";
 const LOCAL = `${HUMAN} local`;
 const OWNER = `${LOCAL} peer`;
-const ANYONE = `${OWNER} remote`;
+const ANYONE = `${OWNER} remote device`;
 const rolesThat = (holds) => Object.keys(ROLES).filter((role) => holds(principalFor(role))).join(" ");
 
 // The action, who may take it, and the facts of the request.
@@ -22,27 +22,26 @@ const TABLE = [
     "errorDetails",
     "inspect",
     "presets",
-    "orchestrate",
-    "conversations",
     "attachFiles",
-    "systemPrompt",
     "allowRulesApply",
-    "code",
-  ].map((
-    action,
-  ) => [action, OWNER]),
+    "changes",
+  ].map((action) => [action, `${OWNER} device`]),
+  ...["orchestrate", "conversations", "systemPrompt", "code"].map((action) => [action, OWNER]),
+  ...["reachHosts", "sessionFolder"].map((action) => [action, `${LOCAL} device`]),
+  ...["relayedForAllow", "push"].map((action) => [action, "device"]),
+  ["pair", "person"],
   ...["defaultPolicy", "localOptions", "anyFolder", "reopenAny", "lease"].map((action) => [action, LOCAL]),
-  ...["passMeta", "changeSharing", "reachHosts", "administer", "checkout"].map((action) => [action, LOCAL]),
+  ...["passMeta", "changeSharing", "administer", "checkout"].map((action) => [action, LOCAL]),
   ["nameMode", HUMAN],
   ["lendSshAgent", HUMAN],
   ["terminal", "person"],
-  ["makeFolder", "peer"],
+  ["makeFolder", "peer device"],
   ["relay", "peer"],
   ["alwaysShared", "remote"],
   ["share", `${LOCAL} remote`],
   ["approvingPolicy", LOCAL, { policy: "approve-all", peerPolicies: ["approve-reads"] }],
-  ["approvingPolicy", OWNER, { policy: "approve-all", peerPolicies: ["approve-all"] }],
-  ["unguardedHarness", OWNER, { harness: "codex", remoteHarnesses: ["other"] }],
+  ["approvingPolicy", `${OWNER} device`, { policy: "approve-all", peerPolicies: ["approve-all"] }],
+  ["unguardedHarness", `${OWNER} device`, { harness: "codex", remoteHarnesses: ["other"] }],
   ["unguardedHarness", ANYONE, { harness: "codex", remoteHarnesses: ["codex"] }],
   ["widenRules", "person"],
   ["applySettings", "person"],
@@ -56,6 +55,7 @@ const TABLE = [
   ["startAllowing", OWNER, { relay: "person", peerPolicies: [] }],
   ["startAllowing", OWNER, { peerPolicies: ["approve-all"] }],
   ["addAllowRule", "person", { byEditor: false }],
+  ["addAllowRule", "person device", { byEditor: false, proposed: true }],
   ["addAllowRule", HUMAN, { byEditor: true, relay: "editor" }],
   ["addAllowRule", "person peer", { byEditor: false, relay: "person" }],
   ["dropRestraint", "person", { byEditor: false, relay: "person", startedBy: "local" }],
@@ -63,11 +63,11 @@ const TABLE = [
   ["dropRestraint", "person peer", { byEditor: false, relay: "person", startedBy: "peer" }],
   ["widen", "person", { byEditor: false }],
   ["widen", HUMAN, { byEditor: true }],
-  ["allow", "person", { byEditor: false }],
-  ["allow", HUMAN, { byEditor: true }],
-  ["allow", "person peer", { byEditor: false, relay: "person" }],
-  ["allow", "person", { byEditor: false, relay: "editor" }],
-  ["allow", `${HUMAN} peer`, { byEditor: true, relay: "editor" }],
+  ["allow", "person device", { byEditor: false }],
+  ["allow", `${HUMAN} device`, { byEditor: true }],
+  ["allow", "person peer device", { byEditor: false, relay: "person" }],
+  ["allow", "person device", { byEditor: false, relay: "editor" }],
+  ["allow", `${HUMAN} peer device`, { byEditor: true, relay: "editor" }],
 ];
 
 Deno.test("who may take each action", () => {
@@ -78,8 +78,8 @@ Deno.test("who may take each action", () => {
 });
 
 Deno.test("a role that no rule lists may do nothing", () => {
-  const device = { role: "device", servedAs: "local", human: "person" };
-  assert.deepEqual(TABLE.filter(([action, , facts]) => may(device, action, facts)), []);
+  const later = { role: "later", servedAs: "local", human: "person" };
+  assert.deepEqual(TABLE.filter(([action, , facts]) => may(later, action, facts)), []);
 });
 
 Deno.test("the methods and start options that are open to other machines", () => {

@@ -157,8 +157,12 @@ Deno.test("ls loads no other command but send, and the idle daemon none of its s
     "daemon/code/handlers.ts",
     "sessions/setup_command.ts",
     "sessions/move_steps.ts",
+    "daemon/web/page.ts",
   ];
-  assert.deepEqual([...daemon].filter((file) => /unbash|picomatch|^code\//.test(file)), []);
+  assert.deepEqual(
+    [...daemon].filter((file) => /unbash|picomatch|^code\/|^daemon\/web\/|web-push/.test(file)),
+    [],
+  );
   assert.deepEqual(seldom.filter((file) => daemon.has(file) || !SOURCE.has(file)), []);
 });
 

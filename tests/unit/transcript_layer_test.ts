@@ -8,12 +8,13 @@ const FILES = readdirSync(join(ROOT, "src"), { recursive: true }).filter((file) 
   .sort();
 const textOf = (file) => readFileSync(join(ROOT, "src", file), "utf8");
 
-Deno.test("transcript/ and all that it loads use no Deno API, Node module or package", () => {
+Deno.test("transcript/ and all that it loads use no Deno API, Node module or package but diff", () => {
   const loaded = new Set(FILES.filter((file) => file.startsWith("transcript/")));
   for (const file of loaded) {
     const text = textOf(file);
     assert.doesNotMatch(text, /\b(Deno|process|Buffer)\.\w|\bimport\(/, file);
     for (const [, to] of text.matchAll(/^(?:import|export) (?!type )(?:[^;]*? from )?"(.+)";$/gm)) {
+      if (to === "diff") continue; // It runs in a browser too.
       assert.match(to, /^\./, `${file} imports ${to}`);
       loaded.add(join(dirname(file), to));
     }

@@ -22,9 +22,9 @@ export const ui = command({
         },
       );
     }
-    const first = ref === undefined
-      ? undefined
-      : await context.daemon.call("info", { session: context.session(ref) });
-    await (await import("../terminal/ui/app.ts")).runUi(context, first?.session);
+    await (await import("../terminal/ui/app.ts")).runUi(
+      context,
+      ref === undefined ? ref : context.session(ref),
+    );
   },
 });

@@ -249,6 +249,11 @@ const VALUES: Record<ValueKind, (sources: Sources) => Promise<Candidate[]> | Can
       [];
   },
 
+  async device(s) {
+    return (await s.ask((call) => call("web_devices", {})))?.devices.map(({ name }) => ({ value: name })) ??
+      [];
+  },
+
   async tag(s) {
     const tags = (await s.sessions()).flatMap(({ tags }) => Object.entries(tags));
     return tags.map(([key, value]) => ({ value: `${key}=${value}` }));

@@ -45,7 +45,8 @@ export function splitWords(line: string): Words {
 /** @throws {Failure} When the words before the cursor name no command. */
 export function readLine(tree: Group, [_program, ...words]: string[]): TypedLine {
   const typed = words.pop() ?? "";
-  const { target, rest } = route(tree, takeGlobalFlags(words).words);
+  const { target: named, rest } = route(tree, takeGlobalFlags(words).words);
+  const target = typed.startsWith("-") && "commands" in named && named.bare || named;
   if ("commands" in target) return { target, flags: {}, args: [], lead: "", typed };
 
   const { values, args, awaitingValue, flagsEnded } = scanFlags(target, rest);

@@ -25,6 +25,7 @@ export type ValueKind =
   | "tag"
   | "cwd"
   | "root"
+  | "device"
   | "folder"
   | "file"
   | "topic";
@@ -108,6 +109,8 @@ export interface Command extends Described {
 /** Commands under one word. */
 export interface Group extends Described {
   commands: Record<string, Command | Group>;
+  /** What the word does by itself, or before a flag. */
+  bare?: Command;
 }
 
 /** Every command, and the top-level ones under the headings of the help. */

@@ -39,6 +39,9 @@ export function route(root: Group, words: readonly string[]): Route {
   let target: Command | Group = root;
   for (const word of words) {
     if (!("commands" in target)) break;
+    if (target.bare && word.startsWith("-")) {
+      return { path, target: target.bare, rest: words.slice(path.length) };
+    }
     const entries: [string, Command | Group][] = Object.entries(target.commands);
     const found = entries.find(([name, { aliases }]) => name === word || aliases?.includes(word));
     if (!found) {

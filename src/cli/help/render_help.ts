@@ -20,6 +20,8 @@ export const FIRST_STEPS: Entry[] = [
   ["acpmux new --host box -m claude -n api", "Start an agent there; it is box/api from here"],
 ];
 
+const SAYS_MORE = "--help says more, with examples.";
+
 /** The help for one place in the command tree. */
 export function renderHelp(
   path: string[],
@@ -38,8 +40,10 @@ export function renderHelp(
 function groupBlocks(path: string[], group: Group | Tree, long: boolean): Block[] {
   const words = ["acpmux", ...path].join(" ");
   const isRoot = "sections" in group;
+  const { bare } = group;
   return [
-    `Usage: ${words} COMMAND [FLAGS]`,
+    ...bare ? commandBlocks(path, bare, long).filter((block) => block !== SAYS_MORE) : [],
+    `${bare ? "Or" : "Usage"}: ${words} COMMAND [FLAGS]`,
     ...Object.entries(isRoot ? group.sections : { Commands: group.commands }).map(([heading, commands]) => ({
       heading,
       entries: listed(commands).map(([name, { brief }]): Entry => [name, brief]),
@@ -64,7 +68,7 @@ function commandBlocks(path: string[], command: Command, long: boolean): Block[]
       heading,
       entries: flags.map((flag) => flagEntry(flag, long)),
     })),
-    ...long ? [globalFlags(), { heading: "Examples", examples }] : ["--help says more, with examples."],
+    ...long ? [globalFlags(), { heading: "Examples", examples }] : [SAYS_MORE],
   ];
 }
 

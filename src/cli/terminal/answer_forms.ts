@@ -34,9 +34,10 @@ export class AnswerForm {
     readonly kind: "always" | "reason",
     private readonly id: string,
     private readonly host: FormHost,
+    reason: string,
     private readonly close: () => void,
   ) {
-    if (kind === "reason") this.#show([""], 0);
+    if (kind === "reason") this.#show([reason], 0);
     else {
       host.call("rule_suggest", { session: host.session, id }).then(({ rules, folder }) => {
         this.#folder = folder;

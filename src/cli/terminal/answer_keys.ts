@@ -10,7 +10,7 @@ const SHOWN_MS = 300;
 /** How long the keyboard must have been idle as well, since someone who is typing has not read the request. */
 const IDLE_MS = 700;
 /** A `y` that more typing follows within this time begins a word, such as "you must not". */
-const ALONE_MS = 500;
+export const ALONE_MS = 500;
 
 /** How long from now a key can answer something that has appeared. Both times are from `performance.now()`. */
 export function armingDelay(shownAt: number, lastKeyAt: number): number {
@@ -41,6 +41,8 @@ export class AnswerKeys implements Disposable {
   form?: AnswerForm;
   /** The key that is the answer unless typing follows it. */
   #held?: Key;
+  /** The reason that was in a form which has been closed. */
+  #reason = "";
   #timer?: ReturnType<typeof setTimeout>;
   readonly #shownAt = performance.now();
 
@@ -58,6 +60,16 @@ export class AnswerKeys implements Disposable {
     return `[y] allow${
       alwaysOption(this.request) === undefined ? "" : " ALWAYS, not just this once"
     }  [n] deny${alwaysOption(this.request) === undefined ? "  [a] always" : ""}  [r] deny with a reason`;
+  }
+
+  /** A reason that has been typed and not sent. */
+  get unsentReason(): string {
+    return this.form?.kind === "reason" ? this.form.unsentReason : this.#reason;
+  }
+
+  /** Forgets a key that is about to answer. */
+  dropHeld(): void {
+    if (this.#held) this.#armAfter(performance.now());
   }
 
   /** The keys that answer, or the form that one of them has opened. */
@@ -105,7 +117,8 @@ export class AnswerKeys implements Disposable {
     if (decision === "always" || decision === "reason") {
       clearTimeout(this.#timer);
       this.#held = undefined;
-      this.form = new AnswerForm(decision, this.request.id, this.listener, () => {
+      this.form = new AnswerForm(decision, this.request.id, this.listener, this.#reason, () => {
+        this.#reason = this.unsentReason;
         this.form = undefined;
         this.#armAfter(performance.now());
       });

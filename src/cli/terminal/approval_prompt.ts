@@ -94,7 +94,7 @@ export class ApprovalPrompt implements Disposable {
       },
     }));
     held.defer(() => {
-      const reason = question.form?.unsentReason;
+      const reason = question.unsentReason;
       if (reason) screen.lines([inertLine(`Not sent: ${acpmux("send", session.ref, "--", reason)}`)]);
       screen.draw(BLANK);
     });

@@ -1,7 +1,8 @@
 /** The dialogs that screens share. All text that they are given must be inert. */
 import { fuzzyFilter } from "@earendil-works/pi-tui/dist/fuzzy.js";
 import { onTimeout } from "../../system/waiting.ts";
-import type { Display } from "./display.ts";
+import { ALONE_MS, armingDelay } from "./answer_keys.ts";
+import type { Dialog, Display } from "./display.ts";
 import { type Key, labelOf } from "./keys.ts";
 import { cut, folded, type Hint, indented, rowWidth, scrolledTo, stack, still } from "./layout.ts";
 import { TextInput } from "./text_input.ts";
@@ -84,17 +85,17 @@ export function choose<C extends Choice>(
   }));
 }
 
-/** Shows lines, which scroll, until one of the `actions`' keys is pressed. Undefined when the person goes back. */
-export function show(
+function linesDialog(
   display: Display,
   title: string,
   lines: string[],
-  actions: Hint[] = [],
-): Promise<string | undefined> {
+  actions: () => Hint[],
+  close: (key: string | undefined) => void,
+): Dialog {
   let [top, hidden] = [0, 0];
-  return display.open((close) => ({
+  return {
     title,
-    hints: () => [...actions, ...hidden > 0 ? [["↑↓", "scroll"] as const] : [], ["Esc", "back"]],
+    hints: () => [...actions(), ...hidden > 0 ? [["↑↓", "scroll"] as const] : [], ["Esc", "back"]],
     layout(width, height) {
       const rows = lines.flatMap((line) => [...folded(line, width)]);
       const room = rows.length > height ? height - 1 : height;
@@ -105,16 +106,69 @@ export function show(
     },
     press(key) {
       const label = labelOf(key);
-      if (actions.some(([key]) => key === label)) close(label);
+      if (actions().some(([key]) => key === label)) close(label);
       else if (goesBack(key) || /^(enter|q|n|\?)$/.test(label)) close(undefined);
       else top += STEPS.get({ j: "down", k: "up" }[label] ?? label) ?? 0;
     },
-  }));
+  };
 }
 
-/** Asks before something that is hard to take back. Only `y` agrees. */
-export async function agree(display: Display, title: string, lines: string[], yes: string): Promise<boolean> {
-  return await show(display, title, lines, [["y", yes], ["n", "no"]]) === "y";
+/** Shows lines, which scroll, until one of the `actions`' keys is pressed. Undefined when the person goes back. */
+export function show(
+  display: Display,
+  title: string,
+  lines: string[],
+  actions: Hint[] = [],
+): Promise<string | undefined> {
+  return display.open((close) => linesDialog(display, title, lines, () => actions, close));
+}
+
+/**
+ * Asks before something that is hard to take back. Its key counts as one that answers a request does: after the
+ * keyboard has been still, and if no typing follows. `atOnce` skips that last wait, for what takes the terminal.
+ */
+export function agree(
+  display: Display,
+  title: string,
+  lines: string[],
+  does: string,
+  { key = "y", atOnce = false } = {},
+): Promise<boolean> {
+  const shownAt = performance.now();
+  let state: "early" | "armed" | "held";
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  function enter(now: typeof state, ms: number, then: () => void): void {
+    state = now;
+    clearTimeout(timer);
+    timer = setTimeout(then, ms);
+  }
+  const arm = () =>
+    enter("early", armingDelay(shownAt, display.lastKeyAt), () => {
+      state = "armed";
+      display.redraw();
+    });
+  arm();
+  return display.open<boolean>((close) => {
+    const dialog = linesDialog(
+      display,
+      title,
+      lines,
+      () => state === "early" ? [] : [[key, does]],
+      () => close(false),
+    );
+    return {
+      ...dialog,
+      press(pressed) {
+        const isKey = labelOf(pressed) === key;
+        if (state === "held" ? pressed.name === "enter" : state === "armed" && isKey && atOnce) {
+          return close(true);
+        }
+        if (state === "armed" && isKey) return enter("held", ALONE_MS, () => close(true));
+        if (state !== "armed" || pressed.text !== undefined) arm();
+        if (!isKey) dialog.press(pressed);
+      },
+    };
+  }).finally(() => clearTimeout(timer));
 }
 
 /** Has the person type or change a text. Undefined when they go back. */

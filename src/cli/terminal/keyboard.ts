@@ -48,6 +48,12 @@ export class Keyboard {
       held.use(this.io.onSignal(signal, () => isForOther() || handler.end()));
     }
     held.use(this.io.onSignal("SIGWINCH", () => handler.redraw?.()));
+    // A shell puts its own modes back when something else has stopped this job.
+    held.use(this.io.onSignal("SIGCONT", () => {
+      if (this.isLent) return;
+      this.#setModes("on");
+      handler.redraw?.();
+    }));
     const restore = () => held.dispose();
     for (const event of FATAL_EVENTS) {
       addEventListener(event, restore);

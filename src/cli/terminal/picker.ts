@@ -20,6 +20,8 @@ const YES_AND_NO = [{ value: "yes" }, { value: "no" }];
 export interface PickerListener {
   /** Called when keys go to the picker from now on. */
   armed(): void;
+  /** An Enter may be meant for a draft, so nothing is highlighted at first. */
+  hasDraft?: boolean;
   /** `values` is null when the person declines. */
   answered(values: FieldValues | null): void;
 }
@@ -41,6 +43,7 @@ export class Picker implements Disposable {
   /** Create this at the moment when the question appears. `lastKeyAt` is from `performance.now()`. */
   constructor(readonly request: Question, lastKeyAt: number, private readonly listener: PickerListener) {
     this.#enter(0);
+    if (listener.hasDraft) this.#row = NO_ROW;
     this.#armAfter(lastKeyAt);
   }
 
@@ -81,7 +84,7 @@ export class Picker implements Disposable {
     const help = this.#problem
       ? style.red(fit(inertLine(this.#problem), width))
       : style.dim(fit(`↑↓ move${more}, ${keys}`, width));
-    if (!this.#typed || this.#row > 0) {
+    if (!this.#typed || this.#row !== 0) {
       return { rows: [heading, ...rows, help], row: Math.max(0, 1 + this.#row - first), column: 0 };
     }
     const { rows: [line = ""], column } = this.#editor.layout(width - 2, 1);
@@ -108,7 +111,8 @@ export class Picker implements Disposable {
 
   /** Whether a key is part of a sentence and not of a choice. After one, Enter chooses nothing until a row is picked. */
   #isTyping({ name, text = "" }: Key): boolean {
-    return !this.#typed && (name === "paste" || name === "text" && !/^[\d ]$/.test(text));
+    return (!this.#typed || this.#row === NO_ROW) &&
+      (name === "paste" || name === "text" && !/^[\d ]$/.test(text));
   }
 
   #labels(): string[] {

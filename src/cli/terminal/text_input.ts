@@ -77,6 +77,11 @@ export class TextInput {
     if (text.length > MAX_UNFOLDED) this.insert(text);
   }
 
+  /** The text, or while an earlier one is being looked at, the draft that it stands in front of. */
+  get ownText(): string {
+    return this.#recalled?.draft ?? this.text;
+  }
+
   get isEmpty(): boolean {
     return this.#editor.getText() === "";
   }
@@ -105,7 +110,9 @@ export class TextInput {
     if (step && this.#recalled || step === -1 && this.#history.length > 0 && this.#isOnFirstRow()) {
       return this.#recall(step);
     }
+    const displaced = this.#recalled?.draft;
     this.#recalled = null;
+    if (displaced) this.remember(displaced);
     if (name === "paste") this.insert(text);
     else if (name === "tab" && !this.isCompleting) this.insert("\t");
     else if (name === "alt+enter") this.#editor.handleInput("\x1b\r");

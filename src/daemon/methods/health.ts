@@ -22,7 +22,7 @@ import type { Handlers, Services } from "../services.ts";
 import { checkStore } from "../store_check.ts";
 
 /** The daemon's status. */
-export function statusOf({ home, listener, sessions, config, db }: Services): Result<"status"> {
+export function statusOf({ home, listener, sessions, config, db, web }: Services): Result<"status"> {
   const [notifier, searchPath] = [config.current.notifyCommand?.[0], Deno.env.get("PATH") ?? ""];
   return {
     pid: Deno.pid,
@@ -35,7 +35,7 @@ export function statusOf({ home, listener, sessions, config, db }: Services): Re
     agents: sessions.agentCount(),
     damage: db.damage?.message,
     problems: [
-      ...[config.problem, listener.problem].flatMap((problem) => problem?.message ?? []),
+      ...[config.problem, listener.problem, web.problem].flatMap((problem) => problem?.message ?? []),
       ...notifier && !findProgram(notifier, searchPath)
         ? [`notifyCommand: ${notifier} is not on the PATH ${searchPath}`]
         : [],

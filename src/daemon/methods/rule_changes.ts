@@ -69,12 +69,12 @@ export function folderNamed(cwd: string, { home }: Request): string {
 export function checkAddition(
   { session }: Target,
   added: Rules,
-  relay: Human | undefined,
+  { relay, proposed }: Pick<RuleChange, "relay" | "proposed">,
   request: Request,
 ): void {
   checkRules(added);
   const blanket = blanketRules(added.allow ?? [], { cwd: session?.spec.cwd, userHome: request.home.user });
-  check(session, { added, blanket, relay }, request);
+  check(session, { added, blanket, relay, proposed }, request);
 }
 
 function check(session: LiveSession | undefined, change: RuleChange, { principal, config }: Request): void {

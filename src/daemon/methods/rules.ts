@@ -148,7 +148,7 @@ export async function allowAlways(
   const added = { allow: params.rules ?? suggestFor(session, id, request).rules };
   const target = params.always === "folder" ? { cwd: mainFolderOf(session.spec) } : { session };
   checkTakesAllowRules(session.spec.name, session.spec.startedBy);
-  checkAddition(target, added, params.relay, request);
+  checkAddition(target, added, { relay: params.relay, proposed: !params.rules }, request);
   // Nothing is awaited between the two, so no rule answers the request in the person's place.
   const group = addRules(target, added, request);
   const { title } = session.answer("allow", { id }, by);
@@ -216,7 +216,7 @@ export const RULE_HANDLERS: Handlers<keyof typeof RULE_METHODS> = {
   async rule_add(params, request) {
     await loadEngine();
     const target = targetOf(params, request);
-    checkAddition(target, params.rules, params.relay, request);
+    checkAddition(target, params.rules, { relay: params.relay }, request);
     return await changed(addRules(target, params.rules, request), target, true, request);
   },
 

@@ -1,6 +1,6 @@
 /** The methods that are about one session on this daemon. */
 import { builtInHarness } from "../../agents/harnesses.ts";
-import { checkAllow, checkSet, promptFrom, seesSharedOnly } from "../../guard/access.ts";
+import { checkAllow, checkMayDiscard, checkSet, promptFrom, seesSharedOnly } from "../../guard/access.ts";
 import { Failure } from "../../protocol/failure.ts";
 import { MAX_TAGS, POLL_MS } from "../../protocol/limits.ts";
 import type { SESSION_METHODS } from "../../protocol/methods/session.ts";
@@ -70,13 +70,7 @@ export function checkPromptSize(harness: string, content: Content): void {
 
 function checkDiscard(session: LiveSession, params: Params<"kill">, { principal }: Request): void {
   if (!params.purge) throw new Failure("rpc.invalid_params", "discard goes with purge");
-  if (!may(principal, "code")) {
-    const { servedAs } = principal;
-    throw new Failure("remote.field_refused", `discard is not accepted from a ${servedAs} caller`, {
-      fields: ["discard"],
-      servedAs,
-    });
-  }
+  checkMayDiscard(principal);
   checkWholeName(session.summary, params.session, "--discard");
 }
 

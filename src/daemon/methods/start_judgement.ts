@@ -87,6 +87,9 @@ export async function judge(
   const roots = new Roots(config.webRoots, home);
   const asked = params.cwd === undefined ? undefined : expandHome(params.cwd, home.user);
   let folder = asked === undefined ? undefined : examineFolder(asked, roots);
+  if (folder?.state === "existing" && !may(principal, "anyFolder")) {
+    folder.inside ||= hasSessionIn(folder.path, request);
+  }
 
   // git runs only where the caller may start a session.
   const mayLook = mayGive(principal, "worktree") && (may(principal, "anyFolder") || folder?.inside !== false);
@@ -127,4 +130,12 @@ export async function judge(
   }
   commandOf(harness, env.PATH ?? "");
   return { harness: harness.name, policy, roots, folder, repository };
+}
+
+/** Whether a session's being in a folder opens that to this caller. One whose files are not trusted does not. */
+function hasSessionIn(path: string, { principal, sessions }: Request): boolean {
+  return may(principal, "sessionFolder") &&
+    sessions.list().some(({ cwd, sessionId }) =>
+      cwd === path && !sessions.resolve(sessionId, false).spec.untrustedFiles
+    );
 }

@@ -138,7 +138,9 @@ async function lookAtRepository(
     const what = `${left} uncommitted change${left === 1 ? "" : "s"} in ${repository.top}`;
     return left > 0 ? { warnings: [`the worktree goes without the ${what}; --sync takes those along`] } : {};
   }
-  if (folder?.state !== "existing" || !may(principal, "code") || !seemsInRepository(folder.path)) return {};
+  if (folder?.state !== "existing" || !may(principal, "changes") || !seemsInRepository(folder.path)) {
+    return {};
+  }
   const { code, stdout } = await git.run(folder.path, "rev-parse", "-q", "--verify", "HEAD");
   return code === 0 ? { startCommit: stdout.trim() } : {};
 }

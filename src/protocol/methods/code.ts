@@ -36,7 +36,7 @@ const pulled = z.object({ work: c.objectId, head: c.objectId.nullable(), commit:
 export const CODE_METHODS = {
   diff: method({
     description: "Lists what a session has changed, and with `patch` leaves the patch as a parcel",
-    access: "code",
+    access: "changes",
     route: "session",
     retry: "safe",
     params: { turn, patch: flag },
@@ -45,7 +45,7 @@ export const CODE_METHODS = {
 
   undo: method({
     description: "Puts a session's files back as they were before a turn, or at a checkpoint",
-    access: "code",
+    access: "changes",
     route: "session",
     retry: "unsafe",
     params: { turn, to: s.count.optional() },
@@ -163,7 +163,7 @@ export const CODE_METHODS = {
 
   parcel_read: method({
     description: "Reads a base64 chunk of a parcel",
-    access: "code",
+    access: "changes",
     route: "host",
     retry: "safe",
     params: place,
@@ -172,7 +172,7 @@ export const CODE_METHODS = {
 
   parcel_drop: method({
     description: "Deletes a parcel",
-    access: "code",
+    access: "changes",
     route: "host",
     retry: "safe",
     params: { id: z.uuid() },

@@ -84,7 +84,7 @@ export const FLEET_METHODS = {
 
   explain: method({
     description: "Adds the command that helps to the error that a turn ended with",
-    access: "administer",
+    access: "reachHosts",
     route: "here",
     retry: "safe",
     params: { session: s.sessionAddress, error: s.wireError },

@@ -98,7 +98,7 @@ export const HEALTH_METHODS = {
 export const ADMIN_METHODS = {
   hosts: method({
     description: "Lists the hosts, after dialling one at once if asked",
-    access: "administer",
+    access: "reachHosts",
     route: "here",
     retry: "safe",
     params: { dial: s.name.optional() },

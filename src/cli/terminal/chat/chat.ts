@@ -6,6 +6,7 @@ import type { Session, SessionEvent } from "../../../protocol/shapes.ts";
 import { clip, inertLine } from "../../../system/inert_text.ts";
 import type { PermissionRequest, Question } from "../../../transcript/items.ts";
 import { describePrompt } from "../../../transcript/media.ts";
+import { updateKind } from "../../../transcript/updates.ts";
 import { requestSummary } from "../../output/tool_call.ts";
 import { AnswerKeys } from "../answer_keys.ts";
 import type { Display } from "../display.ts";
@@ -38,6 +39,8 @@ export class Chat {
   readonly sender: Sender;
   /** What takes the keys that answer, while a request has the focus. */
   question: AnswerKeys | Picker | null = null;
+  /** Whether the agent has sent a plan in the latest turn. */
+  hasPlan = false;
   readonly #completions: Completions;
   #queue: Result<"queue">["queue"] = [];
   /** The state of the session that the queue was last asked for in. */
@@ -77,6 +80,8 @@ export class Chat {
     this.#heardSeq = fresh.at(-1)?.seq ?? this.#heardSeq;
     this.#completions.heard(fresh);
     for (const event of fresh) {
+      if (event.type === "update" && updateKind(event.update) === "plan") this.hasPlan = true;
+      if (event.type === "turn_end" && event.stopReason !== "dropped") this.hasPlan = false;
       if (event.type !== "prompt" || event.denial) continue;
       this.draft.input.remember(describePrompt(event.prompt));
       if (!event.steered) this.#turn = { promptId: event.promptId, beganAt: Date.parse(event.at) };
@@ -116,6 +121,7 @@ export class Chat {
     this.question = request.type === "question"
       ? new Picker(request, lastKeyAt, {
         armed: redraw,
+        hasDraft: !this.draft.input.isEmpty,
         answered: (values) => sent(values ? call("answer", { ...target, values }) : call("deny", target)),
       })
       : new AnswerKeys(request, lastKeyAt, {
@@ -127,9 +133,14 @@ export class Chat {
       });
   }
 
+  /** Takes back a key that is about to answer, as when the person scrolls to read the request first. */
+  dropHeldKey(): void {
+    if (this.question instanceof AnswerKeys) this.question.dropHeld();
+  }
+
   closeQuestion(): void {
     // The request may have been answered elsewhere while its reason was being typed.
-    const reason = this.question instanceof AnswerKeys && this.question.form?.unsentReason;
+    const reason = this.question instanceof AnswerKeys && this.question.unsentReason;
     if (reason) this.draft.append(reason);
     this.question?.[Symbol.dispose]();
     this.question = null;
@@ -148,11 +159,14 @@ export class Chat {
     }
   }
 
-  /** Sends a prompt. If that fails, the history has it. */
+  /** Sends a prompt. If that fails, the draft has it again. */
   send(text: string, steer?: boolean): void {
     this.draft.input.remember(text);
     this.sender.send(this.session, { text, files: this.draft.imagesIn(text), steer })
-      .catch((error) => this.display.report(error, "The prompt was not sent; Up brings it back"));
+      .catch((error) => {
+        this.draft.append(text);
+        this.display.report(error, "The prompt was not sent, and is in the draft");
+      });
   }
 
   /** The queue, the status line, and then the keys that answer or the draft. */
@@ -189,8 +203,11 @@ export class Chat {
     clearTimeout(this.#clock);
     this.closeQuestion();
     this.draft.save();
-    const { text } = this.draft.input;
-    await this.sender.finish(
+    await this.sender.settle();
+    const text = this.draft.input.ownText;
+    // The terminal may have gone, so what is printed is stored too.
+    this.draft.keepForLater(this.sender.unsentTexts);
+    this.sender.printUnsent(
       this.session,
       printsDraft ? { text, files: this.draft.imagesIn(text) } : undefined,
     );

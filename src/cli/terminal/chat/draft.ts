@@ -34,10 +34,10 @@ export class Draft {
     return [...this.#images].flatMap(([mark, path]) => text.includes(mark) ? [path] : []);
   }
 
-  /** Takes the stored draft, if another screen has changed it. */
+  /** Takes the stored draft, unless this screen has one of its own. */
   load(): void {
     const stored = readIfPresent(this.#file) ?? "";
-    if (stored === this.#stored || this.#timer !== undefined) return;
+    if (stored === this.#stored || !this.input.isEmpty) return;
     const { text, images } = parseDraft(this.#stored = stored);
     this.input.text = text;
     this.#images = new Map([...this.#images, ...images]);
@@ -57,14 +57,14 @@ export class Draft {
 
   /** Adds a text after what is there. */
   append(text: string): void {
-    this.input.text = [this.input.text, text].filter(Boolean).join("\n");
+    this.input.text = [this.input.ownText, text].filter(Boolean).join("\n");
     this.save();
   }
 
   /** Empties the draft into the history, and returns its text. */
   take(): string {
-    const { text } = this.input;
-    this.input.text = "";
+    const { text, ownText } = this.input;
+    this.input.text = ownText === text ? "" : ownText;
     this.input.remember(text);
     this.save();
     return text;
@@ -93,6 +93,21 @@ export class Draft {
     this.display.redraw();
   }
 
+  /** Stores the draft for a later screen, after prompts that may not have been sent, and beside another screen's draft. */
+  keepForLater(unsent: string[]): void {
+    const mine = [...unsent, this.input.ownText].filter(Boolean).join("\n");
+    if (mine === "") return;
+    const stored = readIfPresent(this.#file) ?? "";
+    const other = parseDraft(stored === this.#stored ? "" : stored);
+    this.input.text = mine.includes(other.text)
+      ? mine
+      : other.text.includes(mine)
+      ? other.text
+      : `${other.text}\n${mine}`;
+    [this.#images, this.#stored] = [new Map([...other.images, ...this.#images]), stored];
+    this.save();
+  }
+
   saveSoon(): void {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.save(), SAVE_DELAY_MS);
@@ -101,14 +116,14 @@ export class Draft {
   save(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    const { text } = this.input;
+    const text = this.input.ownText;
     const images = Object.fromEntries([...this.#images].filter(([mark]) => text.includes(mark)));
     const json = text.trim() === "" ? "" : JSON.stringify({ text, images });
     if (json === this.#stored) return;
     try {
       Deno.mkdirSync(this.display.context.home.drafts, { recursive: true, mode: 0o700 });
-      if (json === "") removeIfPresent(this.#file);
-      else replaceFile(this.#file, json);
+      if (json !== "") replaceFile(this.#file, json);
+      else if (readIfPresent(this.#file) === this.#stored) removeIfPresent(this.#file);
       this.#stored = json;
     } catch (error) {
       this.display.say(inertLine(`The draft could not be stored: ${messageOf(error)}`));

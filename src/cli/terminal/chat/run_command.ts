@@ -6,7 +6,7 @@ import { shellJoin } from "../../../system/shell_words.ts";
 import { Context } from "../../framework/context.ts";
 import type { DaemonClient } from "../../framework/daemon_client.ts";
 import { wrapFailure } from "../../output/wrap_failure.ts";
-import { show, waitFor } from "../dialogs.ts";
+import { agree, show, waitFor } from "../dialogs.ts";
 import type { Display } from "../display.ts";
 import { runInTerminal } from "../run_in_terminal.ts";
 
@@ -68,7 +68,8 @@ export async function offerFix(display: Display, title: string, failure: Failure
   const lines = wrapFailure(failure, width).split("\n")
     .map((line) => line === inertLine(command ?? "\0") ? display.style.bold(line) : line);
   const runsHere = command !== undefined && runOn === undefined && !(fix as { blocked?: string })?.blocked;
-  if (await show(display, title, lines, runsHere ? [["f", "run that command"]] : []) !== "f") return;
+  if (!runsHere) return void await show(display, title, lines);
+  if (!await agree(display, title, lines, "run that command", { key: "f", atOnce: true })) return;
   // The suggestion says `acpmux`, which need not be on the PATH.
   const script = `acpmux() { ${shellJoin(selfCommand())} "$@"; }\n${command}`;
   return await runOnTerminal(display, ["/bin/sh", "-c", script], `$ ${inertLine(command!)}`)

@@ -31,6 +31,10 @@ export class Sender {
     return this.#unsent.size;
   }
 
+  get unsentTexts(): string[] {
+    return [...this.#unsent.values()].map(({ text }) => text);
+  }
+
   /** Resolves once the prompt is stored. */
   send(session: Session, entered: Entered): Promise<void> {
     const [{ display }, promptId, ref] = [this, crypto.randomUUID(), stableRef(session)];
@@ -77,10 +81,14 @@ export class Sender {
     );
   }
 
-  /** Prints each prompt that may not have been stored, and a `draft`, as a command that sends it. */
-  async finish({ ref }: Session, draft?: Entered): Promise<void> {
-    const { context } = this.display;
+  /** Gives what is on its way a last chance. */
+  async settle(): Promise<void> {
     await within(LAST_PROMPTS_MS, this.#sending);
+  }
+
+  /** Prints each prompt that may not have been stored, and a `draft`, as a command that sends it. */
+  printUnsent({ ref }: Session, draft?: Entered): void {
+    const { context } = this.display;
     for (const [id, { text, files }] of [...this.#unsent, ...draft ? [[undefined, draft] as const] : []]) {
       if (text.trim() === "") continue;
       const prompt = quotePrompt(context, text, false);

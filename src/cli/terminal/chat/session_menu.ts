@@ -70,7 +70,12 @@ const ENTRIES: MenuEntry[] = [
     run: (target, [value]) => pickSetting(target, setting, value),
   })),
   { label: "queue", about: "Edit, remove or steer a waiting prompt", run: openQueue },
-  verb("cancel", "Stop the running turn; --force ends the agent"),
+  {
+    label: "cancel",
+    about: "Stop the running turn; --force ends the agent",
+    run: (target, words) =>
+      runVerb(target, "cancel", words, words.length > 0 ? "Its agent may be ended." : undefined),
+  },
   {
     label: "retry",
     about: "Send the failed prompt again",

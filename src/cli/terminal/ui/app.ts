@@ -5,7 +5,7 @@ import type { Context } from "../../framework/context.ts";
 import { Chat } from "../chat/chat.ts";
 import { type Ending, runCommand } from "../chat/run_command.ts";
 import { type MenuEntry, openMenu } from "../chat/session_menu.ts";
-import { fetched, show } from "../dialogs.ts";
+import { agree, fetched, show } from "../dialogs.ts";
 import { Display, type Surface } from "../display.ts";
 import { type Key, labelOf } from "../keys.ts";
 import { ChangesView } from "./changes_view.ts";
@@ -23,9 +23,14 @@ const CURSOR_STEPS = new Map(
   Object.entries({ up: -1, k: -1, down: 1, j: 1, g: -Infinity, home: -Infinity, G: Infinity }),
 );
 
-/** Shows every session until the person leaves. `first` is the one to begin with. */
-export async function runUi(context: Context, first?: Session): Promise<void> {
-  await new App(context, await readFleet(context.daemon.call)).run(first);
+/** Shows every session until the person leaves. `ref` is the one to begin with. */
+export async function runUi(context: Context, ref?: string): Promise<void> {
+  const { call } = context.daemon;
+  const fleet = await readFleet(call);
+  // The list also has the sessions of a host that is down.
+  const first = fleet.sessions.find((session) => session.ref === ref) ??
+    (ref === undefined ? undefined : (await call("info", { session: ref })).session);
+  await new App(context, fleet).run(first);
 }
 
 /** The full screen: which part has the keys, and what they do. */
@@ -102,6 +107,7 @@ class App implements Surface, ScreenState {
   press(key: Key): void {
     const { pane, changes } = this;
     if (!key.name.startsWith("wheel")) this.messages = [];
+    if (key.mouse || key.name.startsWith("page")) pane?.chat.dropHeldKey();
     if (labelOf(key) === "?" && (changes || this.focus === "list")) this.#showKeys();
     else if (changes) key.name === "ctrl+d" ? this.display.leave() : changes.press(key);
     else if (key.mouse) this.#point(key, key.mouse);
@@ -118,6 +124,7 @@ class App implements Surface, ScreenState {
     switch (label) {
       case "enter":
       case "right":
+        pane?.focusRequest();
         return this.#focusOn(pane ? "session" : "list");
       case "tab":
         return this.#toNextInNeed();
@@ -138,7 +145,7 @@ class App implements Surface, ScreenState {
         return void (this.hidesList = !this.hidesList);
       case "ctrl+c":
         return pane?.chat.isBusy
-          ? pane.chat.sender.cancel(pane.chat.session)
+          ? this.#attempt(cancelIfAgreed(pane.chat))
           : display.say("No turn is running; q leaves");
       case "q":
       case "ctrl+d":
@@ -146,11 +153,14 @@ class App implements Surface, ScreenState {
     }
   }
 
-  #pressInSession({ chat, viewport }: Pane, pressed: Key): void {
+  #pressInSession(pane: Pane, pressed: Key): void {
+    const { chat, viewport } = pane;
     chat.press(pressed, ({ name }) => {
       if (name === "enter") viewport.toEnd();
       if (name === "escape") this.#focusOn("list");
-      else if (name === "tab") this.#toNextInNeed();
+      else if (name === "tab" && (chat.question || chat.draft.input.isEmpty)) this.#toNextInNeed();
+      else if (name === "tab" && pane.isAsking) pane.focusRequest();
+      else if (name === "tab") this.display.say("Tab stays with a draft; Esc and then Tab goes on");
       else if (name === "ctrl+t") this.#openMenu();
       else return false;
       return true;
@@ -173,8 +183,9 @@ class App implements Surface, ScreenState {
       if (key.name !== "click") return void this.pane?.scroll(key);
       this.pane?.click(row - 1);
       if (this.pane) this.#focusOn("session");
-    } else if (key.name !== "click") this.#choose(() => this.list.move(key.name === "wheel-up" ? -1 : 1));
-    else if (row >= listTop) this.#choose(() => this.list.select(this.list.sessionAt(row - listTop)));
+    } else if (key.name !== "click") {
+      if (this.focus !== "session") this.#choose(() => this.list.move(key.name === "wheel-up" ? -1 : 1));
+    } else if (row >= listTop) this.#choose(() => this.list.select(this.list.sessionAt(row - listTop)));
   }
 
   #focusOn(focus: ScreenState["focus"]): void {
@@ -195,6 +206,7 @@ class App implements Surface, ScreenState {
     const next = this.list.nextInNeed(this.focus === "list" && !!this.pane?.isAsking);
     if (!next) return this.display.say("Nobody needs you, and nothing is unread");
     this.#goTo(next);
+    this.pane?.focusRequest();
     this.focus = needsPerson(next) ? "session" : "list";
   }
 
@@ -294,6 +306,14 @@ class App implements Surface, ScreenState {
 
   #attempt(work: Promise<unknown>): void {
     work.catch(this.display.report);
+  }
+}
+
+/** In the list, Ctrl-C may have been meant to leave. */
+async function cancelIfAgreed({ display, session, sender }: Chat): Promise<void> {
+  const title = inertLine(`Cancel the turn of ${session.ref}?`);
+  if (await agree(display, title, ["To leave it running and go, press Esc and q."], "cancel it")) {
+    sender.cancel(session);
   }
 }
 

@@ -1,5 +1,6 @@
 /** Puts the parts of the full screen in their places. */
 import { inertLine } from "../../../system/inert_text.ts";
+import { wrap } from "../../output/text_width.ts";
 import { AnswerKeys } from "../answer_keys.ts";
 import type { Display } from "../display.ts";
 import { cut, folded, type Hint, hintRow, indented, spread, still } from "../layout.ts";
@@ -49,7 +50,7 @@ export function drawScreen(state: ScreenState): { frame: Frame; geometry: Geomet
   }
   const body = { top: 1, left: 0, width, height: height - 2 };
   const messagesFor = (width: number) =>
-    state.messages.flatMap((line) => [...folded(style.yellow(line), width)]);
+    state.messages.flatMap((line) => wrap(line, width).map(style.yellow));
   if (changes || !pane) {
     const messages = messagesFor(width).slice(-(body.height >> 1));
     const area = { ...body, height: body.height - messages.length };
@@ -146,7 +147,7 @@ function drawFirstSteps(
 /** The keys that matter now, the most useful first. */
 function hintsFor({ focus, pane, filter, fleet }: ScreenState): Hint[] {
   const others = fleet.sessions.some(({ status, ref }) =>
-    status === "waiting" && (focus === "list" || ref !== pane?.chat.session.ref)
+    status === "waiting" && ref !== pane?.chat.session.ref
   );
   const next: Hint[] = others ? [["Tab", "next that needs you"]] : [];
   if (focus === "filter") return [["Enter", "keep"], ["↑↓", "move"], ["Esc", "clear"]];
@@ -169,14 +170,26 @@ function hintsFor({ focus, pane, filter, fleet }: ScreenState): Hint[] {
   }
   const { question, isBusy, session, draft } = pane.chat;
   if (question instanceof AnswerKeys && question.form) return [["Esc", "back"]];
+  if (pane.isAsking && !question && !draft.input.isEmpty) {
+    return [["Enter", "queue"], ["Esc", "list"], ["Tab", "answer the request"]];
+  }
   if (pane.isAsking) return [...next, ["PgUp", "scroll"], ["Ctrl-C", "cancel the turn"], ["Esc", "list"]];
   if (draft.input.isCompleting) return [["Tab", "complete"], ["↑↓", "move"], ["Esc", "close"]];
   const turn: Hint[] = isBusy
     ? [["Enter", "queue"], ["Ctrl-S", "steer"], ["Ctrl-C", "cancel"]]
     : [["Enter", "send"]];
   const queue: Hint[] = session.queued > 0 || session.held ? [["Ctrl-Q", "edit queue"]] : [];
-  return [...next, ...queue, ...turn, ["Ctrl-T", "menu"], ["Ctrl-O", "open calls"], ["Shift-Tab", "mode"], [
-    "Ctrl-G",
-    "editor",
-  ], ["Esc", "list"]];
+  return [
+    ...draft.input.isEmpty ? next : [],
+    ...queue,
+    ...turn,
+    ["Ctrl-T", "menu"],
+    ["Ctrl-O", "open calls"],
+    ["Shift-Tab", "mode"],
+    [
+      "Ctrl-G",
+      "editor",
+    ],
+    ["Esc", "list"],
+  ];
 }

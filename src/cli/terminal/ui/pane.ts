@@ -1,5 +1,5 @@
 import { fetchRequest } from "../../../client/fetch_request.ts";
-import { Failure } from "../../../protocol/failure.ts";
+import { failedWith, Failure } from "../../../protocol/failure.ts";
 import type { HostSummary } from "../../../protocol/methods.ts";
 import { inertLine } from "../../../system/inert_text.ts";
 import { acpmux } from "../../../system/shell_words.ts";
@@ -33,6 +33,8 @@ export class Pane implements Disposable {
   readonly #closed = new AbortController();
   #request?: { id: string; whole?: PermissionRequest | Question; rows?: Block & { width: number } };
   #conversationRows = 0;
+  /** The draft as it was when the person gave the request the focus. */
+  #draftSetAside?: string;
 
   constructor(readonly chat: Chat) {
     this.viewport = new Viewport(chat.display, chat);
@@ -42,6 +44,11 @@ export class Pane implements Disposable {
   /** Whether a request or a question waits that can be answered. */
   get isAsking(): boolean {
     return this.chat.session.status === "waiting" && this.chat.session.pending.length > 0;
+  }
+
+  /** Gives the keys to the request that waits. One never takes them from a draft by itself. */
+  focusRequest(): void {
+    if (this.isAsking) this.#draftSetAside = this.chat.draft.input.text;
   }
 
   /** Takes a key that scrolls or opens, and says whether this is one. */
@@ -66,13 +73,18 @@ export class Pane implements Disposable {
     const { width, height, hasFocus } = options;
     const request = this.#requestRows(width);
     // The keys answer only while the request has the focus, and nothing is in front of it.
-    if (!request || !hasFocus || dialog) chat.closeQuestion();
+    if (!this.isAsking) this.#draftSetAside = undefined;
+    const isWriting = this.isAsking && !chat.draft.input.isEmpty &&
+      chat.draft.input.text !== this.#draftSetAside;
+    if (!request || !hasFocus || dialog || isWriting) chat.closeQuestion();
     else if (!chat.question) {
       viewport.toEnd();
       chat.ask(this.#request!.whole!);
     }
     const placeholder = this.isAsking
       ? ""
+      : failedWith(viewport.problem, "session.not_found")
+      ? "It has been removed"
       : session.status === "closed"
       ? "It has been killed; Ctrl-T, ensure opens it again"
       : `Write to ${inertLine(session.ref)}`;
@@ -116,7 +128,7 @@ export class Pane implements Disposable {
     const note = !this.viewport.isFollowing
       ? "↓ End goes to the latest"
       : hiddenOfRequest > 0
-      ? `↑ ${hiddenOfRequest} more rows of this request; PgUp`
+      ? `PgUp: ${hiddenOfRequest} more rows of this request`
       : "";
     const label = cut(note && ` ${note} `, width - 2);
     const line = hasFocus ? style.cyan : style.dim;
@@ -126,7 +138,8 @@ export class Pane implements Disposable {
   /** The plan's present step, because the plan itself scrolls out of sight in a long turn. */
   #stepRows(width: number): string[] {
     const { session, display: { style } } = this.chat;
-    const step = session.status === "running" && session.plan?.find(({ status }) => status === "in_progress");
+    const step = session.status === "running" && this.chat.hasPlan &&
+      session.plan?.find(({ status }) => status === "in_progress");
     return step
       ? [cut(`[>] ${inertLine(step.content)} ${style.dim(`(${describePlan(session)})`)}`, width)]
       : [];

@@ -1,0 +1,37 @@
+/** `deno task demo:web`: the page, on two throw-away daemons with busy sessions. @module */
+
+import { join } from "node:path";
+import { readIfPresent } from "../src/system/files.ts";
+import { CACHE, deno, ROOT, runScript } from "./build/project.ts";
+import { startBusyFleet } from "./demo/busy_fleet.ts";
+import { Machines } from "./demo/machines.ts";
+
+const BINARY = join(ROOT, "dist", "acpmux");
+/** It names the folder of the demo that is up, which holds a lock on it. */
+const RECORD = join(CACHE, "web-demo");
+
+await runScript("demo:web", async () => {
+  Deno.mkdirSync(CACHE, { recursive: true });
+  using record = Deno.openSync(RECORD, { create: true, write: true });
+  if (!record.tryLockSync(true)) {
+    const top = readIfPresent(RECORD);
+    return console.log(top ? await new Machines(BINARY, top).pairingLink() : "The demo is still starting");
+  }
+  record.truncateSync();
+  await deno(["task", "build"]);
+  const ended = Promise.withResolvers<void>();
+  await using machines = new Machines(BINARY);
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    Deno.addSignalListener(signal, ended.resolve);
+  }
+  await startBusyFleet(machines, { withQuestion: true });
+  const link = await machines.pairingLink();
+  Deno.writeTextFileSync(RECORD, machines.top);
+  console.log(
+    `${link}\n\nThat pairs one browser; this task prints another while the demo is up. Ctrl-C ends it.`,
+  );
+  // A listener for a signal does not keep a program running.
+  const alive = setInterval(() => {}, 60_000);
+  await ended.promise;
+  clearInterval(alive);
+});
