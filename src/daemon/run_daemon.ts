@@ -129,11 +129,13 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
   const api: Api = (...call) =>
     apiFor(services, principalFor("local"), new AbortController().signal)(...call);
   const [notifier, heard] = [createNotifier(context, api), new Heard(() => services)];
+  const web: Services["web"] = {};
+  // It is first called while the sessions are being picked up, before there are `services`.
   const watcher: SessionWatcher = (before, after) => {
     fleet.stamp = nextRevision();
     fleet.changed.notify();
     if (after) notifier.changed(before, after);
-    if (after) services.web.page?.changed(before, after);
+    if (after) web.page?.changed(before, after);
     heard.changed(before, after);
   };
   const serve: Services["serve"] = (channel, principal) => serveConnection(channel, { principal }, services);
@@ -152,7 +154,7 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
     stop,
     sessions: new Sessions(db, context, watcher),
     hosts: new Hosts(db, tokens, context, watcher),
-    web: {},
+    web,
     serve,
     listener: new Listener(context, tokens, serve),
   };
