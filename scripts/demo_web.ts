@@ -1,24 +1,25 @@
 /** `deno task demo:web`: the page, on two throw-away daemons with busy sessions. @module */
 
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { readIfPresent } from "../src/system/files.ts";
-import { CACHE, deno, ROOT, runScript } from "./build/project.ts";
+import { deno, ROOT, runScript } from "./build/project.ts";
 import { startBusyFleet } from "./demo/busy_fleet.ts";
 import { Machines } from "./demo/machines.ts";
 
-const BINARY = join(ROOT, "dist", "acpmux");
+/** Without an argument, it is built first. */
+const BINARY = Deno.args[0] ?? join(ROOT, "dist", "acpmux");
 /** It names the folder of the demo that is up, which holds a lock on it. */
-const RECORD = join(CACHE, "web-demo");
+const RECORD = join(dirname(BINARY), ".web-demo");
 
 await runScript("demo:web", async () => {
-  Deno.mkdirSync(CACHE, { recursive: true });
+  Deno.mkdirSync(dirname(BINARY), { recursive: true });
   using record = Deno.openSync(RECORD, { create: true, write: true });
   if (!record.tryLockSync(true)) {
     const top = readIfPresent(RECORD);
     return console.log(top ? await new Machines(BINARY, top).pairingLink() : "The demo is still starting");
   }
   record.truncateSync();
-  await deno(["task", "build"]);
+  if (Deno.args.length === 0) await deno(["task", "build"]);
   const ended = Promise.withResolvers<void>();
   await using machines = new Machines(BINARY);
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {

@@ -5,7 +5,7 @@ import { stableRef } from "../../src/client/follow.ts";
 import { failedWith, type Failure } from "../../src/protocol/failure.ts";
 import type { Session } from "../../src/protocol/shapes.ts";
 import { inert, inertLine } from "../../src/system/inert_text.ts";
-import { requestBody, toolTitle } from "../../src/transcript/call_lines.ts";
+import { requestBody } from "../../src/transcript/call_lines.ts";
 import { sessionPath } from "../paths.ts";
 import { type Card, stateOfCard } from "../state/cards.ts";
 import { call, heardOf, link, sessions } from "../state/daemon.ts";
@@ -100,7 +100,7 @@ export function RequestCard({ card, place, isNamed }: { card: Card; place?: numb
             ? inert(whole.message)
             : whole.call.title === whole.call.command
             ? "Run this command?"
-            : toolTitle(whole.call)}
+            : inert(whole.call.title || whole.title)}
         </h3>
         {lines.length > 0 && <Lines label="The whole request" lines={lines} />}
         {whole.type === "request" && (

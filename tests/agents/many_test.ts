@@ -2,19 +2,8 @@
 import assert from "node:assert/strict";
 import { sh } from "../support/git.ts";
 import { BINARY, test, until } from "../support/world.ts";
-import { startMock } from "./mock_model.ts";
-import { AGENTS, setUpAgent } from "./profiles.ts";
-
-const SLOW = { deadline: 120_000 };
-
-async function machineWith(world, agent) {
-  const mock = await startMock();
-  world.defer(mock.close);
-  const laptop = world.machine();
-  laptop.writeConfig({ defaultHarness: agent, harnesses: { [agent]: setUpAgent(laptop, agent, mock.url) } });
-  const json = (args) => laptop.json(args, SLOW);
-  return { laptop, json, reply: async (prompt) => (await json(["send", "a", prompt])).reply };
-}
+import { machineWith, SLOW } from "./machine.ts";
+import { AGENTS } from "./profiles.ts";
 
 /** A command that goes on in the background until the file `gate` exists, as each agent's model would start one. */
 const WAITS = "until [ -e gate ]; do sleep 0.2; done";

@@ -1,5 +1,6 @@
 /** The screens beside a released machine. */
 import { scriptedMachine } from "../support/fleet.ts";
+import { CHROMIUM, paired } from "../support/page.ts";
 import { withEachRelease } from "../support/releases.ts";
 import { ANSWER, ui } from "../support/ui.ts";
 import { needs } from "../support/world.ts";
@@ -27,3 +28,24 @@ for (const old of ["host", "daemon"]) {
     },
   );
 }
+
+withEachRelease(
+  "the page starts, talks and approves on a released host",
+  CHROMIUM,
+  async (world, release) => {
+    const [laptop, box] = [
+      scriptedMachine(world, "laptop"),
+      scriptedMachine(world, "box").use(release.binary),
+    ];
+    await world.link(laptop, box);
+    const page = await paired(laptop);
+    await page.getByRole("link", { name: "New" }).click();
+    await page.getByLabel("Host", { exact: true }).selectOption("box");
+    await page.prompt("ask execute deploy", "Start");
+    await page.button("Always…").click();
+    await page.getByRole("dialog").getByRole("alert").getByText("acpmux daemon restart").waitFor();
+    await page.button("Close").click();
+    await page.button("Allow").click();
+    await page.shows("allowed by person");
+  },
+);
