@@ -7,6 +7,7 @@ import type { Session } from "../../src/protocol/shapes.ts";
 import { inert, inertLine } from "../../src/system/inert_text.ts";
 import type { ShownLine } from "../../src/transcript/diff_lines.ts";
 import { Icon, type IconName } from "./icon.tsx";
+import { shifts } from "../state/arming.ts";
 
 type Children = { children?: ComponentChildren };
 
@@ -118,6 +119,7 @@ export function Sheet({ title, onClose, children }: { title: string; onClose(): 
     element.querySelector<HTMLElement>("[data-first]")?.focus();
     return () => {
       element.close();
+      shifts.value++;
       if (opener instanceof HTMLElement) opener.focus();
     };
   }, []);

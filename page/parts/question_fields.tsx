@@ -1,14 +1,36 @@
 /** The fields of an agent's question. */
 import type { FieldValues, QuestionField } from "../../src/protocol/shapes.ts";
 import { inert, inertLine } from "../../src/system/inert_text.ts";
+import { useMemo } from "preact/hooks";
+import { store, stored } from "../state/saved.ts";
 
 const YES_OR_NO: QuestionField["choices"] = [{ value: "true", title: "Yes" }, {
   value: "false",
   title: "No",
 }];
 
-export function QuestionFields({ fields }: { fields: QuestionField[] }) {
-  return <>{fields.map((field, at) => <Field key={at} field={field} name={`field-${at}`} />)}</>;
+/** What has been filled in is kept under `keptAs` through a change of view and a reload, unless it is secret. */
+export function QuestionFields({ fields, keptAs }: { fields: QuestionField[]; keptAs: string }) {
+  const key = `answer ${keptAs}`;
+  const kept = useMemo(() => new Map(Object.entries(stored<FieldValues>(key) ?? {})), []);
+  const keep = ({ currentTarget }: { currentTarget: HTMLElement }) => {
+    const values = Object.entries(valuesIn(new FormData(currentTarget.closest("form")!), fields));
+    store(
+      key,
+      Object.fromEntries(values.filter(([name]) => !fields.find((field) => field.name === name)?.secret)),
+    );
+  };
+  return (
+    <div class="fields" onInput={keep}>
+      {fields.map((field, at) => (
+        <Field
+          key={at}
+          field={{ ...field, default: kept.get(field.name) ?? field.default }}
+          name={`field-${at}`}
+        />
+      ))}
+    </div>
+  );
 }
 
 /** What has been filled in. The daemon reads each text by its field's type. */

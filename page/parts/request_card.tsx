@@ -1,6 +1,6 @@
 /** A request or a question, whole, with what answers it. Its size never changes. */
 import type { ComponentChildren } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { stableRef } from "../../src/client/follow.ts";
 import { failedWith, type Failure } from "../../src/protocol/failure.ts";
 import type { Session } from "../../src/protocol/shapes.ts";
@@ -10,24 +10,12 @@ import { sessionPath } from "../paths.ts";
 import { type Card, stateOfCard } from "../state/cards.ts";
 import { call, heardOf, link, sessions } from "../state/daemon.ts";
 import { report } from "../state/notices.ts";
-import { draftOf } from "../state/saved.ts";
+import { draftOf, store } from "../state/saved.ts";
 import { useAction, useRead } from "../state/use_call.ts";
 import { Form, Lines, Problem, Sheet } from "./basics.tsx";
 import { QuestionFields, valuesIn } from "./question_fields.tsx";
-
-/** How long a button must have been in its place before it works, since a finger may be on its way to something else. */
-const ARMING_MS = 600;
-
-/** Whether `ARMING_MS` have passed since the part appeared, or an input changed. */
-function useArmed(...inputs: unknown[]): boolean {
-  const moment = useMemo(() => ({}), inputs);
-  const [armed, setArmed] = useState<object>();
-  useEffect(() => {
-    const timer = setTimeout(() => setArmed(moment), ARMING_MS);
-    return () => clearTimeout(timer);
-  }, [moment]);
-  return armed === moment;
-}
+import { useArmed } from "../state/arming.ts";
+import { useSeenWhole } from "./seen_whole.ts";
 
 /** What has become of a request that no longer waits. */
 async function outcomeOf({ session, waiting: { id, seq } }: Card): Promise<string> {
@@ -53,13 +41,15 @@ export function RequestCard({ card, place, isNamed }: { card: Card; place?: numb
   const verdict = answered || (isOver ? elsewhere || "No longer waiting" : "") ||
     (state === "unreachable" ? `${session.host} is down, so it cannot be answered now` : "") ||
     (link.value === "up" ? "" : "Not connected, so it cannot be answered now");
-  const disabled = !useArmed(place, verdict) || verdict !== "" || isBusy;
+  const { box, isSeen, showMore } = useSeenWhole();
+  const disabled = !useArmed(place, verdict, isSeen) || verdict !== "" || isBusy;
 
   // It is sent once and never kept for later, because the person may have changed their mind by then.
   const answer = (word: string, send: () => Promise<{ session: Session }>) =>
     run(async () => {
       try {
         const { session } = await send();
+        store(`answer ${card.key}`, undefined);
         setAnswered(word);
         setSheet(undefined);
         heardOf(session);
@@ -75,6 +65,11 @@ export function RequestCard({ card, place, isNamed }: { card: Card; place?: numb
   const button = (text: string, onClick: () => void, kind?: string) => (
     <button type="button" class={kind} disabled={disabled} onClick={onClick}>{text}</button>
   );
+  const allowOnce = button(
+    waiting.allowOption ? "Allow ALWAYS" : "Allow",
+    () => allow({ optionId: waiting.allowOption }),
+    "primary",
+  );
   const actions = (buttons: ComponentChildren) => (
     <div class="answers">
       <div inert={verdict !== ""}>{buttons}</div>
@@ -88,7 +83,7 @@ export function RequestCard({ card, place, isNamed }: { card: Card; place?: numb
       class={answered || isOver ? "card over" : "card"}
       aria-label={`${session.ref}: ${inertLine(waiting.title)}`}
     >
-      <div class="asked" tabIndex={isNamed ? 0 : undefined}>
+      <div class="asked" ref={box} tabIndex={isNamed ? 0 : undefined}>
         {!isNamed && (
           <p class="from">
             <a href={sessionPath(target.session)}>{session.ref}</a>{" "}
@@ -120,7 +115,7 @@ export function RequestCard({ card, place, isNamed }: { card: Card; place?: numb
               disabled ||
               answer("Answered", () => call("answer", { ...target, values: valuesIn(form, whole.fields) }))}
           >
-            <QuestionFields fields={whole.fields} />
+            <QuestionFields fields={whole.fields} keptAs={card.key} />
             {actions(
               <>
                 {button("Decline", () => deny())}
@@ -133,12 +128,9 @@ export function RequestCard({ card, place, isNamed }: { card: Card; place?: numb
       {whole.type === "request" && actions(
         <>
           {button("Deny", () => deny())}
-          {button(waiting.allowOption ? "Allow ALWAYS" : "Allow", () =>
-            allow({ optionId: waiting.allowOption }), "primary")}
-          {button("Deny, and say why…", () =>
-            setSheet("reason"), "quiet")}
-          {!waiting.allowOption && button("Always…", () =>
-            setSheet("always"), "quiet")}
+          {isSeen ? allowOnce : <button type="button" onClick={showMore}>Show the rest ↓</button>}
+          {button("Deny, and say why…", () => setSheet("reason"), "quiet")}
+          {!waiting.allowOption && isSeen && button("Always…", () => setSheet("always"), "quiet")}
         </>,
       )}
       {sheet === "always" && (

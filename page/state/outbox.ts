@@ -1,8 +1,8 @@
 /** Prompts on their way to the daemon. Each keeps its id through an outage and a reload, so it runs once. */
 import { signal } from "@preact/signals";
-import { withRetry } from "../../src/client/retry.ts";
+import { HOST_IS_DOWN, withRetry } from "../../src/client/retry.ts";
 import { upload } from "../../src/client/upload.ts";
-import { Failure } from "../../src/protocol/failure.ts";
+import { failedWith, Failure } from "../../src/protocol/failure.ts";
 import { UPLOAD_CHUNK_BYTES } from "../../src/protocol/limits.ts";
 import { call, heardOf } from "./daemon.ts";
 import { notify } from "./notices.ts";
@@ -77,11 +77,29 @@ async function deliver({ promptId, session, text, steer, files }: Unsent): Promi
     prompt: [{ type: "text", text }],
     ...files.length > 0 && { attachments },
   };
-  const { session: after, turnId } = await withRetry(() => call("send", params), {});
+  const sendOrLeave = () =>
+    call("send", params).catch(async (error) => {
+      if (files.length > 0 || !failedWith(error, ...HOST_IS_DOWN)) throw error;
+      // A phone may close the page long before the host is back.
+      await call("outbox_add", { session, promptId, prompt: params.prompt });
+    });
+  const { session: after, turnId } = await withRetry(sendOrLeave, {}) ?? {};
+  if (!after) return;
   heardOf(after);
   if (steer && turnId === promptId && after.queued > 0) {
     notify(`${after.harness} takes no prompt into this turn, so it is queued`);
   }
+}
+
+/** Leaves a prompt to the person, once its daemon has said that it does not have it. */
+async function holdUnlessSent(prompt: Unsent, why: string): Promise<void> {
+  const { session, promptId } = prompt;
+  keep({ ...prompt, enteredAt: 0 });
+  const hasIt = async () =>
+    (await call("queue", { session })).queue.some((queued) => queued.promptId === promptId) ||
+    (await call("events", { session, promptId, limit: 1 })).events.length > 0;
+  if (await withRetry(hasIt, {}).catch(() => false)) forget(prompt);
+  else keep({ ...prompt, problem: new Failure("daemon.disconnected", why) });
 }
 
 /** Takes up what an earlier page left unsent. */
@@ -94,7 +112,7 @@ export function resumeUnsent(): void {
     const why = prompt.files.length > 0
       ? "the page was closed while this was on its way, and its files were not kept"
       : Date.now() - prompt.enteredAt > STALE_MS && "this was left over when the page was closed";
-    if (why) keep({ ...prompt, files: [], problem: new Failure("daemon.disconnected", why) });
+    if (why) holdUnlessSent({ ...prompt, files: [] }, why);
     else resend(prompt);
   }
 }

@@ -157,7 +157,10 @@ function OpenSession({ address }: { address: string }) {
         <Bar title="Session" back="#/sessions" />
         {asked.problem && (
           <Empty icon="sessions" title="This session cannot be opened">
-            <Problem of={asked.problem} />
+            {asked.problem.reason === "session.not_found"
+              ? <p>It has been removed, or the address is wrong.</p>
+              : <Problem of={asked.problem} />}
+            <a class="button" href="#/sessions">See the sessions</a>
           </Empty>
         )}
       </section>

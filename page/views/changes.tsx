@@ -30,7 +30,8 @@ export function Changes({ session, turn }: { session: Session; turn?: number }) 
   const address = stableRef(session);
   const comments = saved<LineComment[]>(`comments ${address}`, []);
   const [editing, setEditing] = useState<LineComment>();
-  const [undoing, setUndoing] = useState(false);
+  /** The turn that the person is asked about undoing, and how many there were then. */
+  const [undoing, setUndoing] = useState<{ turn: number; turns: number }>();
   const [checkpoint, setCheckpoint] = useState<number>();
   const [mostFiles, setMostFiles] = useState(FILES_AT_ONCE);
   const { run, problem: undoProblem, isBusy } = useAction();
@@ -51,15 +52,22 @@ export function Changes({ session, turn }: { session: Session; turn?: number }) 
     run(async () => {
       const undone = await call("undo", {
         session: address,
-        ...to === undefined ? { turn: turn ?? "last" } : { to },
+        ...to === undefined ? { turn: undoing?.turn } : { to },
       });
       setCheckpoint(to === undefined ? undone.checkpoint : undefined);
-      setUndoing(false);
+      setUndoing(undefined);
     });
   function keep(comment: LineComment, text: string): void {
     const others = comments.value.filter((other) => !isOn(other, comment.path, comment.line));
     comments.value = text.trim() === "" ? others : [...others, { ...comment, text }];
   }
+  // The agent may have changed a line since it was commented on.
+  const adrift = comments.value.filter((comment) =>
+    (changes ?? problem) &&
+    !changes?.lines[changes.files.findIndex(({ path }) => path === comment.path)]?.some((line) =>
+      isOn(comment, comment.path, line)
+    )
+  );
   let room = LINES_AT_ONCE;
   return (
     <section class="pane changes" aria-label="Changes">
@@ -76,7 +84,13 @@ export function Changes({ session, turn }: { session: Session; turn?: number }) 
           ))}
         </select>
         {session.changes && turns > 0 && (
-          <button type="button" class="quiet" onClick={() => setUndoing(true)}>Undo…</button>
+          <button
+            type="button"
+            class="quiet"
+            onClick={() => setUndoing({ turn: turn ?? turns, turns })}
+          >
+            Undo…
+          </button>
         )}
       </Bar>
       <div class="scroll">
@@ -89,7 +103,27 @@ export function Changes({ session, turn }: { session: Session; turn?: number }) 
               </button>
             </p>
           )}
-          <Problem of={problem ?? (undoing ? undefined : undoProblem)} />
+          {problem?.reason === "code.not_repository"
+            ? (
+              <Empty icon="changes" title="No changes to show">
+                <p>Its folder is not in a git repository.</p>
+              </Empty>
+            )
+            : <Problem of={problem ?? (undoing ? undefined : undoProblem)} />}
+          {adrift.map((comment, at) => (
+            <p key={at} class="strip">
+              <span class="grow">{inertLine(`${comment.path}:${comment.line.number} ${comment.text}`)}</span>
+              <button type="button" class="quiet" onClick={() => setEditing(comment)}>Edit</button>
+              <button
+                type="button"
+                class="round"
+                aria-label="Remove the comment"
+                onClick={() => keep(comment, "")}
+              >
+                <Icon name="close" />
+              </button>
+            </p>
+          ))}
           {!changes && !problem && (
             <p class="note working">
               <Icon name="running" /> Comparing the files
@@ -163,15 +197,22 @@ export function Changes({ session, turn }: { session: Session; turn?: number }) 
       )}
       {undoing && (
         <Sheet
-          title={`Undo ${turn ? `from turn ${turn} on` : "the last turn"}?`}
-          onClose={() => setUndoing(false)}
+          title={`Undo turn ${undoing.turn}${undoing.turn < undoing.turns ? " and the later ones" : ""}?`}
+          onClose={() => setUndoing(undefined)}
         >
           <p>
             The files of {session.ref}{" "}
             go back to how they were before that turn, and the agent is told. You can take it back.
           </p>
           <Problem of={undoProblem} />
-          <button type="button" class="danger" disabled={isBusy} onClick={() => undo()}>Undo it</button>
+          <button
+            type="button"
+            class="danger"
+            disabled={isBusy || turns !== undoing.turns}
+            onClick={() => undo()}
+          >
+            {turns === undoing.turns ? "Undo it" : "It has had another turn meanwhile"}
+          </button>
         </Sheet>
       )}
     </section>

@@ -1,20 +1,18 @@
 /** The place to write, with the prompts that are queued or still on their way. */
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { cancelPrompt } from "../../src/client/cancel_prompt.ts";
 import { failedPrompt, failedTurnOf } from "../../src/client/failed_prompt.ts";
 import { stableRef } from "../../src/client/follow.ts";
 import { Failure } from "../../src/protocol/failure.ts";
 import { MAX_ATTACHED } from "../../src/protocol/limits.ts";
 import type { Session } from "../../src/protocol/shapes.ts";
-import { clip, inertLine } from "../../src/system/inert_text.ts";
 import { acpmux } from "../../src/system/shell_words.ts";
-import { Problem } from "../parts/basics.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { call, heardOf, link } from "../state/daemon.ts";
 import { notify, report } from "../state/notices.ts";
-import { forget, resend, send, unsent } from "../state/outbox.ts";
-import { draftOf } from "../state/saved.ts";
-import { useRead } from "../state/use_call.ts";
+import { send } from "../state/outbox.ts";
+import { draftOf, store, stored } from "../state/saved.ts";
+import { Outbox, Queue, UnsentPrompts } from "./waiting_prompts.tsx";
 
 const hasKeyboard = matchMedia("(hover: hover) and (pointer: fine)");
 /** The files that have been picked for each session's next prompt. */
@@ -55,8 +53,15 @@ export function Composer({ session }: { session: Session }) {
       return notify(`A prompt takes ${MAX_ATTACHED.files} files and ${MAX_ATTACHED.bytes >> 20} MiB at most`);
     }
     picked.set(address, all);
+    store(`picked ${address}`, all.length > 0 ? all.map(({ name }) => name) : undefined);
     setFiles(all);
   }
+  useEffect(() => {
+    const lost = !picked.has(address) && stored<string[]>(`picked ${address}`);
+    if (!lost) return;
+    pick([]);
+    notify(`A reload keeps no files. Attach ${lost.join(", ")} again`);
+  }, []);
   function take(event: Event, given?: FileList | null): void {
     if (!given?.length) return;
     event.preventDefault();
@@ -72,17 +77,21 @@ export function Composer({ session }: { session: Session }) {
   if (session.status === "closed") {
     const reopen = () => call("start", { host: session.host ?? undefined, name: session.name, ensure: true });
     return (
-      <p class="strip">
-        <span class="grow">It has been killed. Its transcript stays.</span>
-        <button type="button" onClick={() => reopen().then(({ session }) => heardOf(session), report)}>
-          Open again
-        </button>
-      </p>
+      <>
+        <UnsentPrompts address={address} onEdit={pick} />
+        <p class="strip">
+          <span class="grow">It has been killed. Its transcript stays.</span>
+          <button type="button" onClick={() => reopen().then(({ session }) => heardOf(session), report)}>
+            Open again
+          </button>
+        </p>
+      </>
     );
   }
   return (
     <>
       <Queue session={session} />
+      <Outbox session={session} />
       <UnsentPrompts address={address} onEdit={(files) => pick(files)} />
       {!isBusy && failedTurnOf(session)?.promptId === (session.lastTurn?.promptId ?? null) && (
         <p class="strip">
@@ -167,85 +176,6 @@ export function Composer({ session }: { session: Session }) {
           <Icon name="send" />
         </button>
       </div>
-    </>
-  );
-}
-
-function Queue({ session }: { session: Session }) {
-  const address = stableRef(session);
-  const { value } = useRead(
-    async (signal) => session.queued > 0 ? (await call("queue", { session: address }, signal)).queue : [],
-    [session.queued, session.promptId],
-  );
-  const after = (change: Promise<{ session: Session; steered?: boolean }>) =>
-    change.then(({ session, steered }) => {
-      heardOf(session);
-      if (steered === false) notify(`${session.harness} takes no prompt into this turn, so it stays queued`);
-    }, report);
-  return (
-    <ul class="queue" aria-label="Queued prompts">
-      {session.queued > 0 &&
-        value?.filter(({ held }) => !held).map(({ promptId, text }) => (
-          <li key={promptId} class="strip">
-            <span class="hint">Queued</span>
-            <span class="grow">{inertLine(clip(text, 300))}</span>
-            <button
-              type="button"
-              class="quiet"
-              onClick={() => after(call("queued_prompt", { session: address, promptId, steer: true }))}
-            >
-              Steer in
-            </button>
-            <button
-              type="button"
-              class="round"
-              aria-label="Remove from the queue"
-              onClick={() => after(call("queue", { session: address, remove: promptId }))}
-            >
-              <Icon name="close" />
-            </button>
-          </li>
-        ))}
-    </ul>
-  );
-}
-
-function UnsentPrompts({ address, onEdit }: { address: string; onEdit(files: File[]): void }) {
-  const draft = draftOf(address);
-  return (
-    <>
-      {unsent.value.filter(({ session }) => session === address).map((prompt) => (
-        <div key={prompt.promptId} class={prompt.problem ? "unsent" : "unsent on-its-way"}>
-          <p class="strip">
-            <span class="hint">{prompt.problem ? "Not sent" : "Sending"}</span>
-            <span class="grow">{inertLine(clip(prompt.text, 300))}</span>
-            {prompt.problem && (
-              <>
-                <button
-                  type="button"
-                  class="quiet"
-                  onClick={() => {
-                    draft.value = [prompt.text, draft.value].filter(Boolean).join("\n");
-                    if (prompt.files.length > 0) onEdit(prompt.files);
-                    forget(prompt);
-                  }}
-                >
-                  Edit
-                </button>
-                <button
-                  type="button"
-                  class="quiet"
-                  onClick={() =>
-                    resend(prompt)}
-                >
-                  Send again
-                </button>
-              </>
-            )}
-          </p>
-          <Problem of={prompt.problem} />
-        </div>
-      ))}
     </>
   );
 }

@@ -14,6 +14,7 @@ import { useWatch } from "../state/watching.ts";
 import { Composer } from "./composer.tsx";
 import { SessionSheet } from "./session_sheet.tsx";
 import { TranscriptView } from "./transcript.tsx";
+import { shifts } from "../state/arming.ts";
 
 /** How long an answered card stays, so that what takes its place is not hit by mistake. */
 const LINGER_MS = 1500;
@@ -51,7 +52,8 @@ export function ConversationView({ session, at }: { session: Session; at?: numbe
       <div class="dock column">
         {status === "unreachable" && (
           <p class="note failed">
-            <a href="#/hosts">{host} is down.</a> A prompt is sent when it is back.
+            <a href="#/hosts">{host} is down.</a>{" "}
+            The daemon keeps a prompt until it is back; one with files needs this page open.
           </p>
         )}
         {!!held && (
@@ -82,5 +84,13 @@ function WaitingCard({ session }: { session: Session }) {
     }, LINGER_MS);
     return () => clearInterval(timer);
   }, [card, isOver]);
+  useEffect(() => {
+    // The queue, the draft and the keyboard are below the card, and move it as they grow.
+    const observer = new ResizeObserver(() => shifts.value++);
+    for (const element of document.querySelectorAll(".app, .conversation .dock, .dock .card")) {
+      observer.observe(element);
+    }
+    return () => observer.disconnect();
+  }, [card]);
   return card ? <RequestCard key={card.key} card={card} isNamed /> : null;
 }

@@ -6,6 +6,7 @@ import { RequestCard } from "../parts/request_card.tsx";
 import { requestsIn, stateOfCard, useCards } from "../state/cards.ts";
 import { fleet, sessions } from "../state/daemon.ts";
 import { SessionRow } from "./session_list.tsx";
+import { FailedPrompts } from "./waiting_prompts.tsx";
 
 const MAX_OTHERS = 5;
 
@@ -51,6 +52,7 @@ export function Inbox() {
               {all.length === 0 && <a class="button primary" href="#/new">Start a session</a>}
             </Empty>
           )}
+          <FailedPrompts />
           {others.length > 0 && <h3 class="heading">To look at</h3>}
           <ul class="sessions">
             {others.slice(0, MAX_OTHERS).map((session) => (

@@ -1,7 +1,7 @@
 /** New session: a form that offers only what the chosen machine accepts. */
-import { stableRef } from "../../src/client/follow.ts";
+import { stableRef, withRetry } from "../../src/client/follow.ts";
 import { startOffers } from "../../src/client/start_offers.ts";
-import { type Policy, POLICY_BRIEFS } from "../../src/protocol/vocabulary.ts";
+import { generateName, type Policy, POLICY_BRIEFS, refOf } from "../../src/protocol/vocabulary.ts";
 import { inertLine } from "../../src/system/inert_text.ts";
 import { Bar, Form, Problem, Select } from "../parts/basics.tsx";
 import { sessionPath } from "../paths.ts";
@@ -10,10 +10,21 @@ import { send } from "../state/outbox.ts";
 import { go } from "../state/route.ts";
 import { saved } from "../state/saved.ts";
 import { useAction, useRead } from "../state/use_call.ts";
+import type { Start } from "../../src/protocol/methods.ts";
+import type { Session } from "../../src/protocol/shapes.ts";
 
 const EMPTY = { host: "", harness: "", model: "", preset: "", policy: "", cwd: "", name: "", prompt: "" };
 type Field = keyof typeof EMPTY;
 const MAX_FOLDERS = 8;
+
+/** Starts a session. If the answer is lost it asks again by name, so that there is never a second one. */
+async function startOnce(start: Start): Promise<Session> {
+  const name = start.name ?? generateName(start.harness);
+  const isTaken = sessions.value.some(({ ref }) => ref === refOf(start.host, name));
+  let attempts = 0;
+  const attempt = () => call("start", { ...start, name, ensure: attempts++ > 0 && !isTaken || undefined });
+  return (await withRetry(attempt, { failIfUnsent: true })).session;
+}
 
 export function NewSession() {
   const form = saved("new session", EMPTY);
@@ -70,7 +81,7 @@ export function NewSession() {
       const options = Object.fromEntries(
         Object.entries(given).flatMap(([key, value]) => value?.trim() ? [[key, value.trim()]] : []),
       );
-      const { session } = await call("start", {
+      const session = await startOnce({
         ...options,
         showsQuestions: true,
         command: { verb: "new", detach: true },

@@ -82,6 +82,9 @@ export function TranscriptView({ session, at }: { session: Session; at?: number 
               <p>It works in {inertLine(session.cwd)}</p>
             </Empty>
           )}
+          {version === 0 && session.status === "unreachable" && (
+            <Empty icon="hosts" title={`It can be read once ${session.host} is back`} />
+          )}
           {blocks.slice(-most).map((block) => (
             <div key={block.key} class={block.seq === foundSeq ? "block found" : "block"}>
               {"piece" in block

@@ -5,6 +5,9 @@ import type { Api, Method, Params, Result } from "../protocol/methods.ts";
 import { isGiven } from "../protocol/vocabulary.ts";
 import { backoff, delay } from "../system/waiting.ts";
 
+/** The reasons for which a call has not reached its host. */
+export const HOST_IS_DOWN = ["host.unreachable", "ssh.no_route", "ssh.refused", "ssh.failed"] as const;
+
 /** How long a caller waits out a broken connection, and who hears of it. */
 export interface RetryOptions {
   signal?: AbortSignal;
@@ -39,13 +42,7 @@ export async function withRetry<T>(call: () => Promise<T>, retry: RetryOptions):
       return await call();
     } catch (error) {
       const dropped: boolean = failedWith(error, "daemon.disconnected", "host.link_lost");
-      const down: boolean = failedWith(
-        error,
-        "host.unreachable",
-        "ssh.no_route",
-        "ssh.refused",
-        "ssh.failed",
-      );
+      const down: boolean = failedWith(error, ...HOST_IS_DOWN);
       if (!dropped && (!down || !outage && retry.failIfUnsent)) throw error;
       if (!outage) {
         outage = { failure: error as Failure, since: performance.now() };

@@ -167,11 +167,17 @@ export async function dispatch<M extends Method>(
   let sent = params;
   try {
     checkAccess(principal, method, destination.host !== undefined);
-    if (may(principal, "relayedForAllow")) {
-      sent = await (await loadWeb()).judgeDeviceCall(method, params, routing(request));
-    }
+    const judged = async (params: Params<M>) =>
+      (await loadWeb()).judgeDeviceCall(method, params, routing(request));
+    const isJudgedHere = may(principal, "relayedForAllow");
+    if (isJudgedHere) sent = await judged(params);
     host = destination.forward ? request.hosts.named(destination.host) : undefined;
-    if (host) sent = await FOR_HOST[method]?.(sent, host, request) ?? sent;
+    const filledIn = host && FOR_HOST[method] ? await FOR_HOST[method](sent, host, request) : sent;
+    // What a preset adds is judged too. A refusal here has no remedy that could spell the preset's secrets.
+    sent = !isJudgedHere || filledIn === sent ? filledIn : await judged(filledIn).catch((error) => {
+      host = undefined;
+      throw error;
+    });
     const call: Routed<M> = async (params, signal) =>
       host
         ? await host.call(method, paramsForHost(method, params, principal), signal)

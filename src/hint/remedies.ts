@@ -165,7 +165,7 @@ const REMEDIES: Partial<Record<Reason, (situation: FailedAttempt) => Remedy | un
   "queue.full": ({ ref }) => run("queue", ref),
   "remote.cwd_missing": startInTerminal,
   "remote.cwd_outside_roots": startInTerminal,
-  "remote.field_refused": setAsPerson,
+  "remote.field_refused": (s) => setAsPerson(s) ?? startInTerminal(s),
   "remote.policy_refused": (s) => rulesAsPerson(s) ?? startInTerminal(s),
   "rule.invalid": () => run("help", "rules"),
   "rule.not_found": ruleElsewhere,
@@ -277,7 +277,8 @@ function startInTerminal({ start, route, relayed, failure: { facts } }: FailedAt
   if (!start || route || relayed || facts.cause === "unusable") return undefined;
   const mkdir = facts.cause === "missing" ? [["mkdir", "-p", String(facts.cwd ?? start.cwd)]] : [];
   // In a terminal, a start that names neither would get the config's policy and the shell's folder.
-  const policy = start.policy ?? POLICIES.find((policy) => policy === facts.policy) ?? "ask";
+  const policy = start.policy ?? POLICIES.find((policy) => policy === facts.policy) ??
+    (start.preset ? undefined : "ask");
   return { script: here(...mkdir, startOnlyArgs({ ...start, policy, scratch: start.cwd === undefined })) };
 }
 

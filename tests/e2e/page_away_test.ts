@@ -233,3 +233,33 @@ test(
     assert.deepEqual((await devTools.send("Page.getAppManifest")).errors, []);
   },
 );
+
+test(
+  "a prompt for a host that is down outlives the page, and one that is refused can still be read",
+  CHROMIUM,
+  async (world) => {
+    const [laptop, box] = [scriptedMachine(world, "laptop"), scriptedMachine(world, "box")];
+    await world.link(laptop, box);
+    await laptop.ok(["new", "--host", "box", "-n", "s"]);
+    await laptop.ok(["new", "-n", "doomed"]);
+    const page = await paired(laptop, PHONE);
+    await page.open("doomed");
+    await page.context().setOffline(true);
+    await page.prompt("say too late");
+    await laptop.ok(["kill", "doomed", "--purge"]);
+    await page.context().setOffline(false);
+    await page.evaluate(() => location.hash = "#/");
+    await page.getByRole("article").filter({ hasText: "a session that is gone" }).getByText("say too late")
+      .waitFor();
+    await audit(page, "unsent");
+
+    await page.open("box/s");
+    await box.ok(["daemon", "stop"]);
+    await page.prompt("say later");
+    await page.shows("Waits for box");
+    await audit(page, "host-down");
+    await page.close();
+    await box.ok(["daemon", "start"]);
+    await until(() => promptsIn(box.path("journal")).join() === "say later");
+  },
+);

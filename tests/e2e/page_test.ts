@@ -301,3 +301,37 @@ test(
     await audit(page, "missing");
   },
 );
+
+test(
+  "Allow waits until a long request has been seen, and whenever it has moved or been uncovered",
+  CHROMIUM,
+  async (world) => {
+    const laptop = scriptedMachine(world, "laptop");
+    await laptop.ok(["new", "-n", "s", ask(`${"echo step\n".repeat(40)}rm -rf important`)]);
+    const page = await paired(laptop, PHONE);
+    await page.open("s");
+    await page.button("Show the rest ↓").waitFor();
+    await audit(page, "long");
+    while (await page.button("Allow").count() === 0) {
+      await page.button("Show the rest ↓").click({
+        timeout: 1000,
+      }).catch(() => {});
+    }
+    for (
+      const disturb of [
+        () => laptop.ok(["send", "s", "--no-wait", "say queued"]),
+        () => page.button("Always…").click().then(() => page.button("Close").click()),
+      ]
+    ) {
+      await page.button("Allow").click({ trial: true });
+      await page.button("Allow").evaluate((button) => {
+        globalThis.wasDisarmed = false;
+        new MutationObserver(() => globalThis.wasDisarmed ||= button.disabled).observe(button, {
+          attributes: true,
+        });
+      });
+      await disturb();
+      await page.waitForFunction(() => globalThis.wasDisarmed);
+    }
+  },
+);

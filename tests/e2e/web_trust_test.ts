@@ -217,6 +217,8 @@ test(
     await paste({ data }, laptop);
     assert.equal((await laptop.json(["info", "first"])).policy, "ask");
     assert.equal((await api("start", { cwd })).result.session.policy, "ask");
+    await api("kill", { session: "first" });
+    assert.equal((await api("start", { name: "first", ensure: true })).result.session.status, "ready");
     for (const other of [laptop.path("elsewhere"), laptop.mkdir("elsewhere/app/sub")]) {
       assert.equal(outcome(await api("start", { cwd: other })), "remote.cwd_outside_roots");
     }
@@ -240,5 +242,27 @@ test(
     await laptop.ok(["daemon", "restart"]);
     assert.equal((await laptop.json(["web", "ls"])).devices[0].name, "phone");
     await until(async () => (await http(origin)).status === 200);
+  },
+);
+
+test(
+  "a preset takes nothing to a host that a device could not give, and no refusal has its secrets",
+  SCRIPT,
+  async (world) => {
+    const presets = {
+      env: { env: { K: "the-secret" } },
+      setup: { setup: "touch ran" },
+      plain: { model: "large" },
+    };
+    const [laptop, box] = [scriptedMachine(world, "laptop", { presets }), scriptedMachine(world, "box")];
+    await world.link(laptop, box);
+    const { api } = await pairedDevice(laptop);
+    for (const preset of ["env", "setup"]) {
+      const { error } = await api("start", { host: "box", preset });
+      assert.equal(error.data.reason, "remote.field_refused");
+      assert.doesNotMatch(JSON.stringify(error), /the-secret/);
+      if (preset === "setup") await paste(error, laptop);
+    }
+    assert.equal((await api("start", { host: "box", preset: "plain" })).result.session.model, "large");
   },
 );

@@ -16,6 +16,7 @@ import { rulesInForce } from "../../sessions/session_rules.ts";
 import { blanketIn } from "./start_rules.ts";
 import { callersOptions } from "./start_plan.ts";
 import type { Request } from "../services.ts";
+import { hasSessionIn } from "./start_judgement.ts";
 
 /** ACP reserves these keys of `_meta` for tracing, so they tell an agent nothing about what it may do. */
 const TRACE_KEYS = ["traceparent", "tracestate", "baggage"];
@@ -29,11 +30,10 @@ export async function checkReopening(
   if (may(request.principal, "reopenAny")) return;
   const fields = await refusedInSession(session, relay, request);
   if (fields.length === 0) return;
-  const { servedAs } = request.principal;
-  const message =
-    `${session.spec.name} was killed, and a ${servedAs} caller may not start a session with its ${
-      fields.map((field) => field === "allow" ? "allow rules" : field).join(", ")
-    }`;
+  const { servedAs, name } = request.principal;
+  const message = `${session.spec.name} was killed, and a ${name} caller may not start a session with its ${
+    fields.map((field) => field === "allow" ? "allow rules" : field).join(", ")
+  }`;
   throw new Failure("session.reopen_refused", message, { fields, servedAs });
 }
 
@@ -58,6 +58,7 @@ async function refusedInSession(
   };
   const roots = new Roots(config.webRoots, home);
   const folder = scratch || spec.copy ? undefined : examineFolder(cwd, roots);
+  if (folder?.state === "existing") folder.inside ||= hasSessionIn(folder.path, request);
   if (folder && worktree && !isInRoots(worktree, roots)) folder.inside = false;
   const harness = harnessNamed(spec.harness, config);
   // A start from another machine has its `meta` dropped, which cannot be done to a stored session.
