@@ -13,6 +13,8 @@ const MAX_BEHIND = 3000;
 const KEPT = 10_000;
 /** The pause between two pages, so that a flood leaves time for keys. */
 const PAUSE_MS = 30;
+/** Nobody can read a flood, so only a glimpse of its end is taken, and seldom. */
+const GLIMPSE = { events: 200, pauseMs: 200 };
 
 /** Who hears of a window's changes. */
 export interface WindowListener {
@@ -52,17 +54,20 @@ export class EventWindow implements Disposable {
       for (let revision: number | undefined;;) {
         const isFar = lastSeq - this.end > (this.#isLoaded ? MAX_BEHIND : PAGE);
         this.isFlooded = isFar && revision !== undefined;
-        const since = isFar ? lastSeq - PAGE : this.end;
-        const page = await this.#page({ since, limit: PAGE, wait: revision !== undefined, revision }, signal);
+        const limit = this.isFlooded ? GLIMPSE.events : PAGE;
+        const since = isFar ? lastSeq - limit : this.end;
+        const page = await this.#page({ since, limit, wait: revision !== undefined, revision }, signal);
         // The last events come together, however many pages they fill.
         const rest = isFar || !this.#isLoaded ? await this.#read(page.next, lastSeq, signal) : [];
         const events = page.events.concat(rest);
         ({ lastSeq, revision } = page.session);
+        // No further page may come to say that it is over.
+        if (page.next >= lastSeq) this.isFlooded = false;
         if (isFar || !this.#isLoaded) this.#replace(since, events);
         else this.#add(events);
         if (this.#events.length > 2 * KEPT) this.#replace(this.end - KEPT, this.#events.slice(-KEPT));
         this.listener.session(page.session);
-        if (events.length > 0) await delay(PAUSE_MS, signal);
+        if (events.length > 0) await delay(this.isFlooded ? GLIMPSE.pauseMs : PAUSE_MS, signal);
       }
     });
     this.isFollowing = true;

@@ -14,12 +14,18 @@ export class Conversation {
   }
 
   add(events: SessionEvent[]): void {
+    // A message gets all its new text at once, since each addition looks at its whole last piece.
+    const texts = new Map<MarkdownPieces, string>();
     for (const event of events) {
       for (const change of this.#transcript.add(event)) {
         if (change.type !== "text" || change.of !== "message") applyChange(this.items, change);
-        else if (change.text !== "") this.#messageAt(change.seq).add(change.text);
+        else if (change.text !== "") {
+          const message = this.#messageAt(change.seq);
+          texts.set(message, (texts.get(message) ?? "") + change.text);
+        }
       }
     }
+    for (const [message, text] of texts) message.add(text);
   }
 
   #messageAt(seq: number): MarkdownPieces {

@@ -29,7 +29,7 @@ export async function page(world) {
     await page.evaluate(noteLongFrames);
     await page.prompt("stream 100000 100");
     await page.waitForFunction(
-      () => document.querySelector(".transcript .column").textContent.includes(".99999 "),
+      () => document.querySelector(".transcript .column").textContent.includes(".99999"),
       null,
       { polling: 500 },
     );

@@ -43,14 +43,16 @@ export async function ui(world) {
   }
   await laptop.ok(["search", "latest"], { deadline: 120_000 });
   const empty = `${Deno.execPath()} run --no-config ${laptop.write("empty.js", "console.log('empty')")}`;
-  const [floor, first, small, long] = await mediansUntil(laptop, [
+  const [floor, first, whole, small, long] = await mediansUntil(laptop, [
     [empty, "empty"],
+    ["acpmux ui", "the-latest"],
     ["acpmux ui", "? keys"],
     ["acpmux ui small", "> say the-latest"],
     ["acpmux ui long", "> say the-latest"],
   ]);
   report("an empty Deno program", floor, "ms");
-  reportRatio("the first frame", first, floor, "empty", 4);
+  reportRatio("the first frame, with the list", first, floor, "empty", 4);
+  reportRatio("the whole screen, which takes keys", whole, floor, "empty");
   report("a session of 1,000 events, until its end shows", small, "ms");
   reportRatio("one of 1,000,000", long, small, "small", 1.2);
 
@@ -65,18 +67,31 @@ export async function ui(world) {
     most: 1,
   });
 
+  const echo = laptop.write(
+    "echo.js",
+    "Deno.stdin.setRaw(true); console.log('ready'); Deno.stdin.readable.pipeTo(Deno.stdout.writable)",
+  );
+  const bare = pty(laptop, [Deno.execPath(), "run", "--no-config", echo], {
+    env: { DENO_NO_UPDATE_CHECK: "1" },
+  });
+  await bare.waitFor("ready");
   await laptop.ok(["send", "long", "--no-wait", "stream 6000000 100"]);
-  const keys = [];
+  const takers = [["a Deno program that only echoes it", bare, []], ["ui", terminal, [], 30]];
   for (let n = 0; n < 400; n++) {
-    // Each key is a character that has not been on the screen before.
-    const [key, from] = [String.fromCodePoint(0x4e00 + n), terminal.raw.length];
-    keys.push(await timed(() => (terminal.type(key), terminal.waitForRaw(key, from))));
-    await new Promise((resolve) => setTimeout(resolve, 20));
+    for (const [, program, times] of takers) {
+      // Each key is a character that has not been on the screen before.
+      const [key, from] = [String.fromCodePoint(0x4e00 + n), program.raw.length];
+      times.push(await timed(() => (program.type(key), program.waitForRaw(key, from))));
+      await new Promise((resolve) => setTimeout(resolve, 10));
+    }
+    if (n % 40 === 39) terminal.type("\x15");
   }
   if ((await laptop.json(["info", "long"])).status !== "running") throw new Error("The flood ended too soon");
-  keys.sort((a, b) => a - b);
-  report("a key beside a flood, 99th percentile", keys[395], "ms", {
-    note: `median ${keys[200].toFixed(1)}`,
-    most: 30,
-  });
+  for (const [name, , times, most] of takers) {
+    times.sort((a, b) => a - b);
+    report(`a key beside a flood, p99: ${name}`, times[395], "ms", {
+      note: `median ${times[200].toFixed(1)}`,
+      most,
+    });
+  }
 }

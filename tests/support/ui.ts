@@ -7,7 +7,7 @@ export const ANSWER = "[y] allow  [n] deny";
 /** Opens the screen, and waits for its first frame. It has what `tmux` gives, and more. */
 export async function ui(machine, args = "", options = {}) {
   const terminal = await tmux(machine, `acpmux ui ${args}`, { columns: 120, rows: 36, ...options });
-  await terminal.shows(/acpmux .*\d+ sessions?/);
+  await terminal.shows(/acpmux .*\d+ sessions?[^]*(keys|Esc list|the request)$/);
   return Object.assign(terminal, {
     /** Types a line, and Enter. */
     async enter(line) {

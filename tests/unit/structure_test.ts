@@ -170,5 +170,14 @@ Deno.test("only the screens load pi-tui's editor and Markdown", () => {
   const parts = (files) =>
     [...loadedBy(files)].filter((file) => /pi-tui.*(editor|markdown)/.test(file)).length;
   assert.equal(parts(["cli/terminal/ui/app.ts"]), 2);
-  assert.equal(parts(["main.ts", "cli/tree.ts", "daemon/run_daemon.ts", "cli/terminal/watch.ts"]), 0);
+  assert.equal(
+    parts([
+      "main.ts",
+      "cli/tree.ts",
+      "daemon/run_daemon.ts",
+      "cli/terminal/watch.ts",
+      "cli/terminal/ui/run_ui.ts",
+    ]),
+    0,
+  );
 });

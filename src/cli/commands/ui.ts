@@ -22,7 +22,7 @@ export const ui = command({
         },
       );
     }
-    await (await import("../terminal/ui/app.ts")).runUi(
+    await (await import("../terminal/ui/run_ui.ts")).runUi(
       context,
       ref === undefined ? ref : context.session(ref),
     );

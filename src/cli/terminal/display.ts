@@ -52,7 +52,7 @@ export class Display {
   #drawnAt = -Infinity;
   #frame?: ReturnType<typeof setTimeout>;
 
-  constructor(readonly context: Context, private readonly surface: Surface) {
+  constructor(readonly context: Context, public surface: Surface) {
     this.style = styleOf(context.io, "stdout");
     this.keyboard = new Keyboard(context.io);
   }
@@ -76,7 +76,7 @@ export class Display {
     const { modes = { on: "", off: "" } } = this.surface;
     const held = this.keyboard.hold({
       modes: { on: modes.on + FOCUS_REPORTS.on, off: FOCUS_REPORTS.off + modes.off },
-      keys: (keys) => this.#press(keys),
+      keys: (keys) => this.press(keys),
       end: () => this.leave(),
       clear: () => this.surface.clear?.(),
       redraw: () => {
@@ -148,7 +148,7 @@ export class Display {
       if (this.dialog === dialog) this.dialog = covered;
       this.redraw();
       resolve(result);
-      if (this.#deferred.length > 0) setTimeout(() => this.#press([]));
+      if (this.#deferred.length > 0) setTimeout(() => this.press([]));
     });
     if (!dialog.defers) this.#deferred = [];
     this.surface.covered();
@@ -156,7 +156,8 @@ export class Display {
     return promise;
   }
 
-  async #press(keys: Key[]): Promise<void> {
+  /** Hands keys to the dialog or the surface, and draws. */
+  async press(keys: Key[]): Promise<void> {
     for (const key of [...this.#deferred.splice(0), ...keys]) {
       if (this.signal.aborted || this.keyboard.isLent) return;
       if (key.name === "focus" || key.name === "blur") {

@@ -1,18 +1,17 @@
 import { stableRef } from "../../../client/follow.ts";
 import type { Session } from "../../../protocol/shapes.ts";
 import { inertLine } from "../../../system/inert_text.ts";
-import type { Context } from "../../framework/context.ts";
 import { Chat } from "../chat/chat.ts";
 import { type Ending, runCommand } from "../chat/run_command.ts";
 import { type MenuEntry, openMenu } from "../chat/session_menu.ts";
 import { agree, fetched, show } from "../dialogs.ts";
-import { Display, type Surface } from "../display.ts";
+import type { Display, Surface } from "../display.ts";
 import { type Key, labelOf } from "../keys.ts";
 import { ChangesView } from "./changes_view.ts";
 import { drawScreen, type Geometry, type ScreenState } from "./draw_screen.ts";
 import { Filter } from "./filter.ts";
 import { type Fleet, readFleet, watchFleet } from "../../../client/fleet.ts";
-import { FULL_SCREEN, FullScreen } from "./full_screen.ts";
+import { FullScreen } from "./full_screen.ts";
 import { needsPerson } from "../../../client/list_order.ts";
 import { NewForm } from "./new_form.ts";
 import { Pane } from "./pane.ts";
@@ -23,20 +22,8 @@ const CURSOR_STEPS = new Map(
   Object.entries({ up: -1, k: -1, down: 1, j: 1, g: -Infinity, home: -Infinity, G: Infinity }),
 );
 
-/** Shows every session until the person leaves. `ref` is the one to begin with. */
-export async function runUi(context: Context, ref?: string): Promise<void> {
-  const { call } = context.daemon;
-  const fleet = await readFleet(call);
-  // The list also has the sessions of a host that is down.
-  const first = fleet.sessions.find((session) => session.ref === ref) ??
-    (ref === undefined ? undefined : (await call("info", { session: ref })).session);
-  await new App(context, fleet).run(first);
-}
-
 /** The full screen: which part has the keys, and what they do. */
-class App implements Surface, ScreenState {
-  readonly modes = FULL_SCREEN;
-  readonly display: Display;
+export class App implements Surface, ScreenState {
   readonly filter: Filter;
   readonly list: SessionList;
   focus: ScreenState["focus"] = "list";
@@ -54,34 +41,29 @@ class App implements Surface, ScreenState {
   /** The place that a search has taken the pane to. */
   #hitSeq?: number;
 
-  constructor(private readonly context: Context, public fleet: Fleet) {
-    const display = this.display = new Display(context, this);
+  constructor(readonly display: Display, public fleet: Fleet) {
     this.filter = new Filter(display, () => this.#updateList());
     this.list = new SessionList(this.filter, () => this.#updateList());
-    this.#screen = new FullScreen(context.io);
+    this.#screen = new FullScreen(display.context.io);
     this.#form = new NewForm(display);
     this.#known = requestsIn(fleet);
   }
 
-  async run(first?: Session): Promise<void> {
+  /** Follows the fleet until the person leaves. `first` is the session to begin in. */
+  async follow(first: Session | undefined): Promise<void> {
     const { display } = this;
-    try {
-      await display.run(async () => {
-        this.list.selected = first;
-        if (first) this.focus = "session";
-        this.#updateList();
-        display.drawNow();
-        for await (
-          const fleet of watchFleet(this.context.daemon.call, this.fleet, display.retry(display.signal))
-        ) {
-          this.#take(fleet);
-        }
-      });
-    } finally {
-      this.changes?.close();
-      this.pane?.[Symbol.dispose]();
-      await Promise.all([...this.#chats.values()].map((chat) => chat.leave({ printsDraft: false })));
-    }
+    this.list.selected = first;
+    if (first) this.focus = "session";
+    this.#updateList();
+    const changes = watchFleet(display.context.daemon.call, this.fleet, display.retry(display.signal));
+    for await (const fleet of changes) this.#take(fleet);
+  }
+
+  /** Stores the drafts, and prints what has not been sent. The terminal has been restored by then. */
+  async leave(): Promise<void> {
+    this.changes?.close();
+    this.pane?.[Symbol.dispose]();
+    await Promise.all([...this.#chats.values()].map((chat) => chat.leave({ printsDraft: false })));
   }
 
   draw(): void {
@@ -292,7 +274,7 @@ class App implements Surface, ScreenState {
     const ending = await run();
     const ref = ending === "fixed" ? undefined : (ending?.result as { ref?: unknown } | undefined)?.ref;
     if (ending !== "fixed" && ref === undefined) return ending;
-    const fleet = await fetched(this.display, "Sessions", readFleet(this.context.daemon.call));
+    const fleet = await fetched(this.display, "Sessions", readFleet(this.display.context.daemon.call));
     if (fleet) this.#take(fleet);
     const made = fleet?.sessions.filter((session) =>
       !before.has(stableRef(session)) && session.ref === (ref ?? session.ref)

@@ -9,7 +9,7 @@ import { drawDialog } from "./dialog_box.ts";
 import type { Filter } from "./filter.ts";
 import type { Fleet } from "../../../client/fleet.ts";
 import { type Area, Frame } from "./full_screen.ts";
-import { hostRows } from "./list_rows.ts";
+import { hostRows, listWidthFor } from "./list_rows.ts";
 import type { Pane } from "./pane.ts";
 import type { SessionList } from "./session_list.ts";
 import { counts, firstSteps } from "./words.ts";
@@ -60,7 +60,7 @@ export function drawScreen(state: ScreenState): { frame: Frame; geometry: Geomet
     frame.put(area.top + area.height, 0, messages);
   } else {
     const showsList = !state.hidesList && (state.focus !== "session" || width >= WIDTH_FOR_BOTH);
-    const listWidth = Math.max(26, Math.min(60, Math.round(width * 0.38)));
+    const listWidth = listWidthFor(width);
     if (showsList) {
       geometry.listTop = drawList(frame, state, { ...body, width: listWidth });
       frame.put(body.top, listWidth + 1, Array(body.height).fill(style.dim("│")));

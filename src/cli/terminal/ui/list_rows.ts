@@ -28,6 +28,11 @@ export interface RowOptions {
   snippet?: string;
 }
 
+/** The cells that the list takes beside a conversation. */
+export function listWidthFor(columns: number): number {
+  return Math.max(26, Math.min(60, Math.round(columns * 0.38)));
+}
+
 /** A session's status, name, title, agent, context, changed lines and last line. */
 export function sessionRows({ session, depth }: Placed, options: RowOptions, style: Style): string[] {
   const { bold, cyan, dim, green, red, yellow } = style;

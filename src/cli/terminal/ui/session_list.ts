@@ -19,10 +19,15 @@ export class SessionList {
   /** The position of each session when the rows were last put in order. */
   #positions = new Map<string, Position>();
   #steady?: ReturnType<typeof setTimeout>;
+  /** The rows of the last frame, by all that they were made from. */
+  #drawn = new Map<string, string[]>();
   #top = 0;
   #rowHeight = 2;
 
-  constructor(private readonly filter: Filter, private readonly changed: () => void) {}
+  constructor(
+    private readonly filter: Pick<Filter, "passes" | "hitIn">,
+    private readonly changed: () => void,
+  ) {}
 
   /** How many sessions pass the filter. */
   get length(): number {
@@ -100,14 +105,20 @@ export class SessionList {
       0,
       Math.min(index < 0 ? this.#top : scrolledTo(this.#top, index, index, count), this.length - count),
     );
-    const rows = this.#rows.slice(top, top + count).flatMap((placed, at) =>
-      sessionRows(placed, {
+    const drawn = new Map<string, string[]>();
+    const rows = this.#rows.slice(top, top + count).flatMap((placed, at) => {
+      const { session, depth } = placed;
+      const options = {
         width,
         height: rowHeight,
         isSelected: top + at === index,
-        snippet: this.filter.hitIn(placed.session)?.snippet,
-      }, style)
-    );
+        snippet: this.filter.hitIn(session)?.snippet,
+      };
+      const key = JSON.stringify([session.ref, session.revision, session.status, depth, options]);
+      drawn.set(key, this.#drawn.get(key) ?? sessionRows(placed, options, style));
+      return drawn.get(key)!;
+    });
+    this.#drawn = drawn;
     const below = this.length - top - count;
     const more = [top > 0 && `↑ ${top} more`, below > 0 && `↓ ${below} more`].filter(Boolean).join("  ");
     return fitsAll ? rows : [...rows, style.dim(`   ${more}`)];
