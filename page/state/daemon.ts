@@ -10,7 +10,7 @@ import { proof } from "./device_key.ts";
 import { openSocket } from "./socket.ts";
 
 /** How much longer than a terminal the page pauses between two listings. */
-const SLOWER = 4;
+const SLOWER = 3;
 const PAUSE_AFTER_FAILURE_MS = 3000;
 
 export const link = signal<"connecting" | "up" | "down" | "unpaired">("connecting");

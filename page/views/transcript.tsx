@@ -9,36 +9,47 @@ import { Icon } from "../parts/icon.tsx";
 import { ItemView } from "../parts/item.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { call } from "../state/daemon.ts";
-import { Feed } from "../state/feed.ts";
+import { type Block, Feed } from "../state/feed.ts";
 import { isWatched } from "../state/watching.ts";
 
-/** How many blocks are drawn at first, and how many more each time the top comes near. */
-const BLOCKS_AT_ONCE = 12;
+/** How much is drawn at first, and how much more each time the top comes near. An item counts as one, and text by its length. */
+const AT_ONCE = 12;
+const CHARACTERS_FOR_ONE = 400;
 /** Further than this from the end it takes no new events, so that what is being read holds still. */
 const END_PX = 60;
+
+function lastOf(blocks: Block[], most: number): Block[] {
+  let from = blocks.length;
+  for (let left = most; left > 0 && from > 0;) {
+    const block = blocks[--from]!;
+    left -= 1 + ("piece" in block ? block.piece.text.length / CHARACTERS_FOR_ONE : 0);
+  }
+  return blocks.slice(from);
+}
 
 /** `at` is the event that a search has found. */
 export function TranscriptView({ session, at }: { session: Session; at?: number }) {
   const feed = useMemo(() => new Feed(stableRef(session)), []);
   const scroller = useRef<HTMLDivElement>(null);
-  const [most, setMost] = useState(at ? Infinity : BLOCKS_AT_ONCE);
+  const [most, setMost] = useState(at ? Infinity : AT_ONCE);
   const [isFollowing, setFollowing] = useState(!at);
   const isPlaced = useRef(!at);
   const { window, version: { value: version } } = feed;
   const blocks = useMemo(() => feed.blocks, [version]);
+  const shown = lastOf(blocks, most);
   const foundSeq = at && blocks.findLast(({ seq }) => seq <= at)?.seq;
 
   function toEnd(): void {
     scroller.current!.scrollTop = 0;
     window.follow(session.lastSeq);
-    setMost(Math.min(most, 4 * BLOCKS_AT_ONCE));
+    setMost(Math.min(most, 4 * AT_ONCE));
     setFollowing(true);
   }
   function fillTop(): void {
     const { scrollHeight, scrollTop, clientHeight } = scroller.current!;
     // In a reversed column `scrollTop` is 0 at the end, and negative above it.
     if (version === 0 || scrollHeight + scrollTop > 2.5 * clientHeight) return;
-    if (most < blocks.length) setMost(most + BLOCKS_AT_ONCE);
+    if (shown.length < blocks.length) setMost(most + AT_ONCE);
     else if (!window.isFlooded) window.stepBack();
   }
   function scrolled(): void {
@@ -85,7 +96,7 @@ export function TranscriptView({ session, at }: { session: Session; at?: number 
           {version === 0 && session.status === "unreachable" && (
             <Empty icon="hosts" title={`It can be read once ${session.host} is back`} />
           )}
-          {blocks.slice(-most).map((block) => (
+          {shown.map((block) => (
             <div key={block.key} class={block.seq === foundSeq ? "block found" : "block"}>
               {"piece" in block
                 ? <Markdown {...block.piece} />

@@ -5,10 +5,10 @@ import { delay } from "../system/waiting.ts";
 import { callWithRetry, type RetryOptions } from "./retry.ts";
 
 /** How many events are read at a time, and the most that one step back reads. */
-const PAGE = 1000;
+const PAGE = 400;
 const MAX_STEP_BACK = 16_000;
 /** A follower that is this far behind goes to the end, and leaves the events between for a later step back. */
-const MAX_BEHIND = 3000;
+const MAX_BEHIND = 2000;
 /** While it follows, it keeps no more than twice this many. */
 const KEPT = 10_000;
 /** The pause between two pages, so that a flood leaves time for keys. */

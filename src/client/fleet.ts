@@ -5,7 +5,7 @@ import type { Session } from "../protocol/shapes.ts";
 import { delay } from "../system/waiting.ts";
 
 /** The pause between two listings, which grows with their size, so that a streaming agent costs little. */
-const pauseAfter = (sessions: number) => Math.min(1000, 60 + sessions / 2);
+const pauseAfter = (sessions: number) => Math.min(1000, 60 + 2 * sessions);
 
 /** Every session and host, at one moment. */
 export interface Fleet {
