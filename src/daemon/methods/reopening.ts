@@ -16,7 +16,7 @@ import { rulesInForce } from "../../sessions/session_rules.ts";
 import { blanketIn } from "./start_rules.ts";
 import { callersOptions } from "./start_plan.ts";
 import type { Request } from "../services.ts";
-import { hasSessionIn } from "./start_judgement.ts";
+import { hasSessionIn } from "./session_folder.ts";
 
 /** ACP reserves these keys of `_meta` for tracing, so they tell an agent nothing about what it may do. */
 const TRACE_KEYS = ["traceparent", "tracestate", "baggage"];

@@ -15,6 +15,7 @@ import { withStorageVariables } from "../../agents/storage_variables.ts";
 import { loadPart } from "../../sessions/daemon_context.ts";
 import { callersOptions, planStart, type StartPlan } from "./start_plan.ts";
 import type { Request } from "../services.ts";
+import { hasSessionIn } from "./session_folder.ts";
 import { blanketIn } from "./start_rules.ts";
 
 /** A start that has been accepted. */
@@ -130,12 +131,4 @@ export async function judge(
   }
   commandOf(harness, env.PATH ?? "");
   return { harness: harness.name, policy, roots, folder, repository };
-}
-
-/** Whether a session's being in a folder opens that to this caller. One whose files are not trusted does not. */
-export function hasSessionIn(path: string, { principal, sessions }: Request): boolean {
-  return may(principal, "sessionFolder") &&
-    sessions.list().some(({ cwd, sessionId }) =>
-      cwd === path && !sessions.resolve(sessionId, false).spec.untrustedFiles
-    );
 }
