@@ -13,12 +13,17 @@ export type HostAddress = SshAddress | { kind: "websocket"; url: URL };
 const SSH_URL = /^ssh:\/\/(?:(\w[\w.@-]*)@)?(?:(\w[\w.-]*)|\[([\da-fA-F:.]+)\])(?::(\d{1,5}))?\/?$/;
 const LISTEN = /^(?:(?:(\w[\w.-]*)|\[([\da-fA-F:.]+)\]):)?(\d{1,5})$/;
 
+/** A URL for a message, without its password. */
+function quotedUrl(text: string): string {
+  return JSON.stringify(text.replace(/:[^:/]*@/, ":…@"));
+}
+
 /** Reads a host's URL. An ssh destination can hold no option, space or shell character. */
 export function parseHostUrl(text: string): HostAddress {
   const refuse = (why: string) =>
     new Failure(
       "host.url_invalid",
-      `cannot use the URL ${JSON.stringify(text.replace(/:[^:/]*@/, ":…@"))}: ${why}`,
+      `cannot use the URL ${quotedUrl(text)}: ${why}`,
     );
   if (text.startsWith("ssh://")) {
     const [, user, name, ip, port] = SSH_URL.exec(text) ?? [];
@@ -71,7 +76,7 @@ export function parsePageUrl(text: string): string {
     : "write https://NAME, since a browser keeps a key only for an https page or one on loopback";
   throw new Failure(
     "web.url_invalid",
-    `the page cannot be at ${JSON.stringify(text.replace(/:[^:/]*@/, ":…@"))}: ${why}`,
+    `the page cannot be at ${quotedUrl(text)}: ${why}`,
     {
       try: "acpmux web --help",
     },

@@ -134,8 +134,10 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
   const watcher: SessionWatcher = (before, after) => {
     fleet.stamp = nextRevision();
     fleet.changed.notify();
-    if (after) notifier.changed(before, after);
-    if (after) web.page?.changed(before, after);
+    if (after) {
+      notifier.changed(before, after);
+      web.page?.changed(before, after);
+    }
     heard.changed(before, after);
   };
   const serve: Services["serve"] = (channel, principal) => serveConnection(channel, { principal }, services);

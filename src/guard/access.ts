@@ -21,7 +21,7 @@ export function checkAccess(principal: Principal, method: Method, reachesHost: b
   if (!may(principal, METHODS[method].access)) {
     throw new Failure(
       "access.denied",
-      `${method} is not open to a ${principal.device ? "device" : servedAs} caller`,
+      `${method} is not open to a ${principal.name} caller`,
       { servedAs },
     );
   }
