@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { build, type Plugin } from "rolldown";
 import { esmExternalRequirePlugin } from "rolldown/plugins";
 import { minifySync } from "rolldown/utils";
+import { TREE } from "../../src/cli/tree.ts";
 import { installPackages } from "./packages.ts";
 import { buildPage } from "./page.ts";
 import { ROOT, ScriptError, sha256 } from "./project.ts";
@@ -19,11 +20,16 @@ export interface Bundle {
 }
 
 const MAIN = join(ROOT, "main.ts");
-/** The chunk that every command loads. */
-const COMMON = "common";
-/** The chunk with the whole command tree and all that it imports. */
-const COMMANDS = "commands";
-const TREE = join(ROOT, "src/cli/tree.ts");
+/**
+ * Each file costs a command up to a millisecond, so each of these is one chunk: the modules and all that they
+ * import, less what an earlier one has. `answers.ts` is in the first because both `send` and Tab need it.
+ */
+const JOINED = {
+  main: [MAIN, join(ROOT, "src/protocol/answers.ts")],
+  send: [join(ROOT, "src/cli/commands/turn/send.ts")],
+  guide: [join(ROOT, "src/cli/guide.ts")],
+  commands: [join(ROOT, "src/cli/tree.ts")],
+};
 /** What `ws` requires inside a `try`, to use if it happens to be installed. */
 const OPTIONAL_ADDONS = ["bufferutil", "utf-8-validate"];
 
@@ -33,7 +39,7 @@ const minifier: Plugin = {
   renderChunk(source, { name, fileName }) {
     const { code, errors: [error] } = minifySync(fileName, source, {
       module: true,
-      mangle: { keepNames: name !== COMMON && name !== COMMANDS },
+      mangle: { keepNames: !(name in JOINED) },
     });
     if (error) throw new ScriptError(`Cannot minify ${fileName}: ${error.message}`);
     return code;
@@ -66,7 +72,14 @@ async function runBundler(packages: Plugin, page: object, id: string): Promise<B
     external: OPTIONAL_ADDONS,
     // A CommonJS package's `require` of a Node module becomes an import in that package's own chunk.
     plugins: [esmExternalRequirePlugin({ external: [/^node:/, ...builtinModules] }), packages, minifier],
-    transform: { define: { ACPMUX_BUILD_ID: JSON.stringify(id), ACPMUX_PAGE: JSON.stringify(page) } },
+    preserveEntrySignatures: "allow-extension",
+    transform: {
+      define: {
+        ACPMUX_BUILD_ID: JSON.stringify(id),
+        ACPMUX_PAGE: JSON.stringify(page),
+        ACPMUX_DECLARATIONS: JSON.stringify(JSON.stringify({ ...TREE, commands: undefined })),
+      },
+    },
     checks: { pluginTimings: false },
     onLog(level, { message }) {
       if (level === "warn") throw new ScriptError(message);
@@ -75,14 +88,10 @@ async function runBundler(packages: Plugin, page: object, id: string): Promise<B
       // A `.js` file would be read as CommonJS if a `package.json` above the cache folder said so.
       entryFileNames: ENTRY,
       chunkFileNames: "[name]-[hash].mjs",
-      // All that every command loads goes into one chunk. The entry stays apart, because it awaits the command,
-      // and a lazy chunk that imported it would wait for that.
       codeSplitting: {
-        groups: [
-          { name: COMMON, priority: 1, tags: ["$initial"], test: (file) => file !== MAIN },
-          // Each file costs a command about a millisecond, so the other commands, the help and Tab share one.
-          { name: COMMANDS, test: (file) => file === TREE },
-        ],
+        groups: Object.entries(JOINED).map(([name, modules], index, all) => (
+          { name, priority: all.length - index, test: (file: string) => modules.includes(file) }
+        )),
       },
       minify: false,
       minifyInternalExports: true,

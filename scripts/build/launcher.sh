@@ -99,8 +99,15 @@ for _acpmux_name in @HIDDEN@; do
   unset "$_acpmux_name"
 done
 
-export ACPMUX_LAUNCHER DENO_DIR="$_acpmux_cache/@BUNDLE@/deno"
+# Deno caches only what V8 compiles before a file runs, so the commands that run most have it compile all. Code
+# that was cached under other flags is thrown away, so each set of flags has its own folder.
+case ${1-} in
+  ls | send | __complete) _acpmux_use=eager _acpmux_flags=--v8-flags=--no-lazy ;;
+  *) _acpmux_use=usual _acpmux_flags= ;;
+esac
+
+export ACPMUX_LAUNCHER DENO_DIR="$_acpmux_cache/@BUNDLE@/deno-$_acpmux_use"
 export DENO_NO_UPDATE_CHECK=1 DENO_NO_PACKAGE_JSON=1 DENO_DISABLE_NODE_SHIM=1
 # Without the last flag, Deno reads every chunk that an `import()` names before it starts.
 exec "$_acpmux_cache/@RUNTIME@" run -A --no-config --no-lock --no-npm --no-remote --unstable-lazy-dynamic-imports \
-  "$_acpmux_cache/@BUNDLE@/@ENTRY@" "$@"
+  $_acpmux_flags "$_acpmux_cache/@BUNDLE@/@ENTRY@" "$@"

@@ -3,12 +3,13 @@ import { EXIT_STATUS } from "../protocol/reasons.ts";
 import { VERSION } from "../protocol/version.ts";
 import { buildId } from "../system/self.ts";
 import { acpmux } from "../system/shell_words.ts";
+import { ls } from "./commands/ls.ts";
 import { overview } from "./commands/overview.ts";
+import type { Tree } from "./framework/command.ts";
 import { Context } from "./framework/context.ts";
 import { type Io, OutputClosed } from "./framework/io.ts";
 import { type GlobalFlags, parseInputs, route, takeGlobalFlags } from "./framework/parse.ts";
 import { renderFailure } from "./output/failure.ts";
-import { FREQUENT } from "./frequent_commands.ts";
 
 /** Runs a command line and returns its exit status. */
 export async function run(argv: readonly string[], io: Io): Promise<number> {
@@ -43,16 +44,25 @@ async function describeFailure(failure: Failure, io: Io, json: boolean): Promise
   }
 }
 
+/** The least that holds a command. Those that scripts and shells run most do not pay for the others. */
+async function treeFor(word: string | undefined, explained: boolean): Promise<Tree> {
+  if (explained || word === "__complete") return (await import("./guide.ts")).GUIDE;
+  const only = (commands: Tree["commands"]) => ({ brief: "", sections: {}, commands });
+  if (word === "ls") return only({ ls });
+  if (word === "send") return only({ send: (await import("./commands/turn/send.ts")).send });
+  return (await import("./tree.ts")).TREE;
+}
+
 async function execute(context: Context, { help, version }: GlobalFlags, words: string[]): Promise<void> {
   if (version) {
     return context.print({ version: VERSION, build: buildId() }, () => `acpmux ${VERSION} (${buildId()})`);
   }
   if (words.length === 0 && !help) return await overview(context);
-  const tree = Object.hasOwn(FREQUENT.commands, words[0] ?? "") ? FREQUENT : (await import("./tree.ts")).TREE;
+  const tree = await treeFor(words[0], help !== undefined);
   const { path, target: named, rest } = route(tree, words);
   const target = !help && "commands" in named && named.bare || named;
   if (help || "commands" in target) {
-    const { renderHelp } = await import("./tree.ts");
+    const { renderHelp } = await import("./guide.ts");
     return context.io.out(renderHelp(path, target, help ?? "short", context.io));
   }
   try {

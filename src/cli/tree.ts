@@ -21,7 +21,7 @@ import { answer } from "./commands/turn/answer.ts";
 import { retry } from "./commands/turn/retry.ts";
 import { attach } from "./commands/attach.ts";
 import { cancel } from "./commands/turn/cancel.ts";
-import { complete, completions } from "./commands/completions.ts";
+import { completions } from "./commands/completions.ts";
 import { daemon } from "./commands/daemon/mod.ts";
 import { demoAgent } from "./commands/demo_agent.ts";
 import { deny } from "./commands/turn/deny.ts";
@@ -55,8 +55,6 @@ import { ui } from "./commands/ui.ts";
 import { web } from "./commands/web/mod.ts";
 import { wait } from "./commands/turn/wait.ts";
 
-export { renderHelp } from "./help/render_help.ts";
-
 const sections: Tree["sections"] = {
   "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio, mcp },
   "Code": { diff, apply, pull, sync, undo, shell, compare, stage },
@@ -65,7 +63,7 @@ const sections: Tree["sections"] = {
   "Approve": { pending, allow, deny, answer, rule },
   "Manage": { cancel, sleep, kill, rename, set, prune },
   "Machines": { host, root, token, daemon, harness, login, preset, doctor, link, "demo-agent": demoAgent },
-  "Learn": { help, skill, completions, __complete: complete },
+  "Learn": { help, skill, completions },
 };
 
 /** Every command. */

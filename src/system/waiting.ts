@@ -15,13 +15,17 @@ export async function within<T>(ms: number, promise: Promise<T>): Promise<T | un
 
 /**
  * Calls `callback` after `ms`, unless disposed first. For the client's common path, where the first `setTimeout`
- * would load Node's timers and add a quarter to its time. The timer itself stays until it is due, so this is
- * not for the daemon.
+ * would load Node's timers and add a quarter to its time. This one is V8's own, and keeps no process alive.
  */
 export function onTimeout(ms: number, callback: () => void): Disposable {
-  const due = AbortSignal.timeout(Math.max(0, Math.ceil(ms)));
-  due.addEventListener("abort", callback);
-  return { [Symbol.dispose]: () => due.removeEventListener("abort", callback) };
+  const cell = new Int32Array(new SharedArrayBuffer(4));
+  Promise.resolve(Atomics.waitAsync(cell, 0, 0, ms).value).then(() => cell[0] === 0 && callback());
+  return {
+    [Symbol.dispose]() {
+      cell[0] = 1;
+      Atomics.notify(cell, 0);
+    },
+  };
 }
 
 /** The pause before retry number `attempt`, from 0: doubling up to `cap`, with jitter. */

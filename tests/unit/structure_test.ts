@@ -100,7 +100,7 @@ Deno.test("only the access table tells one kind of caller from another", () => {
 });
 
 Deno.test("the client's path loads one small package, no Node module and none of the daemon", () => {
-  const loaded = loadedBy(["main.ts", "cli/tree.ts"]);
+  const loaded = loadedBy(["main.ts", "cli/tree.ts", "cli/guide.ts"]);
   assert.deepEqual(
     [...loaded].filter((file) => /^(npm:|node:|daemon\/|sessions\/|store\/|system\/libc)/.test(file)).map((
       file,
@@ -139,12 +139,12 @@ Deno.test("only store/ holds SQL", () => {
   assert.deepEqual(holders.filter((file) => !file.startsWith("store/")), []);
 });
 
-Deno.test("ls loads no other command but send, and the idle daemon none of its seldom used parts", () => {
+Deno.test("ls loads no other command, and the idle daemon none of its seldom used parts", () => {
   const declaring = filesMatching(
     /= command\(\{/,
     [...loadedBy(["main.ts"])].filter((file) => SOURCE.has(file)),
   );
-  assert.deepEqual(declaring.sort(), ["cli/commands/ls.ts", "cli/commands/turn/send.ts"]);
+  assert.deepEqual(declaring.sort(), ["cli/commands/ls.ts"]);
   const daemon = loadedBy(["daemon/run_daemon.ts"]);
   const seldom = [
     "agents/probe.ts",

@@ -26,6 +26,7 @@ export function graphemeAt(text: string, index: number): string {
 
 /** The cells that one grapheme takes. */
 export function cellsOf(grapheme: string): number {
+  if (grapheme.length === 1 && grapheme >= " " && grapheme <= "~") return 1;
   if (grapheme.length === 1 && UNJOINED.test(grapheme)) return eastAsianWidth(grapheme.charCodeAt(0));
   // These patterns are written here so that a command with only plain text to show never compiles them.
   if (/^(\p{Emoji_Presentation}|\p{Emoji}(\ufe0f|\p{Emoji_Modifier}))/u.test(grapheme)) return 2;
@@ -64,6 +65,7 @@ export function fitEnd(text: string, width: number): string {
 
 /** The line as rows of at most `width` cells, broken at a space where there is one. No row is left empty. */
 export function wrap(text: string, width: number): string[] {
+  if (text.length <= width && ASCII.test(text)) return [text];
   const rows: string[] = [];
   let [from, at, used] = [0, 0, 0];
   /** Where the row's last space is, and the cells that the row takes up to and with it. */
