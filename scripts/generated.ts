@@ -1,9 +1,10 @@
 /** The checked-in files that derive from the command tree, the reasons and the protocol. @module */
 
 import { join } from "node:path";
+import { newCommand } from "../src/cli/commands/start/new.ts";
 import { type Command, GLOBAL_FLAGS, type Group, listed } from "../src/cli/framework/command.ts";
 import { SCRIPTS } from "../src/cli/completion/scripts.ts";
-import { argumentEntry, type Entry, flagEntry, usageOf } from "../src/cli/help/outline.ts";
+import { argumentEntry, type Entry, flagEntry, flagGroups, usageOf } from "../src/cli/help/outline.ts";
 import { ENVIRONMENT } from "../src/cli/help/render_help.ts";
 import { TREE } from "../src/cli/tree.ts";
 import { EXIT_STATUS, REASONS } from "../src/protocol/reasons.ts";
@@ -34,19 +35,37 @@ export function allCommands(group: Group = TREE, above: string[] = []): [string[
   );
 }
 
-function commandSection([path, command]: [string[], Command]): string[] {
-  const { brief, description, aliases, args, flags, examples } = command;
-  const entries: Entry[] = [
-    ...args.map(argumentEntry),
-    ...listed(flags).map((flag) => flagEntry(flag, true)),
+/** Terms with their meanings, which may be too long for a table's cells. */
+function list(entries: readonly Entry[]): string[] {
+  const items = entries.map(([term, meaning]) => `- \`${term}\`: ${meaning.replace(/[~*]/g, "\\$&")}`);
+  return items.length === 0 ? [] : [items.join("\n")];
+}
+
+/** A command's flags. Those of a start that are just as `new` has them are only named. */
+function flagList(command: Command): string[] {
+  const entriesOf = (command: Command) =>
+    flagGroups(command).flatMap(([, flags]) => flags.map((flag) => flagEntry(flag, true)));
+  const ofNew = new Map(command.usual && command !== newCommand ? entriesOf(newCommand) : []);
+  const { own = [], same } = Object.groupBy(
+    entriesOf(command),
+    ([term, meaning]) => ofNew.get(term) === meaning ? "same" : "own",
+  );
+  const names = same?.map(([term]) => `\`${term.match(/--\S+/)}\``).join(", ");
+  return [
+    ...list([...command.args.map(argumentEntry), ...own]),
+    ...names ? [`As for [\`new\`](#new): ${names}.`] : [],
   ];
+}
+
+function commandSection([path, command]: [string[], Command]): string[] {
+  const { brief, description, aliases, examples } = command;
   return [
     `### ${path.join(" ")}`,
     `\`${usageOf(path, command)}\``,
     [`${brief}.`, description ?? [], aliases ? `Also called \`${aliases.join("`, `")}\`.` : []].flat().join(
       " ",
     ),
-    ...table(["Takes", "Meaning"], entries),
+    ...flagList(command),
     ["```sh", ...examples.map(([line, purpose]) => `# ${purpose}\n${line}`), "```"].join("\n"),
   ];
 }

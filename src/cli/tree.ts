@@ -56,19 +56,22 @@ import { web } from "./commands/web/mod.ts";
 import { wait } from "./commands/turn/wait.ts";
 
 const sections: Tree["sections"] = {
-  "Start and talk": { new: newCommand, run: runCommand, ensure, send, retry, attach, stdio, mcp },
-  "Code": { diff, apply, pull, sync, undo, shell, compare, stage },
-  "Carry on": { conversations, fork, native, move, import: importCommand },
-  "Watch": { ui, web, ls, info, last, log, export: exportCommand, wait, queue, search },
+  "Start": { new: newCommand, run: runCommand, ensure, compare, fork, conversations, import: importCommand },
+  "Talk": { send, attach, wait, cancel, retry, queue, native },
+  "Watch": { ls, ui, web, info, last, log, search, export: exportCommand },
   "Approve": { pending, allow, deny, answer, rule },
-  "Manage": { cancel, sleep, kill, rename, set, prune },
-  "Machines": { host, root, token, daemon, harness, login, preset, doctor, link, "demo-agent": demoAgent },
-  "Learn": { help, skill, completions },
+  "Code": { diff, apply, pull, sync, undo, shell, move, stage },
+  "Manage": { kill, set, rename, sleep, prune },
+  "Machines": { host, root, token, daemon, doctor, link },
+  "Agents": { harness, login, preset, "demo-agent": demoAgent },
+  "Integrate": { stdio, mcp, skill },
+  "Learn": { help, completions },
 };
 
 /** Every command. */
 export const TREE: Tree = {
   sections,
+  usual: ["new", "run", "send", "attach", "ls", "ui", "web", "pending", "allow", "apply", "kill", "host"],
   brief: "Keep coding agents alive as named sessions, on this machine and on others",
   commands: Object.assign({}, ...Object.values(sections)),
 };

@@ -423,7 +423,13 @@ export const START_OPTIONS = {
   tags: {
     ...ORDINARY,
     schema: (s, z) => z.record(s.tagKey, s.tagValue),
-    flag: { name: "tag", value: "K=V", repeat: true, brief: "Label it, for ls --tag", complete: "tag" },
+    flag: {
+      name: "tag",
+      value: "K=V",
+      repeat: true,
+      brief: "Label it, so that --tag finds it in other commands",
+      complete: "tag",
+    },
     read: ({ tag }: { tag: string[] }, context: FlagContext) =>
       tag.length > 0 ? Object.fromEntries(tag.map((text) => context.pair("--tag", text))) : undefined,
     write: ({ tags = {} }: { tags?: Record<string, string> }) =>

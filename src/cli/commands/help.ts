@@ -1,7 +1,7 @@
 import { command } from "../framework/command.ts";
 
 export const help = command({
-  brief: "Explain a command, or a topic: remote, policies, errors, config",
+  brief: "Explain a command or a topic, or list them all",
   args: [{
     name: "TOPIC",
     brief: "A topic, or a command",
@@ -9,10 +9,11 @@ export const help = command({
     variadic: true,
     complete: "topic",
   }],
-  examples: [["acpmux help remote", "What a host accepts, and why"], [
-    "acpmux help host setup",
-    "The same as --help",
-  ]],
+  examples: [
+    ["acpmux help", "Every command and topic"],
+    ["acpmux help remote", "What a host accepts, and why"],
+    ["acpmux help host setup", "The same as --help"],
+  ],
   run: async (context, _flags, words, tree) =>
     (await import("../help/explain.ts")).explain(context, words, tree),
 });

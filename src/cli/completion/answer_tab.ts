@@ -1,5 +1,5 @@
 import { clip, hasControls, inertLine } from "../../system/inert_text.ts";
-import { type Command, GLOBAL_FLAGS, type Group, listed } from "../framework/command.ts";
+import { type Command, GLOBAL_FLAGS, type Group, splitUsual } from "../framework/command.ts";
 import type { Context } from "../framework/context.ts";
 import type { Candidate } from "./candidate.ts";
 import { liveValues } from "./live_values.ts";
@@ -44,19 +44,25 @@ async function candidatesFor(
 ): Promise<Candidate[]> {
   const { target, slot, typed } = line;
   if ("commands" in target) {
-    if (typed.startsWith("-")) return flagCandidates({}, line);
-    return listed(target.commands).map(([value, { brief }]) => ({ value, about: brief }));
+    if (typed.startsWith("-")) return flagCandidates({ flags: {} }, line);
+    return splitUsual(target.commands, target.usual).flat().map(([value, { brief }]) => ({
+      value,
+      about: brief,
+    }));
   }
-  if (!slot) return line.lead ? [] : flagCandidates(target.flags, line);
+  if (!slot) return line.lead ? [] : flagCandidates(target, line);
   if (!slot.complete) return slot.choices?.map((value) => ({ value })) ?? [];
   return await liveValues(context, slot.complete, { ...line, tree, shellExpands: raw.startsWith("~") });
 }
 
-function flagCandidates(flags: Command["flags"], { flags: given, args }: TypedLine): Candidate[] {
+function flagCandidates(
+  { flags, usual }: Pick<Command, "flags" | "usual">,
+  { flags: given, args }: TypedLine,
+): Candidate[] {
   const conflicts = (a: string, b: string) =>
     flags[a]?.conflicts?.includes(b) || flags[b]?.conflicts?.includes(a);
   const elsewhere = given.host !== undefined || "cwd" in flags && args[0]?.includes("/");
-  return listed({ ...flags, ...GLOBAL_FLAGS })
+  return splitUsual({ ...flags, ...GLOBAL_FLAGS }, usual).flat()
     .filter(([name, { repeat, localOnly }]) =>
       (repeat || !(name in given)) && !(localOnly && elsewhere) &&
       !Object.keys(given).some((other) => conflicts(name, other))

@@ -63,6 +63,17 @@ export function listed<T extends object>(declared: Record<string, T>): [string, 
   return Object.entries(declared).filter(([, entry]) => !("hidden" in entry));
 }
 
+/** The listed commands or flags: the usual ones in their order, and the others as they were declared. */
+export function splitUsual<T extends object>(
+  declared: Record<string, T>,
+  usual: readonly string[] = [],
+): [usual: [string, T][], others: [string, T][]] {
+  return [
+    usual.map((name) => [name, declared[name]!]),
+    listed(declared).filter(([name]) => !usual.includes(name)),
+  ];
+}
+
 /** A positional argument. */
 export interface Argument {
   name: string;
@@ -94,6 +105,8 @@ interface Described {
   aliases?: readonly string[];
   /** Other tools' names for this command. They are not accepted, but the error suggests this command. */
   mistakenAs?: readonly string[];
+  /** Where it has many flags or commands: the ones that the help and Tab put first, in order. */
+  usual?: readonly string[];
   hidden?: true;
 }
 

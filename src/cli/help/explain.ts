@@ -5,12 +5,13 @@ import type { Tree } from "../framework/command.ts";
 import type { Context } from "../framework/context.ts";
 import { route } from "../framework/parse.ts";
 import { layOut } from "./layout.ts";
-import { renderHelp } from "./render_help.ts";
+import { renderHelp, renderIndex } from "./render_help.ts";
 import { TOPICS } from "./topics.ts";
 
-/** `acpmux help`: prints a topic, or the long help of a command. */
+/** `acpmux help`: prints a topic, the long help of a command, or the list of both. */
 export function explain({ io }: Context, words: string[], tree: Tree): void {
-  const [word = ""] = words;
+  const [word] = words;
+  if (word === undefined) return io.out(renderIndex(tree, TOPICS, io));
   const topic = Object.hasOwn(TOPICS, word) ? TOPICS[word] : undefined;
   if (topic) return io.out(layOut([`acpmux help ${word}: ${topic.brief}`, ...topic.blocks], io));
   try {

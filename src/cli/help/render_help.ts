@@ -1,7 +1,14 @@
-import { type Command, GLOBAL_FLAGS, type Group, listed, type Tree } from "../framework/command.ts";
+import {
+  type Command,
+  GLOBAL_FLAGS,
+  type Group,
+  listed,
+  splitUsual,
+  type Tree,
+} from "../framework/command.ts";
 import type { Io } from "../framework/io.ts";
 import { type Block, layOut } from "./layout.ts";
-import { argumentEntry, type Entry, flagEntry, usageOf } from "./outline.ts";
+import { argumentEntry, type Entry, flagEntry, flagGroups, usageOf } from "./outline.ts";
 
 /** The variables that acpmux reads. */
 export const ENVIRONMENT: Entry[] = [
@@ -17,9 +24,14 @@ export const ENVIRONMENT: Entry[] = [
 export const FIRST_STEPS: Entry[] = [
   ["acpmux run -m demo hello", "Try it, with no agent or key"],
   ["acpmux host setup box --root '~/work'", "Add a machine that you reach by ssh"],
-  ["acpmux new --host box -m claude -n api", "Start an agent there; it is box/api from here"],
+  [
+    "acpmux new --host box --sync -m claude -n fix",
+    "Start an agent there on the work in hand; it is box/fix from here",
+  ],
+  ["acpmux apply box/fix", "Merge what it has done into your checkout"],
 ];
 
+const ROOT_USAGE = "Usage: acpmux COMMAND [FLAGS]";
 const SAYS_MORE = "--help says more, with examples.";
 
 /** The help for one place in the command tree. */
@@ -31,45 +43,75 @@ export function renderHelp(
 ): string {
   const long = length === "long";
   const title = `${["acpmux", ...path].join(" ")}: ${target.brief}`;
+  const blocks = "sections" in target
+    ? rootBlocks(target, long)
+    : "commands" in target
+    ? groupBlocks(path, target, long)
+    : commandBlocks(path, target, long);
+  return layOut([title, ...blocks], io);
+}
+
+/** What a bare `acpmux help` shows: every command and topic, each with what it is for. */
+export function renderIndex(tree: Tree, topics: Record<string, { brief: string }>, io: Io): string {
   return layOut([
-    title,
-    ..."commands" in target ? groupBlocks(path, target, long) : commandBlocks(path, target, long),
+    `acpmux: ${tree.brief}`,
+    ROOT_USAGE,
+    ...Object.entries(tree.sections).map(([heading, commands]) => briefs(heading, listed(commands))),
+    globalFlags(),
+    { heading: "Environment", entries: ENVIRONMENT },
+    briefs("Topics, for acpmux help TOPIC", listed(topics)),
   ], io);
 }
 
-function groupBlocks(path: string[], group: Group | Tree, long: boolean): Block[] {
+/** The usual commands with what they do, and all of them by name, so that it fits a screen. */
+function rootBlocks(tree: Tree, long: boolean): Block[] {
+  const [usual] = splitUsual(tree.commands, tree.usual);
+  const names = Object.entries(tree.sections).map(([heading, commands]): Entry => [
+    heading,
+    listed(commands).map(([name]) => name).join(", "),
+  ]);
+  return [
+    ROOT_USAGE,
+    briefs("Usual commands", usual),
+    { heading: "All commands", entries: names },
+    ...long ? [globalFlags(), { heading: "Examples", examples: FIRST_STEPS }] : [],
+    "acpmux COMMAND --help explains one. acpmux help describes them all, and lists the topics.",
+  ];
+}
+
+function groupBlocks(path: string[], { bare, commands }: Group, long: boolean): Block[] {
   const words = ["acpmux", ...path].join(" ");
-  const isRoot = "sections" in group;
-  const { bare } = group;
   return [
     ...bare ? commandBlocks(path, bare, long).filter((block) => block !== SAYS_MORE) : [],
     `${bare ? "Or" : "Usage"}: ${words} COMMAND [FLAGS]`,
-    ...Object.entries(isRoot ? group.sections : { Commands: group.commands }).map(([heading, commands]) => ({
-      heading,
-      entries: listed(commands).map(([name, { brief }]): Entry => [name, brief]),
-    })),
-    ...isRoot ? [globalFlags()] : [],
-    ...isRoot && long
-      ? [{ heading: "Environment", entries: ENVIRONMENT }, { heading: "Examples", examples: FIRST_STEPS }]
-      : [],
+    briefs("Commands", listed(commands)),
     `${words} COMMAND --help explains one, with examples.`,
   ];
 }
 
 function commandBlocks(path: string[], command: Command, long: boolean): Block[] {
-  const { description, aliases, args, flags, examples } = command;
-  const groups = Map.groupBy(listed(flags), ([, { group }]) => group ?? "Flags");
+  const { description, aliases, args, usual, examples } = command;
+  const groups = flagGroups(command);
+  // The short help only names the flags that are not usual.
+  const named = usual && !long ? groups.splice(1) : [];
   return [
     `Usage: ${usageOf(path, command)}`,
     ...long && description ? [description] : [],
     ...long && aliases ? [`Also called ${aliases.join(", ")}.`] : [],
     { heading: "Arguments", entries: args.map(argumentEntry) },
-    ...[...groups].map(([heading, flags]) => ({
-      heading,
-      entries: flags.map((flag) => flagEntry(flag, long)),
-    })),
+    ...groups.map(([heading, flags]) => ({ heading, entries: flags.map((flag) => flagEntry(flag, long)) })),
+    {
+      heading: "More flags",
+      entries: named.map((
+        [heading, flags],
+      ): Entry => [heading, flags.map(([name]) => `--${name}`).join(", ")]),
+    },
     ...long ? [globalFlags(), { heading: "Examples", examples }] : [SAYS_MORE],
   ];
+}
+
+function briefs(heading: string, described: [string, { brief: string }][]): Block {
+  return { heading, entries: described.map(([name, { brief }]) => [name, brief]) };
 }
 
 function globalFlags(): Block {

@@ -19,7 +19,8 @@ acpmux kill tests --purge --json                           # uncommitted work is
 \`\`\`
 
 For one answer: \`acpmux run --rm -q --timeout 10m 'PROMPT'\`. Long prompts go in \`--prompt-file\` or on stdin.
-\`acpmux ls --json\`, \`acpmux host ls --json\` and \`acpmux harness ls --json\` say what there is.
+\`acpmux ls --json\`, \`acpmux host ls --json\` and \`acpmux harness ls --json\` say what there is, and
+\`acpmux search --json WORDS\` which session dealt with something.
 
 \`--attach FILE\` gives a file or an image with a prompt. \`acpmux retry S\` sends a failed turn's prompt again,
 \`acpmux fork S -n NAME\` branches a conversation, and \`acpmux export S\` prints it as Markdown. A session that you
@@ -42,6 +43,9 @@ with \`daemon.sandboxed\`. Your user gives them with \`--orchestrate\`.
 \`acpmux diff S --json\` shows what it changed, and \`acpmux apply S --json\` merges that into your checkout. On
 \`merge.conflict\` nothing was changed: \`data.files\` names the files, and \`--markers\` writes both sides. Changes to
 hooks or agents' settings take a person. \`kill --purge\` keeps such a session until its work has come back.
+
+\`acpmux pull S\` puts its commits on a branch here instead, \`acpmux sync S\` gives it your later changes, and
+\`acpmux undo S\` takes its last turn back. \`acpmux move S HOST\` hands the whole session to another machine.
 
 ## Results and errors
 
@@ -73,7 +77,8 @@ With \`--host H\`, give \`--sync\`, a \`--cwd\` in its roots (\`acpmux root ls -
 
 ## You cannot approve
 
-Only a person at a terminal can allow a request. \`acpmux allow\` is refused to you, and there is no way round it. On
+Only a person can allow a request: at a terminal, in \`acpmux ui\`, or on a phone that \`acpmux web\` has paired.
+\`acpmux allow\` is refused to you, and there is no way round it. On
 exit 6, tell your user the command in \`error.data.try\`, and \`wait\` again once they have answered. A refused \`allow\`
 suggests \`acpmux deny\`: that **rejects** the request, so never run it as a retry. A session that should not ask gets
 the \`--policy\` that your user has agreed to when it starts.

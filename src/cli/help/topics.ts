@@ -25,6 +25,11 @@ const remote: Block[] = [
         "A folder inside one of the host's roots (acpmux root add DIR, there). For a peer a missing one is made, and none means a scratch folder. A remote caller must name one that exists.",
       ],
       [
+        "--sync, move, import",
+        "Only a peer. The copy needs no root, only git on the host. See acpmux help code.",
+      ],
+      ["--setup", "Only a peer. Unless a person typed it, it is judged like a command of the agent's."],
+      [
         "--policy",
         "ask, which is the default, or deny-all. A peer also gets those in the host's peerPolicies.",
       ],
@@ -41,6 +46,8 @@ const remote: Block[] = [
       ],
       ["--resume, fork", "Only a peer, of a conversation whose folder is inside a root."],
       ["--worktree", "Only a peer, of a repository inside a root."],
+      ["--system-prompt", "Only a peer."],
+      ["--orchestrate", "Only a peer. The sessions that its agent starts are judged as that peer's."],
       [
         "-m",
         "Any agent. A remote caller gets codex, or one that is not known to ask, only if the host's remoteHarnesses lists it.",
@@ -52,17 +59,24 @@ const remote: Block[] = [
     entries: [
       [
         "reason",
-        "remote.cwd_missing, remote.cwd_outside_roots, remote.policy_refused or remote.mode_refused",
+        "remote.cwd_missing, remote.cwd_outside_roots, remote.policy_refused, remote.mode_refused, remote.field_refused or remote.harness_refused",
       ],
       ["fields", "Everything that has to change"],
       ["try", "The command that works"],
-      ["runOn", "Set when that command has to be typed on this host, not here"],
-      ["then", "What to run here afterwards, when the prompt could not travel with it"],
+      ["runOn", "Set when that command has to be typed on the host that this names, not here"],
+      [
+        "then",
+        "What to run afterwards, such as a prompt that could not travel: here, or on the host that thenOn names",
+      ],
+      ["trySync", "The same start with --sync, when the refused folder is a repository here"],
       ["steps", "The same commands as argv"],
     ],
   },
   "--fix runs the command for you. It stops where that would drop --mode under an approving policy, send a prompt " +
   "into another folder than the one you named, or need typing on the host.",
+  "A phone or a browser that acpmux web has paired is a device. It approves as you do, here and on the hosts that " +
+  "serve this machine as a peer, and starts sessions within a peer's limits. It cannot widen a policy, send code, " +
+  "give a command or change the config. acpmux web rm cuts one off.",
   {
     heading: "Examples",
     examples: [
@@ -79,8 +93,9 @@ const policies: Block[] = [
   "An agent runs in a mode in which it asks before it acts. The session's policy answers some of those requests, " +
   "each for that once, and the rest wait for a person. Rules come before the policy: see acpmux help rules.",
   { heading: "Narrowest first", entries: POLICIES.map((policy) => [policy, POLICY_BRIEFS[policy]]) },
-  "Only a person at a terminal can allow a request, here or on a host that serves this machine as a peer. A script " +
-  "or an agent can deny one. Anyone can narrow a running session's policy; only a person on its own machine can widen it.",
+  "Only a person can allow a request: at a terminal, on a device that acpmux web has paired, or in the editor that " +
+  "started the session. That works here and on a host that serves this machine as a peer. A script or an agent can " +
+  "deny one. Anyone can narrow a running session's policy; only a person on its own machine can widen it.",
   {
     heading: "Examples",
     examples: [
@@ -99,7 +114,7 @@ const rules: Block[] = [
     heading: "Syntax",
     entries: [
       ["Bash(git status)", "That command"],
-      ["Bash(npm run *)", "With any arguments, or none. Bash(npm run:*) is the same"],
+      ["Bash(npm run *)", "With any arguments, or none. Bash(npm run test:*) also covers test:unit"],
       [
         "Edit(src/**)",
         "Files, from the session's folder. //etc/** is from the root, and ~/notes/** from your home",
@@ -145,6 +160,38 @@ const code: Block[] = [
   "script has sent to a host, unless its peerPolicies has approve-all. apply takes a person to change hooks or settings.",
 ];
 
+const many: Block[] = [
+  "An idle agent falls asleep after sleepAfter in the config, and its next prompt wakes it, so a session that waits " +
+  "costs almost no memory.",
+  {
+    heading: "Starting",
+    examples: [
+      [
+        "acpmux compare -m claude -m codex --check 'npm test' 'fix the parser'",
+        "Give one task to several agents",
+      ],
+      ["acpmux new --host auto --sync --tag job=42 -d 'port the lexer'", "Use the machine with most room"],
+      [
+        "acpmux new --orchestrate --allow mcp__acpmux 'split the work in three'",
+        "Let an agent start and direct others",
+      ],
+    ],
+  },
+  {
+    heading: "Directing",
+    examples: [
+      ["acpmux ui", "See them all, and answer those that need you"],
+      [
+        "acpmux send --tag job=42 --no-wait 'rebase on main'",
+        "Reach a whole job; cancel, kill and set take --tag too",
+      ],
+      ["acpmux wait --check --tag job=42", "Wait for all of it, and fail if any part did"],
+      ["acpmux send box/api --when-online 'run the tests'", "Keep a prompt for a host that is down"],
+      ["acpmux kill lead --tree", "End a session and those that its agent started"],
+    ],
+  },
+];
+
 const errors: Block[] = [
   'An error goes to stderr as "acpmux: CODE: MESSAGE", with a command that helps where there is one. With --json, ' +
   'stdout is empty and stderr has {"error": {"code", "message", "data": {"reason", "try"}}}. Branch on the reason, ' +
@@ -180,10 +227,14 @@ export const CONFIG_KEYS: Entry[] = [
     "websocket",
     'The listener: {"listen": "HOST:PORT", "allowedHosts": [...], "tls": {"cert", "key"}, "allowInsecureNetwork"}; acpmux daemon listen edits it',
   ],
+  [
+    "web",
+    'The page: {"listen": "HOST:PORT", "url", "tls": {"cert", "key"}, "allowInsecureNetwork"}; acpmux web edits it',
+  ],
   ["peers", 'The hosts by name: {"url", "ca", "home"}; acpmux host edits it'],
   [
     "notifyCommand",
-    "The argv to run when a session on any host needs approval, finishes or crashes. ACPMUX_EVENT, ACPMUX_REF and ACPMUX_MESSAGE are in its environment.",
+    "The argv to run when a session on any host needs approval or an answer, finishes or crashes. ACPMUX_EVENT, ACPMUX_REF and ACPMUX_MESSAGE are in its environment.",
   ],
 ];
 
@@ -201,6 +252,7 @@ export const TOPICS: Record<string, { brief: string; blocks: Block[] }> = {
   policies: { brief: "What is approved without asking, and who can approve", blocks: policies },
   rules: { brief: "Allowing, asking about and denying single commands, files and tools", blocks: rules },
   code: { brief: "Sending the work in hand to a session, and getting the result back", blocks: code },
+  many: { brief: "Comparing, placing and directing many agents", blocks: many },
   errors: { brief: "Every reason, by exit status", blocks: errors },
   config: { brief: "The keys of config.json", blocks: config },
 };

@@ -14,6 +14,7 @@ export const compare = command({
     variadic: true,
   }],
   flags: COMPARE_FLAGS,
+  usual: ["harness", "check", "policy", "host"],
   examples: [[
     "acpmux compare -m claude -m codex --policy approve-edits --check 'npm test' 'fix the parser'",
     "See whose fix passes",

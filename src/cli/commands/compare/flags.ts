@@ -12,7 +12,11 @@ export const COMPARE_FLAGS = {
     brief: "Run a command in each copy after its turn, such as the tests",
     details: "It is judged like --setup. Its output is in the transcript.",
   },
-  host,
+  host: {
+    ...host,
+    brief: "Start them on a host; auto picks the machine with most room for each",
+    details: "See acpmux help remote for what a host accepts.",
+  },
   cwd: { ...cwd, brief: "A folder in the repository to copy", default: "this folder", complete: "folder" },
   copy: { ...copy, brief: "Send these ignored files too, such as .env", conflicts: [] },
   depth: { ...depth, brief: "Send only the last N commits", conflicts: [] },

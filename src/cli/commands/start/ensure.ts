@@ -14,6 +14,7 @@ export const ensure = command({
     { name: "PROMPT", brief: "A prompt to queue; - reads it from stdin", optional: true, variadic: true },
   ],
   flags: { ...START_FLAGS, fix: FIX_FLAG, detach: DETACH_FLAG, ...PROMPT_FLAGS },
+  usual: ["harness", "host", "sync", "cwd", "policy", "detach"],
   examples: [["acpmux ensure docs -m gemini -d", "Make sure that docs is there before a script uses it"]],
   async run(context, flags, [ref, ...words]) {
     const { detach, fix } = flags;

@@ -30,6 +30,7 @@ export const fork = command({
     tag,
     fix: FIX_FLAG,
   },
+  usual: ["name", "harness", "policy"],
   examples: [
     ["acpmux fork review -n other-way", "Try something else from here"],
     ["acpmux fork box/api -m codex", "Hand the work to another agent"],

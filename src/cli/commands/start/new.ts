@@ -16,11 +16,16 @@ export const newCommand = command({
   mistakenAs: ["start", "create", "spawn"],
   args: [{ name: "PROMPT", brief: "A first prompt; - reads it from stdin", optional: true, variadic: true }],
   flags: { name: NAME_FLAG, ...START_FLAGS, fix: FIX_FLAG, detach: DETACH_FLAG, ...PROMPT_FLAGS },
+  usual: ["harness", "name", "host", "sync", "cwd", "policy", "detach"],
   examples: [
     ["acpmux new -m claude -n review", "Chat with Claude Code in this folder"],
     [
       "acpmux new -m codex --worktree -d 'fix the flaky test'",
       "Work on a branch of its own, in the background",
+    ],
+    [
+      "acpmux new --host box --sync -n fix -d 'make the tests pass'",
+      "Work on a host, on a copy of the work in hand",
     ],
     [
       "acpmux new --host box --cwd '~/work/api' --policy approve-all --fix",

@@ -28,6 +28,7 @@ export const runCommand = command({
     rm: { brief: "Remove the session afterwards, however the turn went", conflicts: ["no-wait"] },
     ...TURN_FLAGS,
   },
+  usual: ["harness", "name", "host", "sync", "cwd", "policy", "quiet", "rm", "timeout"],
   examples: [
     ["acpmux run -m demo hello", "Try acpmux with no agent installed"],
     [

@@ -12,6 +12,7 @@ export const stdio = command({
     resume: { ...START_FLAGS.resume, hidden: true },
     cwd: { ...START_FLAGS.cwd, default: "the editor's; on a host, a scratch folder" },
   },
+  usual: ["harness", "host", "cwd", "policy"],
   examples: [
     ["acpmux stdio -m claude", "The agent command for an editor's settings"],
     ["acpmux stdio --host box -m codex --cwd '~/work/api'", "Edit here, run there"],
