@@ -1,6 +1,6 @@
 /** `deno task install`: builds acpmux and installs it, with its completions, under `$PREFIX`. @module */
 
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { shellQuote } from "../src/system/shell_words.ts";
 import { buildBinary } from "./build/binary.ts";
@@ -27,12 +27,30 @@ function includesFolder(searchPath: string, folder: string): boolean {
   return searchPath.split(":").some((entry) => entry.startsWith("/") && resolve(entry) === folder);
 }
 
-/** The `fpath` of the user's interactive zsh, or null if they use another shell. */
-async function zshFunctionPath(): Promise<string | null> {
-  const shell = Deno.env.get("SHELL");
-  if (!shell?.endsWith("/zsh")) return null;
-  // +m keeps it from taking over the terminal. If it cannot say, the advice does no harm.
-  return await capture(shell, ["+m", "-ic", 'print -r -- ":$FPATH:"'], { seconds: 5 }).catch(() => "");
+/** What to add to the start-up file of the user's shell, if it would not find the completions by itself. */
+async function completionAdvice(prefix: string): Promise<string | undefined> {
+  const shell = Deno.env.get("SHELL") ?? "";
+  // Detached, an interactive shell cannot take over the terminal. If it cannot say, the advice does no harm.
+  const ask = (script: string) =>
+    capture(shell, ["-ic", script], { seconds: 5, detached: true }).catch(() => "");
+  switch (basename(shell)) {
+    case "bash": {
+      // Only the bash-completion package looks in that folder, and it loads a file at its first use.
+      const found = await ask("_comp_load acpmux || _completion_loader acpmux; complete -p acpmux");
+      if (found.includes("-F _acpmux")) return;
+      return `~/.bashrc:\n  source ${shellQuote(join(prefix, COMPLETIONS["acpmux.bash"]))}`;
+    }
+    case "zsh": {
+      const folder = dirname(join(prefix, COMPLETIONS._acpmux));
+      if (includesFolder(await ask('print -r -- ":$FPATH:"'), folder)) return;
+      return `~/.zshrc, before compinit:\n  fpath=(${shellQuote(folder)} $fpath)`;
+    }
+    case "fish": {
+      const folder = dirname(join(prefix, COMPLETIONS["acpmux.fish"]));
+      if (includesFolder(await ask("string join : '' $fish_complete_path ''"), folder)) return;
+      return `~/.config/fish/config.fish:\n  set -a fish_complete_path ${shellQuote(folder)}`;
+    }
+  }
 }
 
 async function advise(prefix: string): Promise<void> {
@@ -43,12 +61,8 @@ async function advise(prefix: string): Promise<void> {
       : `export PATH=${shellQuote(bin)}:"$PATH"`;
     console.error(`\n${bin} is not on your PATH. Add this to your shell's start-up file:\n  ${line}`);
   }
-  const functions = dirname(join(prefix, COMPLETIONS._acpmux));
-  const fpath = await zshFunctionPath();
-  if (fpath !== null && !includesFolder(fpath, functions)) {
-    const line = `fpath=(${shellQuote(functions)} $fpath)`;
-    console.error(`\nzsh will not find the completions. Add this to ~/.zshrc, before compinit:\n  ${line}`);
-  }
+  const advice = await completionAdvice(prefix);
+  if (advice) console.error(`\nYour shell will not find the completions. Add this to ${advice}`);
 }
 
 await runScript("install", async () => {

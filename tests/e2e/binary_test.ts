@@ -73,7 +73,10 @@ test("a clone installs, and does the main job", needs("git", ...needsToDropRoot)
 
   const PREFIX = join(world.root, "my prefix");
   const cwd = join(machine.work, "clone");
-  const { stderr } = await must([Deno.execPath(), "task", "install"], { cwd, env: { PREFIX } });
+  const { stderr } = await must([Deno.execPath(), "task", "install"], {
+    cwd,
+    env: { PREFIX, SHELL: "bash" },
+  });
   assert.match(stderr, /my prefix\/bin is not on your PATH/);
   for (
     const file of [
@@ -85,6 +88,8 @@ test("a clone installs, and does the main job", needs("git", ...needsToDropRoot)
     assert.ok(existsSync(join(PREFIX, "share", file)), file);
   }
   Deno.removeSync(cwd, { recursive: true });
+  const [, advised] = /Add this to ~\/.bashrc:\n(.*)/.exec(stderr);
+  await must(["bash", "-c", `${advised} && complete -p acpmux`]);
   await mainJob(world, join(PREFIX, "bin", "acpmux"));
 });
 
