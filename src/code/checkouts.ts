@@ -64,9 +64,10 @@ export async function repoAt(
   const top = code === 0 ? realPath(stdout.replace(/\n$/, "")) : null;
   const dirs = top === null ? null : gitDirsOf(top);
   if (top === null || !dirs) {
-    const why = inertLine(stderr.split("\n")[0]!.replace(/^fatal: /, ""));
+    const said = inertLine(stderr.split("\n")[0]!.replace(/^fatal: /, ""));
+    const why = said.startsWith("not a git repository (or any") ? "" : `: ${said}`;
     const bare = (await git.run(folder, "rev-parse", "--git-dir")).code === 0 || undefined;
-    throw new Failure("code.not_repository", `${folder} is not in a git checkout: ${why}`, {
+    throw new Failure("code.not_repository", `${folder} is not in a git checkout${why}`, {
       cwd: folder,
       bare,
     });

@@ -57,7 +57,7 @@ function retyped(
 }
 
 /** What helps with a failure that is about code, or with any failure of a move or an import. */
-export function codeRemedy(s: Situation): { script?: Script; then?: Script } | undefined {
+export function codeRemedy(s: Situation): { script?: Script; then?: Script; message?: string } | undefined {
   const { method, params, failure: { reason, facts }, route, ref, start } = s;
   const folder = hostPath.safeParse(facts.cwd).data;
   const arrives = method === "move" || method === "import";
@@ -80,7 +80,9 @@ export function codeRemedy(s: Situation): { script?: Script; then?: Script } | u
       // A whole home folder must not be sent on a suggestion.
       const sends = !facts.bare && (start || method === "move" || method === "export") && folder &&
         folder !== (params.shellEnv as Start["shellEnv"])?.HOME;
-      return sends ? { script: onHost(route, [["git", "-C", folder, "init"]]), then: retyped(s) } : {};
+      if (sends) return { script: onHost(route, [["git", "-C", folder, "init"]]), then: retyped(s) };
+      const takesCwd = start?.sync || ["apply", "pull", "sync"].includes(method);
+      return takesCwd ? { message: `${s.failure.message}; run this in one, or name one with --cwd` } : {};
     }
     case "code.unfinished":
       return folder ? { script: onHost(route, [["git", "-C", folder, "status"]]) } : {};

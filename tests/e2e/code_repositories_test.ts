@@ -195,6 +195,10 @@ codeTest(
     assert.deepEqual((await laptop.json(["ls"])).sessions, []);
     assert.deepEqual(readdirSync(box.acpmuxHome).filter((name) => /^(work|projects)$/.test(name)), []);
 
+    const atHome = await refused(sync, { cwd: laptop.home });
+    assert.match(atHome.message, /is not in a git checkout; run this in one, or name one with --cwd$/);
+    assert.equal(atHome.data.try, undefined);
+
     const plain = laptop.mkdir("work/plain");
     const { data } = await refused(sync, { cwd: plain });
     assert.equal(data.reason, "code.not_repository");
