@@ -19,7 +19,10 @@ await runScript("demo:web", async () => {
     return console.log(top ? await new Machines(BINARY, top).pairingLink() : "The demo is still starting");
   }
   record.truncateSync();
-  if (Deno.args.length === 0) await deno(["task", "build"]);
+  if (Deno.args.length === 0) {
+    console.error("Building acpmux, and starting two daemons");
+    await deno(["task", "build"]);
+  }
   const ended = Promise.withResolvers<void>();
   await using machines = new Machines(BINARY);
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
