@@ -2,7 +2,7 @@ import type { SshAddress } from "../config/addresses.ts";
 import { Failure } from "../protocol/failure.ts";
 import type { Reason } from "../protocol/reasons.ts";
 import { isObject } from "../protocol/vocabulary.ts";
-import { clip, inertLine } from "../system/inert_text.ts";
+import { clip, inertLine, inertQuote } from "../system/inert_text.ts";
 import { acpmux, shellJoin } from "../system/shell_words.ts";
 import { MISSING_MARK, portOptions } from "./ssh_command.ts";
 
@@ -75,5 +75,5 @@ export function reportedFailure(stderr: string): Failure | undefined {
   const reported = Failure.fromWire(last.error, "host.error");
   const { harness } = reported.facts;
   const facts = typeof harness === "string" ? { harness: clip(harness, 80) } : {};
-  return reported.withFacts(facts, clip(inertLine(reported.message), 2000));
+  return reported.withFacts(facts, inertQuote(clip(reported.message, 2000)));
 }

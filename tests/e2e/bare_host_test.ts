@@ -77,6 +77,13 @@ test("an install that fails says what npm said", async (world) => {
   );
 });
 
+test("an install that fails on a host keeps npm's lines apart", needs("sshd", "ssh"), async (world) => {
+  const { laptop, box } = await threeWays(world);
+  box.write("bin/npm", "#!/bin/sh\necho no space >&2; echo see the log >&2; exit 9\n", { mode: 0o755 });
+  const { message } = await laptop.refused(["harness", "install", "gemini", "--host", "box"]);
+  assert.equal(message, "on box: npm ended with status 9:\n  | no space\n  | see the log");
+});
+
 test(
   "a start through ssh that finds no agent says how to install it, and repeats no secret",
   needs("sshd", "ssh"),

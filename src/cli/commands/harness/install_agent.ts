@@ -14,7 +14,7 @@ import { acpmux } from "../../../system/shell_words.ts";
 import type { Context } from "../../framework/context.ts";
 import { dialledHost, typeItThere } from "../../terminal/run_in_terminal.ts";
 
-const PROGRESS_MS = 5000;
+const PROGRESS_MS = 20_000;
 
 /** Installs a built-in agent, and prints where it is. */
 export async function installAgent(context: Context, name: string, host: string | undefined): Promise<void> {
