@@ -87,7 +87,13 @@ export class Subscription {
       const from = { session: this.ref, since, wait: true, revision: session.revision };
       for await (const page of followEvents(this.api, from, { signal })) {
         for (const event of page.events) {
-          await this.#pass(event, false);
+          // Most events are chunks, and an `await` for each would cost a flood a tenth of its time.
+          if (
+            event.type === "update" && updateKind(event.update) === "message" &&
+            !this.rpc.channel.congestion()
+          ) {
+            this.#update(event.update, event._meta);
+          } else await this.#pass(event, false);
           this.#cursor = event.seq;
         }
         this.#syncRequests(page.session);

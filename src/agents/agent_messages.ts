@@ -11,7 +11,7 @@ export type CallId = string | number;
 
 /** One line from an agent. Unknown fields inside it are kept. */
 export type AgentMessage =
-  | { kind: "update"; update: Record<string, unknown>; meta: unknown }
+  | { kind: "update"; update: Record<string, unknown>; meta: unknown; chunkJson?: string }
   | { kind: "response"; id: number; result: unknown; error: unknown }
   | { kind: "request"; id: CallId; method: string; params: unknown }
   | { kind: "notification"; method: string; params: unknown };
@@ -23,6 +23,9 @@ export const permissionRequest = z.object({
 export type PermissionRequest = z.infer<typeof permissionRequest>;
 
 const RESPONSE_FIELDS = ["jsonrpc", "id", "result", "error"];
+/** How ACP's libraries begin a line that holds an update, up to the update itself. */
+const USUAL_START =
+  /\{"jsonrpc":"2\.0","method":"session\/update","params":\{"sessionId":"[\w.:-]*","update":/y;
 const AUTH_REQUIRED = -32000;
 const ASKS_FOR_LOGIN = /auth|log(ged)?.?in|sign(ed)?.?in|api.?key|credential/i;
 
@@ -34,12 +37,9 @@ const ASKS_FOR_LOGIN = /auth|log(ged)?.?in|sign(ed)?.?in|api.?key|credential/i;
  */
 export function parseAgentLine(line: string, dialect: { strict?: boolean }): AgentMessage | null {
   if (nestsDeeperThan(line, MAX_AGENT_DEPTH)) return null;
-  let message: unknown;
-  try {
-    message = JSON.parse(line);
-  } catch {
-    return null;
-  }
+  const usual = parseUsualUpdate(line);
+  if (usual) return dialect.strict = true, usual;
+  const message = parseOrNull(line);
   if (!isObject(message)) return null;
   const { id, method, params, result, error } = message;
   const marked = message.jsonrpc === "2.0";
@@ -55,6 +55,26 @@ export function parseAgentLine(line: string, dialect: { strict?: boolean }): Age
   return isObject(params) && isObject(params.update)
     ? { kind: "update", update: params.update, meta: params._meta }
     : null;
+}
+
+/** Reads an update in its usual envelope without parsing that. A piece of a reply or a thought keeps its JSON. */
+function parseUsualUpdate(line: string): AgentMessage | null {
+  USUAL_START.lastIndex = 0;
+  if (!USUAL_START.test(line) || !line.endsWith("}}}") || line.includes('"_meta"')) return null;
+  const json = line.slice(USUAL_START.lastIndex, -2);
+  const update = parseOrNull(json);
+  if (!isObject(update)) return null;
+  const isChunk = update.sessionUpdate === "agent_message_chunk" ||
+    update.sessionUpdate === "agent_thought_chunk";
+  return { kind: "update", update, meta: undefined, chunkJson: isChunk ? json : undefined };
+}
+
+function parseOrNull(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return null;
+  }
 }
 
 /** The failure that an agent's JSON-RPC error means. `loginHelp` is what it has said of how to log in. */

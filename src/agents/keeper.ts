@@ -9,7 +9,7 @@ import {
 } from "../system/libc.ts";
 import { LineSplitter } from "../system/line_splitter.ts";
 import { entryAt } from "../system/paths.ts";
-import { statIfPresent, unlessAbsent } from "../system/strict_paths.ts";
+import { entryIfAny, statIfPresent, unlessAbsent } from "../system/strict_paths.ts";
 import { MAX_MESSAGE_BYTES } from "../protocol/limits.ts";
 import type { Environment } from "./environment.ts";
 
@@ -144,7 +144,7 @@ export class KeeperFolder {
 
   /** Whether the agent was ended on purpose, by something that could not store that. */
   stopped(): boolean {
-    return statIfPresent(`${this.dir}/stopped`) !== null;
+    return entryIfAny(`${this.dir}/stopped`) !== null;
   }
 
   /** The number of the last message that any daemon has posted. It is kept as a file's size, which needs no room. */

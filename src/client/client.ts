@@ -87,6 +87,7 @@ export class Client {
     const { options } = this;
     const rpc = new Rpc(await options.connect(), {
       role: "client",
+      trusted: true,
       handle: (method) => void (method === "_acpmux/stopping" && options.onStopping?.()),
       lost: disconnected,
     });

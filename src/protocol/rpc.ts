@@ -9,11 +9,12 @@ type Id = string | number;
 
 /** A result that is JSON text already, so that a stored page is not parsed only to be written again. */
 export class Encoded<T> {
-  constructor(readonly json: string) {}
+  /** `value` is the same result, where that is at hand. */
+  constructor(readonly json: string, private readonly value?: T) {}
 
   /** The result as a value. */
   decode(): T {
-    return JSON.parse(this.json);
+    return this.value ?? JSON.parse(this.json);
   }
 }
 
@@ -21,6 +22,8 @@ export class Encoded<T> {
 export interface RpcOptions {
   /** A server answers bad messages and stops reading while its client does not read. */
   role: "server" | "client";
+  /** The other end is the caller's own daemon, so its messages need not be searched for deep nesting. */
+  trusted?: boolean;
   /** Handles a request or a notification. `signal` aborts when the caller cancels or leaves. */
   handle?(method: string, params: unknown, signal: AbortSignal): unknown;
   /** The failure of a call that the connection's end left unanswered. */
@@ -118,7 +121,7 @@ export class Rpc {
 
   #receive(text: string): void {
     const depth = this.options.role === "server" ? MAX_CLIENT_DEPTH : MAX_REPLY_DEPTH;
-    if (nestsDeeperThan(text, depth)) {
+    if (!this.options.trusted && nestsDeeperThan(text, depth)) {
       const id = /^[^[]{0,64}?"id":\s*(\d{1,15}|"[\w-]{1,64}")/.exec(text)?.[1];
       const failure = new Failure("message.too_deep", `the message nests deeper than ${depth} levels`);
       return this.#rejectMessage(

@@ -171,9 +171,10 @@ export class AgentConnection implements AgentCalls, Watched {
 
   #deliver(change: Change, message: AgentMessage, line: string): void {
     // Written again, JSON can grow: 1e9 becomes ten digits, and a broken byte three.
-    if (line.length > MAX_MESSAGE_BYTES / 8 && exceeds(JSON.stringify(message), MAX_MESSAGE_BYTES)) {
-      throw new LineTooLong();
-    }
+    if (
+      line.length > MAX_MESSAGE_BYTES / 8 &&
+      exceeds(JSON.stringify({ ...message, chunkJson: undefined }), MAX_MESSAGE_BYTES)
+    ) throw new LineTooLong();
     if (message.kind !== "response") return this.listener.message(change, message);
     const { id, result, error } = message;
     const { sent, loginHelp } = change.run;

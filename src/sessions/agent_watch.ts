@@ -92,7 +92,8 @@ export class AgentWatch {
       this.#watcher ??= this.openWatcher((error) => this.#replace(messageOf(error)));
       if (!this.#watcher) return null;
       watches.use(this.#watcher.watch(`${agent.dir}/out`, "modified", onOutput));
-      watches.use(this.#watcher.watch(agent.dir, "closed", () => agent.check()));
+      // The daemon itself closes `in`, after each message.
+      watches.use(this.#watcher.watch(agent.dir, "closed", () => agent.check(), "in"));
       return watches;
     } catch (error) {
       watches.dispose();

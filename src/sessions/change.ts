@@ -1,12 +1,14 @@
 import type { CallId } from "../agents/agent_messages.ts";
 import type { Offers } from "../agents/settings.ts";
 import type { SessionEvent } from "../protocol/shapes.ts";
-import { pack } from "../store/blobs.ts";
-import { type Batch, eventsHolding, latestEventsWith } from "../store/event_log.ts";
+import { LARGE_LENGTH, pack } from "../store/blobs.ts";
+import { eventsHolding, latestEventsWith } from "../store/event_log.ts";
 import { addOutgoing, type Outgoing } from "../store/outbox.ts";
+import type { FreshBatch } from "../store/recent_events.ts";
 import { loadOffers, saveOffers } from "../store/session_rows.ts";
 import type { Transaction } from "../store/sql.ts";
 import { addToDigest, emptyDigest } from "../transcript/digest.ts";
+import type { Update } from "../transcript/updates.ts";
 import { type LifeEvent, nextPhase, type Run, runOf, type Turn, turnOf } from "./life.ts";
 import type { SessionSpec, SessionState } from "./record.ts";
 
@@ -18,7 +20,7 @@ export type Unstamped<E> = E extends unknown ? Omit<E, "seq" | "at" | "promptId"
  * or not at all, and only then does anyone see them, the agent included.
  */
 export class Change {
-  readonly batches: Batch[] = [];
+  readonly batches: FreshBatch[] = [];
   readonly outgoing: Outgoing[] = [];
   readonly effects: (() => void)[] = [];
   readonly #storedSeq: number;
@@ -68,14 +70,18 @@ export class Change {
 
   /** Adds an event, by default to the running turn. */
   append(event: Unstamped<SessionEvent>, promptId = this.turn?.promptId ?? null): void {
-    const seq = ++this.state.lastSeq;
-    let batch = this.batches.at(-1);
-    if (!batch || batch.promptId !== promptId) {
-      this.batches.push(batch = { firstSeq: seq, promptId, lines: [] });
-    }
-    const stamped = { seq, at: this.state.updatedAt, promptId, ...event };
-    addToDigest(this.state.digest ??= emptyDigest(), stamped);
-    batch.lines.push(pack(this.tx, this.key, stamped));
+    const stamped = { seq: ++this.state.lastSeq, at: this.state.updatedAt, promptId, ...event };
+    this.#add(stamped, pack(this.tx, this.key, stamped));
+  }
+
+  /** Adds a piece of a reply, in the JSON that it came in. Writing that again is much of what a flood would cost. */
+  appendChunk(update: Update, json: string, promptId: string | null): void {
+    if (json.length >= LARGE_LENGTH) return this.append({ type: "update", update }, promptId);
+    const [seq, at] = [++this.state.lastSeq, this.state.updatedAt];
+    const line = `{"seq":${seq},"at":"${at}","promptId":${
+      JSON.stringify(promptId)
+    },"type":"update","update":${json}}`;
+    this.#add({ seq, at, promptId, type: "update", update }, line);
   }
 
   /** The recent events whose JSON holds this text, latest first. */
@@ -103,6 +109,17 @@ export class Change {
   /** Runs `effect` once the change has been stored. */
   afterCommit(effect: () => void): void {
     this.effects.push(effect);
+  }
+
+  #add(event: SessionEvent, line: string): void {
+    const { seq, promptId } = event;
+    let batch = this.batches.at(-1);
+    if (!batch || batch.promptId !== promptId) {
+      this.batches.push(batch = { firstSeq: seq, promptId, lines: [], events: [] });
+    }
+    addToDigest(this.state.digest ??= emptyDigest(), event);
+    batch.lines.push(line);
+    batch.events.push(event);
   }
 
   #send(body: Record<string, unknown>, stored = true): number {

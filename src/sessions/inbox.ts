@@ -23,11 +23,12 @@ export function receive(
   const { state, turn } = change;
   switch (message.kind) {
     case "update": {
-      const { update, meta } = message;
+      const { update, meta, chunkJson } = message;
       // While a conversation is being restored the agent replays it, and the log has that already.
       if (state.life.phase === "starting" && state.conversationId !== null && isReplayed(update)) return;
       // Between turns, what follows a steered prompt is its reply, though the agent has yet to say so.
       const promptId = turn?.promptId ?? Object.values(change.run.steers)[0] ?? null;
+      if (chunkJson) return change.appendChunk(update, chunkJson, promptId);
       change.append({ type: "update", update, _meta: meta }, promptId);
       if (updateKind(update) === "commands") state.commandsSeq = state.lastSeq;
       const report = settingsReport(update);

@@ -27,8 +27,10 @@ import { type Origin, StoredSession } from "./stored_session.ts";
 
 /** How often agents are polled, because a killed keeper causes no file event. */
 const TICK_MS = 1000;
-/** Idle agents are looked at only this many at a tick, so that hundreds of them cost no CPU. */
-const IDLE_PER_TICK = 5;
+/** Idle agents are looked at this many a tick on average, so that hundreds of them cost no CPU. */
+const IDLE_PER_TICK = 3;
+/** Where there are many, that is done this many at a time: after a second's rest the first look costs the most. */
+const IDLE_AT_ONCE = 30;
 /** A closed session that nobody has named for this long leaves memory. No call holds a session for so long. */
 const UNLOAD_MS = 600_000;
 
@@ -42,7 +44,10 @@ export class Sessions {
   membershipRevision = nextRevision();
   readonly #loaded = new Map<string, LiveSession>();
   #unused = new Set<string>();
-  #idle = this.#loaded.values();
+  /** The ids of the names that have lately been used, to spare most calls a query. An entry may be out of date. */
+  readonly #ids = new Map<string, string>();
+  /** The idle agents that have yet to be looked at in this round, and how many looks the ticks have saved up. */
+  readonly #idle = { waiting: [] as LiveSession[], looks: 0 };
   /** How the log names a session that is being purged, where that is not by its id; null if its lines are to stay. */
   readonly #namesInLog = new Map<string, string | null>();
   readonly #timers = [setInterval(() => this.#unload(), UNLOAD_MS), setInterval(() => this.#tick(), TICK_MS)];
@@ -116,8 +121,12 @@ export class Sessions {
 
   /** The session with exactly this name, even one that is still starting. */
   named(name: string): LiveSession | undefined {
+    const known = this.#use(this.#ids.get(name) ?? "");
+    if (known?.spec.name === name) return known;
     const id = rows.idOfName(this.db, name);
-    return id === undefined ? undefined : this.#byId(id);
+    if (id === undefined) return undefined;
+    this.#ids.set(name, id);
+    return this.#byId(id);
   }
 
   /** The open session that holds one of an agent's conversations, even one that is still starting or being opened again. */
@@ -284,15 +293,8 @@ export class Sessions {
   }
 
   #tick(): void {
-    const due = [...this.#loaded.values()].filter(({ supervisor }) => supervisor.active);
-    for (let looked = 0; looked < IDLE_PER_TICK;) {
-      const session = this.#idle.next().value;
-      if (!session) {
-        this.#idle = this.#loaded.values();
-        break;
-      }
-      if (session.supervisor.runner.connection && !session.supervisor.active && ++looked) due.push(session);
-    }
+    const due = new Set(this.#idleDue());
+    for (const session of this.#loaded.values()) if (session.supervisor.active) due.add(session);
     for (const { supervisor } of this.db.damage ? [] : due) {
       try {
         supervisor.tick();
@@ -300,6 +302,15 @@ export class Sessions {
         this.daemon.log(`while looking after agents: ${error}`);
       }
     }
+  }
+
+  #idleDue(): LiveSession[] {
+    const idle = this.#idle;
+    const hasAgent = (session: LiveSession) => this.has(session) && session.supervisor.runner.connection;
+    if (idle.waiting.length === 0) idle.waiting = [...this.#loaded.values()].filter(hasAgent);
+    if ((idle.looks += IDLE_PER_TICK) < Math.min(idle.waiting.length, IDLE_AT_ONCE)) return [];
+    idle.looks = 0;
+    return idle.waiting.splice(0, IDLE_AT_ONCE).filter(hasAgent);
   }
 
   #checkFree(name: string): void {
@@ -320,6 +331,7 @@ export class Sessions {
   /** Lets go of the closed sessions that nobody has named since last time. */
   #unload(): void {
     const closed = (id: string) => this.#loaded.get(id)?.closed;
+    this.#ids.clear();
     for (const id of this.#unused) if (closed(id)) this.#loaded.delete(id);
     this.#unused = new Set([...this.#loaded.keys()].filter(closed));
   }

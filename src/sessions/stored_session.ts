@@ -3,6 +3,7 @@ import type { Session, SessionEvent } from "../protocol/shapes.ts";
 import type { Database } from "../store/database.ts";
 import { writeBatch } from "../store/event_log.ts";
 import type { Outgoing } from "../store/outbox.ts";
+import { RecentEvents } from "../store/recent_events.ts";
 import { saveSecrets, splitSecrets } from "../store/secrets.ts";
 import {
   insertSession,
@@ -58,6 +59,7 @@ export class StoredSession {
   readonly key: number;
   /** Signalled after each commit. */
   readonly changed = new ChangeSignal();
+  readonly recent = new RecentEvents();
   spec: Readonly<SessionSpec>;
   /** Keep no part of it across a commit: one that fails replaces it. */
   state: Readonly<SessionState>;
@@ -126,6 +128,7 @@ export class StoredSession {
     const before = this.summary;
     [this.spec, this.#storedState] = [done.change.spec, done.state];
     this.summary = summarize(this, nextRevision());
+    for (const batch of done.change.batches) this.recent.add(batch);
     this.listener.changed(before);
     for (const outgoing of done.change.outgoing) this.listener.send(outgoing);
     for (const effect of done.change.effects) effect();

@@ -5,7 +5,8 @@
 import { createHash } from "node:crypto";
 import type { Queryable, Transaction } from "./sql.ts";
 
-const LARGE_LENGTH = 32 << 10;
+/** JSON that is shorter than this holds no large string. */
+export const LARGE_LENGTH = 32 << 10;
 const MARK = "\x01";
 const REFERENCE = new RegExp(`"${MARK}([\\da-f]{64})"`, "g");
 
@@ -24,9 +25,14 @@ export function pack(tx: Transaction, session: number, value: unknown): string {
   ).replaceAll(placeholder, MARK);
 }
 
+/** Whether packed text lacks any of its strings. */
+export function holdsBlobs(packed: string): boolean {
+  return packed.includes(MARK);
+}
+
 /** Packed text with its large strings back in it. */
 export function unpack(db: Pick<Queryable, "get" | "damaged">, packed: string): string {
-  if (!packed.includes(MARK)) return packed;
+  if (!holdsBlobs(packed)) return packed;
   return packed.replace(REFERENCE, (_, hash: string) => {
     const row = db.get<{ json: string }>("SELECT json FROM blobs WHERE hash = ?", hash);
     return row?.json ?? db.damaged("a large string is missing");

@@ -20,7 +20,7 @@ export function inert(text: string): string {
 
 /** Inert text on a single line. */
 export function inertLine(text: string): string {
-  return inert(text).replace(/[\n\t]+/g, " ");
+  return /^[ -~]*$/.test(text) ? text : inert(text).replace(/[\n\t]+/g, " ");
 }
 
 /** Inert text whose later lines have a margin, so that none can pass for a line of the message that quotes it. */

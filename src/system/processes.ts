@@ -19,6 +19,7 @@ export interface ProcessInfo extends ProcessId {
 }
 
 const LINUX = Deno.build.os === "linux";
+const [shortLine, decoder] = [new Uint8Array(2048), new TextDecoder()];
 
 /** The process with this pid, or null when there is none. */
 export function processInfo(pid: number): ProcessInfo | null {
@@ -98,9 +99,15 @@ export function bootId(): string {
     : output("/usr/sbin/sysctl", ["-n", "kern.bootsessionuuid"]).trim();
 }
 
-function readProc(pid: number, file: string): string {
+/** Reads a file that is one short line in one call, where `readTextFileSync` takes eight. */
+function readShort(path: string): string {
+  using file = Deno.openSync(path);
+  return decoder.decode(shortLine.subarray(0, file.readSync(shortLine) ?? 0));
+}
+
+function readProc(pid: number, file: string, read: (path: string) => string = Deno.readTextFileSync): string {
   try {
-    return Deno.readTextFileSync(`/proc/${pid}/${file}`);
+    return read(`/proc/${pid}/${file}`);
   } catch (error) {
     // EPERM, ENOENT, ESRCH or EACCES: it has gone, or is another user's. Any other error says nothing of the process.
     if (/\(os error (1|2|3|13)\)/.test(String(error))) return "";
@@ -109,7 +116,7 @@ function readProc(pid: number, file: string): string {
 }
 
 function statOf(pid: number): Omit<ProcessInfo, "session"> | null {
-  const stat = readProc(pid, "stat");
+  const stat = readProc(pid, "stat", readShort);
   // The command's name comes first, in parentheses, and may hold anything.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   const started = fields[19];

@@ -4,5 +4,5 @@ while read -r line; do
   case $line in *'"id":'*) ;; *) continue ;; esac
   id=${line#*\"id\":}
   printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "${id%%,*}" \
-    '{"protocolVersion":1,"sessionId":"idle","stopReason":"end_turn"}'
+    '{"protocolVersion":1,"agentCapabilities":{"loadSession":true},"sessionId":"idle","stopReason":"end_turn"}'
 done

@@ -14,7 +14,11 @@ export async function startIdleSessions(machine, count, afterwards = () => {}) {
   let left = count;
   await Promise.all(Array.from({ length: 4 }, async () => {
     while (left-- > 0) {
-      const { session } = await client.call("_acpmux/start", { harness: "idle", cwd: machine.work });
+      const { session } = await client.call("_acpmux/start", {
+        harness: "idle",
+        cwd: machine.work,
+        shellEnv: machine.env,
+      });
       await client.call("_acpmux/send", { session: session.name, prompt: [{ type: "text", text: "hello" }] });
       await afterwards(client, session.name);
     }

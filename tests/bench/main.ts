@@ -1,6 +1,7 @@
 /** The benchmark: the built binary beside two floors and two peers, in one run. `run.sh` starts it. */
 import { World } from "../support/world.ts";
 import { code } from "./code.ts";
+import { hosts, sleepers } from "./fleet.ts";
 import { memory } from "./memory.ts";
 import { page } from "./page.ts";
 import { purge } from "./purge.ts";
@@ -12,7 +13,21 @@ import { stream } from "./stream.ts";
 import { turn } from "./turn.ts";
 import { ui } from "./ui.ts";
 
-const PARTS = { "start-up": startUp, turn, stream, memory, scale, purge, rules, code, sleep, ui, page };
+const PARTS = {
+  "start-up": startUp,
+  turn,
+  stream,
+  memory,
+  scale,
+  hosts,
+  sleepers,
+  purge,
+  rules,
+  code,
+  sleep,
+  ui,
+  page,
+};
 
 if (Deno.networkInterfaces().some(({ name }) => name !== "lo")) {
   throw new Error("The peers run only with the network cut off: use `deno task bench`");

@@ -62,3 +62,9 @@ export function report(what, value, unit, { note = "", most } = {}) {
 export function reportRatio(what, ms, floor, floorName, times) {
   report(what, ms, "ms", { note: `${(ms / floor).toFixed(2)} x ${floorName}`, most: times && floor * times });
 }
+
+/** Prints the times at one size and at ten times that, which may take twice as long. */
+export function reportTenfold(what, small, big) {
+  report(what, small, "ms");
+  reportRatio("  at ten times that", big, small, "the first", 2);
+}

@@ -3,14 +3,17 @@ import { startIdleSessions } from "./idle_sessions.ts";
 import { report } from "./measure.ts";
 import { benchMachine, startAcpx, startSandboxAgent } from "./peers.ts";
 
-const [SESSIONS, PEER_SESSIONS, IDLE_MS] = [200, 5, 20_000];
+const [SESSIONS, PEER_SESSIONS, IDLE_MS] = [200, 5, 30_000];
 const proc = (pid, file) => Deno.readTextFileSync(`/proc/${pid}/${file}`);
 const mib = (pid, field) =>
   Number(new RegExp(`^${field}: +(\\d+)`, "m").exec(proc(pid, "smaps_rollup"))[1]) / 1024;
 const total = (pids) => pids.reduce((sum, pid) => sum + mib(pid, "Pss"), 0);
-/** User and system time, which the kernel counts in ticks of 10 ms. */
+/** The time that its threads have run. */
 const cpuMs = (pid) =>
-  proc(pid, "stat").split(") ")[1].split(" ").slice(11, 13).reduce((ms, ticks) => ms + 10 * ticks, 0);
+  [...Deno.readDirSync(`/proc/${pid}/task`)]
+    .reduce((ms, { name }) => ms + parseInt(proc(pid, `task/${name}/schedstat`)) / 1e6, 0);
+/** V8 gives back the heap of a burst of work only after half a minute of quiet. */
+const settle = () => new Promise((resolve) => setTimeout(resolve, 45_000));
 
 /** The share of one core that a process uses while nothing is asked of it, in percent. */
 async function idleCpu(pid) {
@@ -23,14 +26,14 @@ export async function memory(world) {
   const laptop = await benchMachine(world);
   const running = (pattern) => world.processes().filter((pid) => pattern.test(proc(pid, "cmdline")));
   const { pid } = await laptop.json(["daemon", "start"]);
-  // V8 gives back the heap of a burst of work only after half a minute of quiet.
-  await new Promise((resolve) => setTimeout(resolve, 2 * IDLE_MS));
+  await settle();
   report("the idle daemon, CPU", await idleCpu(pid), "%");
-  report("the idle daemon, RSS", mib(pid, "Rss"), "MiB", { most: 70 });
+  report("the idle daemon, RSS", mib(pid, "Rss"), "MiB", { most: 60 });
 
   const before = total([pid]);
   await startIdleSessions(laptop, SESSIONS);
-  report(`with ${SESSIONS} idle sessions, CPU`, await idleCpu(pid), "%");
+  await settle();
+  report(`with ${SESSIONS} idle sessions, CPU`, await idleCpu(pid), "%", { most: 0.2 });
   const held = total([pid, ...running(/acpmux-keeper/)]);
   report("a session, in the daemon and its keeper, PSS", (held - before) / SESSIONS, "MiB", { most: 1 });
 

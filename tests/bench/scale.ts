@@ -4,7 +4,7 @@ import { KEYS, pty } from "../support/pty.ts";
 import { until } from "../support/world.ts";
 import { toDaemon } from "./clients.ts";
 import { startAndEndAgents, startIdleSessions } from "./idle_sessions.ts";
-import { median, medians, report, reportRatio, timed, wholeProcess } from "./measure.ts";
+import { median, medians, report, reportTenfold, timed, wholeProcess } from "./measure.ts";
 import { benchMachine } from "./peers.ts";
 
 const USUAL = { live: 50, stored: 1000, events: 100_000, hosts: 5 };
@@ -58,7 +58,7 @@ async function attachMs(machine) {
 }
 
 /** The median time from no daemon to a daemon's first answer. */
-async function startMs(machine) {
+export async function startMs(machine) {
   const samples = [];
   for (let run = 0; run < 7; run++) {
     await machine.ok(["daemon", "stop"]);
@@ -87,10 +87,7 @@ export async function scale(world) {
   const far = await benchMachine(world, "far");
   await startIdleSessions(far, SESSIONS_ON_A_HOST);
   const [usual, large] = [await populate(world, far, 1), await populate(world, far, 10)];
-  const compare = (what, small, big) => {
-    report(`${what}, usual size`, small, "ms");
-    reportRatio(`${what}, ten times`, big, small, "usual", 2);
-  };
+  const compare = (what, small, big) => reportTenfold(`${what}, usual size`, small, big);
   for (const [args, expected] of [[["ls"], "long"], [["last", "long"], "the latest"]]) {
     const run = (machine) => wholeProcess(machine, [machine.binary, ...args], expected);
     const ms = await medians({ usual: run(usual), large: run(large) }, 40);
@@ -99,6 +96,8 @@ export async function scale(world) {
   compare("attach", await attachMs(usual), await attachMs(large));
   compare("daemon start", await startMs(usual), await startMs(large));
   const turns = await turnsDuringFlood(large);
-  const note = `of ${turns.length}; 99th percentile ${turns[Math.floor(turns.length * 0.99)].toFixed(1)}`;
-  report("a turn during another session's flood, ten times", median(turns), "ms", { note, most: 20 });
+  report("a turn during another session's flood, ten times", median(turns), "ms", {
+    note: `of ${turns.length}`,
+  });
+  report("  its 99th percentile", turns[Math.floor(turns.length * 0.99)], "ms", { most: 20 });
 }

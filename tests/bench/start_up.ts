@@ -26,7 +26,7 @@ export async function startUp(world) {
     }, 5),
   };
   for (const [what, value] of Object.entries(ms)) {
-    const target = what === "acpmux send -q" ? 1.7 : what.startsWith("acpmux") ? 1.5 : undefined;
+    const target = what === "acpmux send -q" ? 1.35 : what.startsWith("acpmux") ? 1.25 : undefined;
     reportRatio(what, value, ms["an empty Deno program"], "empty", target);
   }
 }

@@ -22,6 +22,8 @@ export async function stream(world) {
     bare: () => bare.prompt(sessionId, PROMPT),
     cli: () => assert.ok(send() === `${reply}\n`),
     acp: () => client.prompt("acp", PROMPT),
+    // It would begin by itself three seconds after a turn, and slow down whoever came next.
+    index: () => client.call("_acpmux/search", { text: "absent" }),
     sandbox: () => sandbox.prompt(PROMPT),
   }, ROUNDS);
   const sent = CHUNKS * (ROUNDS + 1);
@@ -32,8 +34,9 @@ export async function stream(world) {
 
   const lost = (got, of) => `${(100 * (1 - Math.min(1, got / of))).toFixed(1)}% lost`;
   reportRatio("the agent on a bare pipe", ms.bare, ms.bare, "bare");
-  reportRatio("acpmux send -q, stored, none lost", ms.cli, ms.bare, "bare", 4);
-  reportRatio("acpmux to an ACP client, stored, none lost", ms.acp, ms.bare, "bare", 4);
+  reportRatio("acpmux send -q, stored, none lost", ms.cli, ms.bare, "bare", 1.8);
+  reportRatio("acpmux to an ACP client, stored, none lost", ms.acp, ms.bare, "bare", 1.8);
+  reportRatio("indexing one for search, afterwards", ms.index / 2, ms.bare, "bare");
   reportRatio(`sandbox-agent, ${lost(sandbox.chunks, sent)}`, ms.sandbox, ms.bare, "bare");
   reportRatio(`acpx (one run), ${lost(printed.length, reply.length)}`, acpxMs, ms.bare, "bare");
 }

@@ -38,7 +38,8 @@ export async function turn(world) {
   report("the agent on a bare pipe", ms.bare, "ms");
   reportRatio("the least that a durable turn takes", ms.floor, ms.sandbox, "sandbox-agent");
   report("sandbox-agent, storing nothing", ms.sandbox, "ms");
-  reportRatio("acpmux, stored and synced", ms.local, ms.sandbox, "sandbox-agent", 2);
+  reportRatio("acpmux, stored and synced", ms.local, ms.floor, "the floor", 1.5);
+  reportRatio("  the same", ms.local, ms.sandbox, "sandbox-agent", 2);
   report("the ssh link's round trip", ms.trip, "ms");
   report("acpmux through the ssh link", ms.ssh, "ms", { most: 2 * ms.local + ms.trip });
 }

@@ -12,7 +12,7 @@ import {
 } from "../../client/progress.ts";
 import { type Style, styleOf } from "./style.ts";
 import { columnWidths, padded } from "./table.ts";
-import { fit, fitEnd } from "./text_width.ts";
+import { fit, fitEnd, widthOf } from "./text_width.ts";
 
 const HEADINGS = ["SESSION", "STATUS", "AGENT", "POLICY", "QUEUE", "AGE", "ACTIVE", "DETAIL"];
 const [SESSION, STATUS, AGENT, POLICY, QUEUE, AGE, ACTIVE, DETAIL] = [0, 1, 2, 3, 4, 5, 6, 7];
@@ -47,20 +47,25 @@ export function sessionTable(sessions: Session[], io: Io, withProgress = true): 
   const secondLine = withProgress && room < Infinity;
   const rows = [HEADINGS, ...sessions.map((session) => cellsOf(session, secondLine))];
   const widths = shrinkToFit(columnWidths(rows), room);
+  const shown = [...widths.keys()].filter((column) => widths[column]! > 0);
   return rows.map((row, index) => {
     const paint = STATUS_PAINT[sessions[index - 1]?.status as Status];
-    const line = widths.flatMap((width, column) => {
-      const text = row[column]!;
-      // A folder's end says more than its beginning.
-      const cut = /^[/~]/.test(text) ? fitEnd(text, width) : fit(text, width);
-      const cell = padded(cut, width);
-      return width === 0 ? [] : column === STATUS && paint ? style[paint](cell) : cell;
+    const line = shown.map((column) => {
+      const cell = fitted(row[column]!, widths[column]!);
+      return column === STATUS && paint ? style[paint](cell) : cell;
     }).join(GAP).trimEnd();
     const session = sessions[index - 1];
     if (!session) return style.bold(line);
     const progress = secondLine ? progressLine(session, room) : "";
     return progress ? `${line}\n${style.dim(progress)}` : line;
   }).join("\n");
+}
+
+function fitted(text: string, width: number): string {
+  const spare = width - widthOf(text);
+  if (spare >= 0) return text + " ".repeat(spare);
+  // A folder's end says more than its beginning.
+  return padded(/^[/~]/.test(text) ? fitEnd(text, width) : fit(text, width), width);
 }
 
 /** The title takes a third of the width at most, and the last line what the rest leaves. */

@@ -4,10 +4,9 @@ import { fit, widthOf } from "./text_width.ts";
 
 /** The width of each column's widest cell. */
 export function columnWidths(cells: string[][]): number[] {
-  return cells.reduce(
-    (most, row) => row.map((cell, i) => Math.max(widthOf(cell), most[i] ?? 0)),
-    [] as number[],
-  );
+  const most: number[] = [];
+  for (const row of cells) row.forEach((cell, i) => most[i] = Math.max(widthOf(cell), most[i] ?? 0));
+  return most;
 }
 
 /** A cell with the spaces that make it `width` wide. */

@@ -67,11 +67,15 @@ function byUrgency(a: Session, b: Session): number {
   return rank || (a.updatedAt > b.updatedAt ? -1 : a.updatedAt < b.updatedAt ? 1 : 0);
 }
 
+/** A session that changes gets a new summary, so each is written once. */
+const written = new WeakMap<Session, string>();
+
 /** The JSON of as many sessions from the start as fill a page. */
 function page(sessions: Session[], bytes: number): string[] {
   const parts: string[] = [];
   for (let size = 0; size < bytes && parts.length < sessions.length;) {
-    parts.push(JSON.stringify(sessions[parts.length]));
+    const session = sessions[parts.length]!;
+    parts.push(written.getOrInsertComputed(session, () => JSON.stringify(session)));
     size += parts.at(-1)!.length;
   }
   return parts;

@@ -182,10 +182,18 @@ export const SESSION_HANDLERS: Handlers<keyof typeof SESSION_METHODS> = {
       await session.checkpointTaken();
       find({ session: session.spec.id }, request);
     }
-    const { json, next } = session.readEvents({ since, promptId, limit });
-    const stalled = session.stalled ? ',"stalled":true' : "";
+    const { summary, stalled } = session;
+    const recent = params.wait && limit === undefined
+      ? session.stored.recent.after({ since, promptId })
+      : null;
+    const { json, next } = recent
+      ? { ...recent, next: summary.lastSeq }
+      : session.readEvents({ since, promptId, limit });
     return new Encoded(
-      `{"session":${JSON.stringify(session.summary)},"events":${json},"next":${next}${stalled}}`,
+      `{"session":${JSON.stringify(summary)},"events":${json},"next":${next}${
+        stalled ? ',"stalled":true' : ""
+      }}`,
+      recent ? { session: summary, events: recent.events, next, ...stalled && { stalled } } : undefined,
     );
   },
 
