@@ -28,6 +28,8 @@ const JOINED = {
   main: [MAIN, join(ROOT, "src/protocol/answers.ts")],
   send: [join(ROOT, "src/cli/commands/turn/send.ts")],
   guide: [join(ROOT, "src/cli/guide.ts")],
+  // What the daemon needs of the commands, so that it does not load the rest.
+  options: [join(ROOT, "src/protocol/start_options.ts"), join(ROOT, "src/cli/commands/daemon/run.ts")],
   commands: [join(ROOT, "src/cli/tree.ts")],
 };
 /** What `ws` requires inside a `try`, to use if it happens to be installed. */

@@ -99,10 +99,12 @@ for _acpmux_name in @HIDDEN@; do
   unset "$_acpmux_name"
 done
 
-# Deno caches only what V8 compiles before a file runs, so the commands that run most have it compile all. Code
-# that was cached under other flags is thrown away, so each set of flags has its own folder.
+# Deno caches only what V8 compiles before a file runs, so the commands that run most have it compile all. The
+# daemon spends its time in SQLite and JSON, and is smaller without V8's last compiler and glibc's spare arenas.
+# Code that was cached under other flags is thrown away, so each set of flags has its own folder.
 case ${1-} in
   ls | send | __complete) _acpmux_use=eager _acpmux_flags=--v8-flags=--no-lazy ;;
+  daemon) _acpmux_use=daemon _acpmux_flags=--v8-flags=--no-turbofan && export MALLOC_ARENA_MAX=1 ;;
   *) _acpmux_use=usual _acpmux_flags= ;;
 esac
 

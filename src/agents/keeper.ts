@@ -168,16 +168,16 @@ export class KeeperFolder {
   }
 
   /** Gives back the disk space of output before `offset`. */
-  releaseOutput(offset: number): void {
-    releaseFileHead(`${this.dir}/out`, offset);
+  releaseOutput(offset: number): Promise<void> {
+    return releaseFileHead(`${this.dir}/out`, offset);
   }
 
   /** Gives back the disk space of all but the end of stderr. */
-  releaseStderr(): void {
+  async releaseStderr(): Promise<void> {
     const size = entryAt(`${this.dir}/err`)?.size ?? 0;
     // Not every time: closing the file wakes the watch on the folder, which leads here again.
     if (size - this.#stderrReleased <= 2 * KEPT_STDERR_BYTES) return;
-    releaseFileHead(`${this.dir}/err`, this.#stderrReleased = size - KEPT_STDERR_BYTES);
+    await releaseFileHead(`${this.dir}/err`, this.#stderrReleased = size - KEPT_STDERR_BYTES);
   }
 
   /** Lets go of the folder. The agent is not affected. */

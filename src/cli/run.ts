@@ -44,12 +44,15 @@ async function describeFailure(failure: Failure, io: Io, json: boolean): Promise
   }
 }
 
-/** The least that holds a command. Those that scripts and shells run most do not pay for the others. */
-async function treeFor(word: string | undefined, explained: boolean): Promise<Tree> {
+/** The least that holds a command. Those that run most, and the daemon, do not pay for the others. */
+async function treeFor([word, next]: string[], explained: boolean): Promise<Tree> {
   if (explained || word === "__complete") return (await import("./guide.ts")).GUIDE;
   const only = (commands: Tree["commands"]) => ({ brief: "", sections: {}, commands });
   if (word === "ls") return only({ ls });
   if (word === "send") return only({ send: (await import("./commands/turn/send.ts")).send });
+  if (word === "daemon" && next === "run") {
+    return only({ daemon: only({ run: (await import("./commands/daemon/run.ts")).run }) });
+  }
   return (await import("./tree.ts")).TREE;
 }
 
@@ -58,7 +61,7 @@ async function execute(context: Context, { help, version }: GlobalFlags, words: 
     return context.print({ version: VERSION, build: buildId() }, () => `acpmux ${VERSION} (${buildId()})`);
   }
   if (words.length === 0 && !help) return await overview(context);
-  const tree = await treeFor(words[0], help !== undefined);
+  const tree = await treeFor(words, help !== undefined);
   const { path, target: named, rest } = route(tree, words);
   const target = !help && "commands" in named && named.bare || named;
   if (help || "commands" in target) {

@@ -7,6 +7,7 @@ import { exceeds } from "../protocol/rpc.ts";
 import type { Log } from "../system/daemon_log.ts";
 import { LineTooLong } from "../system/line_splitter.ts";
 import { bootId, identify, isAlive, type ProcessId } from "../system/processes.ts";
+import { delay } from "../system/waiting.ts";
 import { aheadOfDatabase, EXIT_GRACE_MS, findEnding, processFailure } from "./agent_ending.ts";
 import type { AgentWatch, Watched } from "./agent_watch.ts";
 import { confirmUpTo, type Outgoing, unconfirmed } from "../store/outbox.ts";
@@ -126,14 +127,9 @@ export class AgentConnection implements AgentCalls, Watched {
     try {
       const more = this.#storeBurst() && !this.folder.caughtUp();
       this.stalled = null;
-      if (more) {
-        this.#scheduled = true;
-        // A timer, because between immediates Deno looks at its sockets only about every sixtieth time.
-        setTimeout(() => {
-          this.#scheduled = false;
-          this.pump();
-        });
-      } else if (this.#ending && !this.#closed) this.listener.ended(this.#ending);
+      // A timer, because between immediates Deno looks at its sockets only about every sixtieth time.
+      if (more) this.#pumpAfter(delay(0));
+      else if (this.#ending && !this.#closed) this.listener.ended(this.#ending);
     } catch (error) {
       this.#recover(error);
     }
@@ -146,6 +142,14 @@ export class AgentConnection implements AgentCalls, Watched {
     this.#watched[Symbol.dispose]();
     this.folder.close();
     for (const call of this.#calls.values()) call.reject(why);
+  }
+
+  #pumpAfter(pause: Promise<void>): void {
+    this.#scheduled = true;
+    pause.then(() => {
+      this.#scheduled = false;
+      this.pump();
+    });
   }
 
   #storeBurst(): boolean {
@@ -202,8 +206,7 @@ export class AgentConnection implements AgentCalls, Watched {
     // A turn that has lost output fails whatever else is stored, so its followers are not kept waiting for room.
     if (storeFailed && this.#ending?.reason === "agent.output_lost") return this.#end(this.#ending);
     if (failedWith(error, "store.write_failed") && offset > this.#released && this.session.db.sync()) {
-      this.folder.releaseOutput(this.#released = offset);
-      return void setTimeout(() => this.pump());
+      return this.#pumpAfter(this.folder.releaseOutput(this.#released = offset));
     }
     if (storeFailed || isSystemError(error)) return this.#stall(error);
     if (!(error instanceof LineTooLong)) {

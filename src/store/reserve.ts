@@ -1,4 +1,4 @@
-import { statfsSync } from "node:fs";
+import { freeSpace } from "../system/libc.ts";
 import { entryAt, parentOf } from "../system/paths.ts";
 
 const MAX_BYTES = 2 << 20;
@@ -17,8 +17,7 @@ export class Reserve {
   grow(): void {
     if (this.bytes >= MAX_BYTES) return;
     try {
-      const { bavail, bsize } = statfsSync(parentOf(this.path));
-      this.#fill(Math.min(MAX_BYTES, (bavail * bsize + this.bytes) / 4));
+      this.#fill(Math.min(MAX_BYTES, (freeSpace(parentOf(this.path)) + this.bytes) / 4));
     } catch {
       // The home is gone.
     }

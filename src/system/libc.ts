@@ -36,6 +36,7 @@ const { symbols: c } = Deno.dlopen(MAC ? "/usr/lib/libSystem.B.dylib" : "libc.so
   getpgrp: { parameters: [], result: "i32" },
   ioctl: { parameters: ["i32", "u64"], result: "i32" },
   getsockopt: { parameters: ["i32", "i32", "i32", "buffer", "buffer"], result: "i32" },
+  statvfs: { parameters: ["buffer", "buffer"], result: "i32" },
   truncate: { parameters: ["buffer", "i64"], result: "i32" },
   read: { parameters: ["i32", "buffer", "usize"], result: "isize" },
   poll: { parameters: ["buffer", "u64", "i32"], result: "i32", nonblocking: true },
@@ -43,7 +44,7 @@ const { symbols: c } = Deno.dlopen(MAC ? "/usr/lib/libSystem.B.dylib" : "libc.so
   inotify_add_watch: { parameters: ["i32", "buffer", "u32"], result: "i32", optional: true },
   inotify_rm_watch: { parameters: ["i32", "i32"], result: "i32", optional: true },
   malloc_trim: { parameters: ["usize"], result: "i32", optional: true },
-  fallocate: { parameters: ["i32", "i32", "i64", "i64"], result: "i32", optional: true },
+  fallocate: { parameters: ["i32", "i32", "i64", "i64"], result: "i32", optional: true, nonblocking: true },
 });
 
 // Looked up once: finding the pointer after a call could itself change errno.
@@ -120,17 +121,25 @@ export function writeFifo(fd: number, bytes: Uint8Array<ArrayBuffer>): boolean {
   throw new LibcError("write", code);
 }
 
-/** Gives back the disk space of a file's first `bytes`, where the system can. Offsets stay. */
-export function releaseFileHead(path: string, bytes: number): void {
+/** Gives back the disk space of a file's first `bytes`, where the system can. Offsets stay. Another thread does it. */
+export async function releaseFileHead(path: string, bytes: number): Promise<void> {
   const fd = c.openat(AT_FDCWD, cString(path), O_RDWR | O_CLOEXEC);
   if (fd < 0) return;
-  c.fallocate?.(fd, FALLOC_PUNCH_HOLE_KEEP_SIZE, 0n, BigInt(bytes));
+  await c.fallocate?.(fd, FALLOC_PUNCH_HOLE_KEEP_SIZE, 0n, BigInt(bytes));
   c.close(fd);
 }
 
 /** Sets a file's size without opening it. */
 export function setFileSize(path: string, size: number): void {
   checked(c.truncate(cString(path), BigInt(size)), path);
+}
+
+/** The bytes that this user may still write on the disk that holds `path`. Node's `statfs` costs 2 MiB to load. */
+export function freeSpace(path: string): number {
+  const result = new BigUint64Array(32);
+  checked(c.statvfs(cString(path), result), path);
+  // `f_frsize` times `f_bavail`. macOS counts blocks in 32 bits.
+  return Number(result[1]) * Number(MAC ? new Uint32Array(result.buffer)[6] : result[4]);
 }
 
 /** Opens a non-blocking inotify instance; null on a system that has none. */

@@ -176,15 +176,15 @@ hereAndOnHost(
   },
 );
 
-test("a long stderr is cut once, and not again at every look", (world) => {
+test("a long stderr is cut once, and not again at every look", async (world) => {
   const dir = world.machine().mkdir("keeper");
   const err = `${dir}/err`;
   Deno.writeTextFileSync(err, "x".repeat(2 << 20));
   const folder = new KeeperFolder(dir, 1);
-  folder.releaseStderr();
+  await folder.releaseStderr();
   assert.ok(Deno.statSync(err).blocks * 512 < 1 << 20);
   // Opening it again would wake the daemon's watch on the folder, for ever.
   Deno.utimeSync(err, 0, 0);
-  folder.releaseStderr();
+  await folder.releaseStderr();
   assert.equal(Deno.statSync(err).mtime.getTime(), 0);
 });

@@ -67,7 +67,7 @@ test(
     await laptop.refused(["new", "-m", "spy"], { env });
     const lines = Deno.readTextFileSync(seen).split("\n");
     assert.deepEqual(
-      lines.filter((line) => /^(DENO_|NODE_|ACPMUX_(HIDDEN|LAUNCHER))/.test(line)).sort(),
+      lines.filter((line) => /^(DENO_|NODE_|MALLOC_|ACPMUX_(HIDDEN|LAUNCHER))/.test(line)).sort(),
       Object.entries(env).map((pair) => pair.join("=")).sort(),
     );
     assert.ok(lines.includes(`PATH=${laptop.env.PATH}`));
