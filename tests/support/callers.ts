@@ -2,6 +2,7 @@
 import { overSocket, overStdio, overWebSocket } from "./wire.ts";
 
 export { paste } from "./paste.ts";
+export { treeOf } from "./tree.ts";
 
 /** `{ local, peer, bridged, remote }`. `bridged` is a peer by way of `acpmux link`, as ssh makes one. */
 export async function callersOf(machine) {
@@ -25,13 +26,6 @@ export async function startOver(wire, cwd, fields = {}, params = {}) {
     _meta: { ...params._meta, acpmux: fields },
   });
   return { session: result?._meta.acpmux.session, error };
-}
-
-/** Every path under a folder, sorted. Links are not followed. */
-export function treeOf(folder) {
-  return [...Deno.readDirSync(folder)].flatMap((
-    { name, isDirectory },
-  ) => [name, ...isDirectory ? treeOf(`${folder}/${name}`).map((below) => `${name}/${below}`) : []]).sort();
 }
 
 /** What Tab offers at the end of a command line, without the descriptions. */

@@ -6,7 +6,7 @@
  */
 
 /** How long anything may take, in ms. It only matters when a test fails, so it allows for a busy machine. */
-export const DEADLINE = 30_000;
+export const DEADLINE = Number(Deno.env.get("DEADLINE_MS") ?? 30_000);
 
 /** Polls until `check` gives something truthy, and returns that. A throw counts as "not yet". */
 export async function until(check, deadline = DEADLINE) {

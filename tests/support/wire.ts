@@ -73,6 +73,14 @@ class Wire {
     return this.next((message) => message.id === id && !("method" in message), deadline);
   }
 
+  /** The same, but the request is cancelled if `ms` is given and it takes longer. */
+  cancelledAfter(ms, method, params) {
+    const response = this.request(method, params);
+    const requestId = this.#lastId;
+    const timer = ms && setTimeout(() => this.notify("$/cancel_request", { requestId }), ms);
+    return response.finally(() => clearTimeout(timer));
+  }
+
   async call(method, params, deadline) {
     const { result, error } = await this.request(method, params, deadline);
     if (error) throw Object.assign(new Error(`${method} failed: ${JSON.stringify(error)}`), { error });
@@ -105,23 +113,26 @@ class Wire {
 
 export async function overSocket(machine, root = "") {
   await machine.ok(["daemon", "start"]);
-  const socket = connect(root + (await machine.json(["daemon", "status"])).socket).setEncoding("utf8");
-  const wire = new Wire(socket, (text) => socket.write(`${text}\n`), () => socket.destroy());
-  machine.world.defer(wire.close);
-  socket.on("data", (text) => wire.takeLines(text)).on("close", () => wire.feed.end()).on(
-    "error",
-    wire.close,
-  );
+  const socket = connect(root + (await machine.json(["daemon", "status"])).socket);
+  const wire = overStream(machine.world, socket);
   await once(socket, "connect");
   return wire;
 }
 
-export async function overWebSocket(world, url, { token, peerToken, headers, ...options } = {}) {
+export function overStream(world, socket) {
+  const wire = new Wire(socket, (text) => socket.write(`${text}\n`), () => socket.destroy());
+  world.defer(wire.close);
+  socket.setEncoding("utf8").on("data", (text) => wire.takeLines(text));
+  socket.on("close", () => wire.feed.end()).on("error", wire.close);
+  return wire;
+}
+
+export async function overWebSocket(world, url, { token, peerToken, headers, protocol, ...options } = {}) {
   const proof = {
     ...token && { authorization: `Bearer ${token}` },
     ...peerToken && { "x-acpmux-peer-token": peerToken },
   };
-  const socket = new WebSocket(url, {
+  const socket = new WebSocket(url, protocol, {
     headers: { ...proof, ...headers },
     handshakeTimeout: 10_000,
     ...options,

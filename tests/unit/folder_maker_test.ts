@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { makeFolder } from "../../src/guard/folder_maker.ts";
-import { treeOf } from "../support/callers.ts";
+import { treeOf } from "../support/tree.ts";
 import { test } from "../support/world.ts";
 
 function make(root, path) {
