@@ -3,7 +3,7 @@ import { signal } from "@preact/signals";
 import { useMemo, useRef, useState } from "preact/hooks";
 import { stableRef } from "../../src/client/follow.ts";
 import { hasWords } from "../../src/client/has_words.ts";
-import { inOrder, type Position, positionOf } from "../../src/client/list_order.ts";
+import { inOrder, nextPositions, type Position, STEADY_MS } from "../../src/client/list_order.ts";
 import { describeMove } from "../../src/client/progress.ts";
 import type { SearchHit } from "../../src/protocol/methods.ts";
 import type { Session } from "../../src/protocol/shapes.ts";
@@ -17,8 +17,6 @@ import { useRead } from "../state/use_call.ts";
 
 const ROWS_AT_ONCE = 40;
 const SEARCH_DELAY_MS = 200;
-/** How long after a touch the rows keep their order. */
-const STEADY_MS = 2000;
 
 const typed = signal("");
 
@@ -36,13 +34,10 @@ export function SessionList() {
   const found = value?.text === text ? value : undefined;
   const hits = new Map(found?.hits.toReversed().map((hit) => [hit.ref, hit]));
   const open = route.value.session;
-  steady.positions = new Map(sessions.value.map((session) => {
-    const key = stableRef(session);
-    const [earlier, now] = [steady.positions.get(key), positionOf(session)];
-    // Reading or answering the open session must not take its row away.
-    if (Date.now() < steady.until) return [key, earlier ?? [Infinity, 0]];
-    return [key, earlier && key === open && now[0] >= earlier[0] ? earlier : now];
-  }));
+  steady.positions = nextPositions(sessions.value, steady.positions, {
+    isSteady: Date.now() < steady.until,
+    current: open,
+  });
   const words = text.split(/\s+/).filter(Boolean);
   const rows = inOrder(
     sessions.value.filter((session) => hits.has(session.ref) || hasWords(session, words)),

@@ -25,6 +25,26 @@ export function positionOf(session: Session): Position {
   return [status === "closed" ? 5 : status === "unreachable" ? 4 : 3, Date.parse(updatedAt) || 0];
 }
 
+/** How long after a key or a touch the rows keep their order, so that the next one goes where it seems to. */
+export const STEADY_MS = 2000;
+
+/**
+ * The positions to show, by stable ref, given the `earlier` ones. While the list `isSteady` no row moves, and new
+ * ones go to the end. Reading or answering the `current` session never moves its row down.
+ */
+export function nextPositions(
+  sessions: Session[],
+  earlier: Map<string, Position>,
+  { isSteady, current }: { isSteady: boolean; current: string | undefined },
+): Map<string, Position> {
+  return new Map(sessions.map((session) => {
+    const key = stableRef(session);
+    const [before, now] = [earlier.get(key), positionOf(session)];
+    if (isSteady) return [key, before ?? [Infinity, 0]];
+    return [key, before && key === current && now[0] >= before[0] ? before : now];
+  }));
+}
+
 /** The sessions in order. A family stands where its most urgent member would. */
 export function inOrder(sessions: Session[], position: (session: Session) => Position): Placed[] {
   const sorted = sessions.map((session) => ({ session, at: position(session) }))

@@ -16,7 +16,6 @@ export const gitSettings = z.object({
   "core.autocrlf": z.enum(["true", "false", "input"]).catch("false"),
   "core.eol": z.enum(["lf", "crlf", "native"]).catch("native"),
 });
-export type GitSettings = z.infer<typeof gitSettings>;
 
 /** What a session's checkout shares with the user's, as trees. */
 const marks = z.object({

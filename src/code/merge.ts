@@ -150,7 +150,7 @@ async function obstacles(repo: Repo, changes: TreeChange[]): Promise<{ change: T
 }
 
 /** A tree with some entries replaced. `spare` is a path for an index. */
-export async function editTree(
+async function editTree(
   repo: Repo,
   tree: string,
   edits: Entry[],

@@ -9,6 +9,7 @@ import type { DaemonContext } from "../sessions/daemon_context.ts";
 import { readIfPresent } from "../system/files.ts";
 import type { Home } from "../system/home.ts";
 import { absolute, expandHome } from "../system/paths.ts";
+import { TaskQueue } from "../system/task_queue.ts";
 import { ensureUnpacked } from "../system/unpacked.ts";
 import { admit } from "./admission.ts";
 
@@ -31,7 +32,7 @@ export class Listener {
   #connections = new Map<Rpc, boolean>();
   #applied = "";
   #close = () => {};
-  #work: Promise<unknown> = Promise.resolve();
+  readonly #changes = new TaskQueue();
 
   constructor(
     private readonly daemon: DaemonContext,
@@ -41,7 +42,7 @@ export class Listener {
 
   /** Listens as the settings say. Nothing happens if it already does. */
   apply(settings: Settings): Promise<void> {
-    const done = this.#work.then(async () => {
+    const done = this.#changes.run(async () => {
       const wanted = settings.listen
         ? JSON.stringify([settings.listen, settings.tls, settings.allowInsecureNetwork])
         : "";
@@ -53,7 +54,7 @@ export class Listener {
       if (settings.listen) await this.#bind(settings.listen, settings);
       this.#applied = wanted;
     });
-    this.#work = done.catch((error) => this.problem = Failure.from(error));
+    done.catch((error) => this.problem = Failure.from(error));
     return done;
   }
 

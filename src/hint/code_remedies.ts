@@ -1,21 +1,10 @@
 /** The commands that help when code could not be sent, brought back or moved. */
-import type { HostRoute } from "../hosts/route.ts";
-import type { Failure } from "../protocol/failure.ts";
 import type { Method, Start } from "../protocol/methods.ts";
 import { movedTo } from "../protocol/shapes.ts";
 import { generateName, POLICIES, splitRef } from "../protocol/vocabulary.ts";
 import { flag, here, onHost, type Script, startAgain, typedArgs } from "./commands.ts";
 import { hostPath } from "./refused_start.ts";
-
-/** A call that has failed. */
-interface Situation {
-  method: Method;
-  params: Record<string, unknown>;
-  failure: Failure;
-  route?: HostRoute;
-  ref: string;
-  start?: Start;
-}
+import type { FailedAttempt } from "./attempt.ts";
 
 /** The commands that take the same parameters as their methods, each with those that are arguments. */
 const ARGUMENTS: Partial<Record<Method, string[]>> = {
@@ -30,7 +19,7 @@ const FLAGS = ["host", "cwd", "name", "policy", "depth", "branch", "copy", "mark
 
 /** The command that made the call, with some parameters changed; undefined if it is none of those. */
 function retyped(
-  { method, params, start }: Situation,
+  { method, params, start }: FailedAttempt,
   changed: Record<string, unknown> = {},
 ): Script | undefined {
   if (start) return here(typedArgs({ ...start, ...changed }));
@@ -57,7 +46,7 @@ function retyped(
 }
 
 /** What helps with a failure that is about code, or with any failure of a move or an import. */
-export function codeRemedy(s: Situation): { script?: Script; then?: Script; message?: string } | undefined {
+export function codeRemedy(s: FailedAttempt): { script?: Script; then?: Script; message?: string } | undefined {
   const { method, params, failure: { reason, facts }, route, ref, start } = s;
   const folder = hostPath.safeParse(facts.cwd).data;
   const arrives = method === "move" || method === "import";
@@ -134,7 +123,7 @@ export function codeRemedy(s: Situation): { script?: Script; then?: Script; mess
 }
 
 /** The session goes there asking, and a person on that host then widens it. */
-function arriveAsking(s: Situation): { script?: Script; then?: Script } {
+function arriveAsking(s: FailedAttempt): { script?: Script; then?: Script } {
   const { params, failure, route, ref } = s;
   const [name, policy] = [
     params.name ?? splitRef(ref).name,

@@ -25,7 +25,7 @@ export interface AgentListener {
 }
 
 /** How long an agent gets for a call other than a prompt. */
-export const SETUP_TIMEOUT_MS = 30_000;
+const SETUP_TIMEOUT_MS = 30_000;
 /** Loading replays a conversation, which may be long. */
 const LOAD_TIMEOUT_MS = 120_000;
 /** Read output is given back to the disk in steps of this size. */

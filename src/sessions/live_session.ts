@@ -20,20 +20,18 @@ import { MAX_RULES } from "../protocol/limits.ts";
 import type { Update } from "../transcript/updates.ts";
 import { withRulesLoaded } from "./session_rules.ts";
 import { loadPart, type SessionContext } from "./daemon_context.ts";
-import { closedAt, isNew, runOf, turnOf, type WaitingPermission, type WaitingQuestion } from "./life.ts";
+import { closedAt, isNew, turnOf, type WaitingPermission, type WaitingQuestion } from "./life.ts";
 import { answerRequest, notAllowable, reconsiderRequests, toolCallOf } from "./permissions.ts";
 import { awaitsSetup, type SessionRecord, type SessionSpec } from "./record.ts";
 import { askToStop, cancelledTurn, explainDenial, stopForDenial } from "./stopping.ts";
 import { StoredSession } from "./stored_session.ts";
 import { Supervisor } from "./supervisor.ts";
 import { dropPrompt, releaseHeld } from "./turns.ts";
-import { callOffMove, checkSettled, isLeaving } from "./move_state.ts";
+import { callOffMove, checkSettled } from "./move_state.ts";
 import type { SessionFolder } from "./session_folder.ts";
-import { failSetup } from "./setup_state.ts";
 import { listQueue, type QueueEntry } from "./queue_list.ts";
+import { type Cancel, cancelInSession, type Cancelled } from "./cancel.ts";
 
-/** How long `cancel` waits to see the turn end. */
-const CANCEL_WAIT_MS = 3000;
 const RECHECK_MS = 3000;
 
 /** A loaded session: what callers can read of it and do with it. Only `sessions/` uses `stored` and `supervisor`. */
@@ -323,50 +321,9 @@ export class LiveSession {
     return this.supervisor.changeSettings(wanted);
   }
 
-  /**
-   * Cancels the prompt `promptId`, or else the running turn or the prompt that the agent is being started for.
-   * The queue goes on.
-   */
-  async cancel(
-    { force, promptId }: { force?: boolean; promptId?: string },
-    by: string,
-  ): Promise<{ cancelled: boolean; ended: boolean; agentEnded?: boolean }> {
-    const { stored } = this;
-    if (!force || promptId !== undefined || !isLeaving(stored.state)) this.checkSettled();
-    const { promptId: running, pending } = this.summary;
-    if (promptId !== undefined && this.#find(promptId)?.turnId !== running) {
-      const waits = this.#find(promptId)?.state === "queued";
-      if (waits) stored.commit("ending", (change) => dropPrompt(change, promptId, cancelledTurn()));
-      return { cancelled: waits, ended: true };
-    }
-    if (force && isLeaving(stored.state)) {
-      stored.commit("synced", callOffMove);
-      this.supervisor.wake();
-      if (running === null) return { cancelled: true, ended: true };
-    }
-    if (awaitsSetup(stored.state)) {
-      stored.commit("ending", (change) => {
-        askToStop(change, by);
-        if (awaitsSetup(change.state)) failSetup(change, "was cancelled");
-      });
-      return { cancelled: true, ended: true };
-    }
-    if (force && stored.state.native) {
-      await this.supervisor.takeBack(false);
-      return { cancelled: false, ended: true, agentEnded: true };
-    }
-    const [next] = running === null ? queuedIds(stored.db, stored.key, 1) : [];
-    stored.commit("ending", (change) => {
-      if (next !== undefined) dropPrompt(change, next, cancelledTurn());
-      askToStop(change, by);
-    });
-    const agentEnded = force && runOf(stored.life) !== null;
-    if (agentEnded) await this.supervisor.stop(cancelledTurn({ forced: true }));
-    const ended = await this.changed.until(
-      () => running === null || this.summary.promptId !== running,
-      CANCEL_WAIT_MS,
-    );
-    return { cancelled: running !== null || next !== undefined || pending.length > 0, ended, agentEnded };
+  /** Cancels a prompt, as `cancelInSession` says. */
+  cancel(wanted: Cancel, by: string): Promise<Cancelled> {
+    return cancelInSession(this.stored, this.supervisor, wanted, by);
   }
 
   /** Ends the agent and closes the session. Returns how many waiting prompts were dropped. */

@@ -3,7 +3,7 @@ import { inertLine } from "./inert_text.ts";
 import { entryAt } from "./paths.ts";
 
 /** The log is moved aside at this size, and one older file is kept. */
-export const MAX_LOG_BYTES = 4 << 20;
+const MAX_LOG_BYTES = 4 << 20;
 const MAX_LINE = 4000;
 
 /** Records one diagnostic line. Never throws. */

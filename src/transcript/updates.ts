@@ -37,11 +37,6 @@ export function updateKind({ sessionUpdate }: Update): UpdateKind {
   return KINDS.get(sessionUpdate) ?? "unknown";
 }
 
-/** Whether an update shows that the agent is at work: it is text or tool activity, even of an unknown kind. */
-export function showsWork({ sessionUpdate }: Update): boolean {
-  return typeof sessionUpdate === "string" && /^(agent|tool)_/.test(sessionUpdate);
-}
-
 /** The mode that an update says the agent is in, if it names one. */
 export function modeIn({ currentModeId }: Update): string | undefined {
   return typeof currentModeId === "string" ? currentModeId : undefined;

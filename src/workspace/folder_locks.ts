@@ -12,7 +12,7 @@ const starts = new Set<SessionFolders>();
 const removals = new Set<FolderRemoval>();
 
 /** Whether a session works at or below a canonical folder. One that cannot be placed is taken to. */
-export function worksIn({ cwd, additionalDirectories }: SessionFolders, folder: string): boolean {
+function worksIn({ cwd, additionalDirectories }: SessionFolders, folder: string): boolean {
   try {
     return isInside(cwd, folder) || additionalDirectories.map((path) => absolute(path, cwd))
       .some((path) => isInside(path, folder) || isInside(destinationOf(path), folder));

@@ -8,7 +8,7 @@ import { completeToolCall, lacksDiffs } from "../../src/transcript/requested_cal
 import { PIECE_LENGTH, SearchMessages } from "../../src/transcript/search_messages.ts";
 import { ToolTitles } from "../../src/transcript/tool_titles.ts";
 import { Transcript } from "../../src/transcript/transcript.ts";
-import { modeIn, showsWork, updateKind } from "../../src/transcript/updates.ts";
+import { modeIn, updateKind } from "../../src/transcript/updates.ts";
 
 const SEEDED = { seed: Number(Deno.env.get("SEED") ?? 1), numRuns: Number(Deno.env.get("RUNS") ?? 300) };
 
@@ -221,15 +221,15 @@ Deno.test("no value in any field of an update makes the reducer fail", async () 
 
 Deno.test("updates are classified, those that acpmux makes included", () => {
   const TABLE = [
-    [make.messageUpdate("a"), "message", true],
-    [make.thoughtUpdate(""), "thought", true],
-    [make.promptUpdate({}), "prompt", false],
-    [make.modeUpdate("plan"), "mode", false],
-    [make.configUpdate([]), "config", false],
-    [{ sessionUpdate: "available_commands_update" }, "commands", false],
-    [{ sessionUpdate: "tool_call_content_chunk" }, "unknown", true],
+    [make.messageUpdate("a"), "message"],
+    [make.thoughtUpdate(""), "thought"],
+    [make.promptUpdate({}), "prompt"],
+    [make.modeUpdate("plan"), "mode"],
+    [make.configUpdate([]), "config"],
+    [{ sessionUpdate: "available_commands_update" }, "commands"],
+    [{ sessionUpdate: "tool_call_content_chunk" }, "unknown"],
   ];
-  for (const [one, ...expected] of TABLE) assert.deepEqual([updateKind(one), showsWork(one)], expected);
+  for (const [one, kind] of TABLE) assert.equal(updateKind(one), kind);
   assert.deepEqual([modeIn(make.modeUpdate("plan")), modeIn({ currentModeId: 1 })], ["plan", undefined]);
 });
 

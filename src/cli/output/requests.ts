@@ -6,7 +6,7 @@ import { inertLine } from "../../system/inert_text.ts";
 import { acpmux } from "../../system/shell_words.ts";
 
 /** What allowing a request means when the agent offers no way to allow it once. */
-export const ONLY_ALWAYS = 'The agent offers only "always": allowing this also allows later requests like it';
+const ONLY_ALWAYS = 'The agent offers only "always": allowing this also allows later requests like it';
 
 /** A command as one inert line. Line ends are marked, so that a line after a `#` cannot look like a comment. */
 export function commandOnOneLine(command: string): string {
@@ -14,7 +14,7 @@ export function commandOnOneLine(command: string): string {
 }
 
 /** The commands that answer exactly this request or question, and no later one. */
-export function answerCommands(
+function answerCommands(
   { ref }: Session,
   { id, type, allowOption: option }: PendingRequest,
 ): { deny: string } & ({ allow: string; answer?: undefined } | { allow: null; answer: string }) {

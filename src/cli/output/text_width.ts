@@ -19,11 +19,6 @@ export function* graphemes(text: string): Generator<string> {
   else for (const { segment } of segments(text)) yield segment;
 }
 
-/** The grapheme that the code unit at `index` belongs to; empty outside the text. */
-export function graphemeAt(text: string, index: number): string {
-  return segments(text).containing(index)?.segment ?? "";
-}
-
 /** The cells that one grapheme takes. */
 export function cellsOf(grapheme: string): number {
   if (grapheme.length === 1 && grapheme >= " " && grapheme <= "~") return 1;

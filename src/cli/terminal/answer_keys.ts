@@ -3,19 +3,8 @@ import type { Style } from "../output/style.ts";
 import { widthOf, wrap } from "../output/text_width.ts";
 import type { Layout } from "./layout.ts";
 import { AnswerForm, type FormHost } from "./answer_forms.ts";
+import { Arming } from "./arming.ts";
 import type { Key } from "./keys.ts";
-
-/** How long a request must be on the screen before a key can answer it, since an earlier key may be in transit. */
-const SHOWN_MS = 300;
-/** How long the keyboard must have been idle as well, since someone who is typing has not read the request. */
-const IDLE_MS = 700;
-/** A `y` that more typing follows within this time begins a word, such as "you must not". */
-export const ALONE_MS = 500;
-
-/** How long from now a key can answer something that has appeared. Both times are from `performance.now()`. */
-export function armingDelay(shownAt: number, lastKeyAt: number): number {
-  return Math.max(shownAt + SHOWN_MS, lastKeyAt + IDLE_MS) - performance.now();
-}
 
 /** The option that `y` has to name, when the agent offers "always" and no way to allow once. */
 function alwaysOption({ options }: PermissionRequest): string | undefined {
@@ -35,16 +24,13 @@ export interface AnswerKeysListener extends FormHost {
 
 /** Decides when a key is the answer to the request on the screen: only one that stands alone, after it has appeared. */
 export class AnswerKeys implements Disposable {
-  /** Whether the next key can answer it. */
-  armed = false;
   /** Present while an answer is being typed. */
   form?: AnswerForm;
   /** The key that is the answer unless typing follows it. */
   #held?: Key;
   /** The reason that was in a form which has been closed. */
   #reason = "";
-  #timer?: ReturnType<typeof setTimeout>;
-  readonly #shownAt = performance.now();
+  readonly #arming: Arming;
 
   /** Create this at the moment when the request appears. `lastKeyAt` is from `performance.now()`. */
   constructor(
@@ -52,7 +38,12 @@ export class AnswerKeys implements Disposable {
     lastKeyAt: number,
     private readonly listener: AnswerKeysListener,
   ) {
-    this.#armAfter(lastKeyAt);
+    this.#arming = new Arming(lastKeyAt, () => listener.redraw());
+  }
+
+  /** Whether the next key can answer it. */
+  get armed(): boolean {
+    return this.#arming.state !== "early";
   }
 
   /** The words that say how to answer. */
@@ -69,7 +60,7 @@ export class AnswerKeys implements Disposable {
 
   /** Forgets a key that is about to answer. */
   dropHeld(): void {
-    if (this.#held) this.#armAfter(performance.now());
+    if (this.#held) this.#waitAgain();
   }
 
   /** The keys that answer, or the form that one of them has opened. */
@@ -95,16 +86,16 @@ export class AnswerKeys implements Disposable {
       if (!held && this.armed && key.name === "text" && this.#answerOf(key)) {
         this.#held = key;
         if (this.listener.hasNoDraft && this.#answerOf(key) === "reason") this.#answer();
-        else this.#after(ALONE_MS, () => this.#answer());
+        else this.#arming.hold(() => this.#answer());
         return [];
       }
-      this.#armAfter(performance.now());
+      this.#waitAgain();
       return held ? [held, key] : [key];
     });
   }
 
   [Symbol.dispose](): void {
-    clearTimeout(this.#timer);
+    this.#arming[Symbol.dispose]();
   }
 
   #answerOf({ text = "" }: Key) {
@@ -115,31 +106,23 @@ export class AnswerKeys implements Disposable {
   #answer(): void {
     const decision = this.#answerOf(this.#held!)!;
     if (decision === "always" || decision === "reason") {
-      clearTimeout(this.#timer);
+      this.#arming[Symbol.dispose]();
       this.#held = undefined;
       this.form = new AnswerForm(decision, this.request.id, this.listener, this.#reason, () => {
         this.#reason = this.unsentReason;
         this.form = undefined;
-        this.#armAfter(performance.now());
+        this.#waitAgain();
       });
       return this.listener.redraw();
     }
     // The daemon may refuse the answer, and then the question stands.
-    this.#armAfter(performance.now());
+    this.#waitAgain();
     const optionId = decision === "allow" ? alwaysOption(this.request) : undefined;
     this.listener.answered(decision, { id: this.request.id, optionId });
   }
 
-  #armAfter(lastKeyAt: number): void {
-    [this.armed, this.#held] = [false, undefined];
-    this.#after(armingDelay(this.#shownAt, lastKeyAt), () => {
-      this.armed = true;
-      this.listener.redraw();
-    });
-  }
-
-  #after(ms: number, then: () => void): void {
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(then, ms);
+  #waitAgain(): void {
+    this.#held = undefined;
+    this.#arming.restart();
   }
 }

@@ -1,7 +1,7 @@
 /** The dialogs that screens share. All text that they are given must be inert. */
 import { fuzzyFilter } from "@earendil-works/pi-tui/dist/fuzzy.js";
 import { onTimeout } from "../../system/waiting.ts";
-import { ALONE_MS, armingDelay } from "./answer_keys.ts";
+import { Arming } from "./arming.ts";
 import type { Dialog, Display } from "./display.ts";
 import { type Key, labelOf } from "./keys.ts";
 import { cut, folded, type Hint, indented, rowWidth, scrolledTo, stack, still } from "./layout.ts";
@@ -134,41 +134,28 @@ export function agree(
   does: string,
   { key = "y", atOnce = false } = {},
 ): Promise<boolean> {
-  const shownAt = performance.now();
-  let state: "early" | "armed" | "held";
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  function enter(now: typeof state, ms: number, then: () => void): void {
-    state = now;
-    clearTimeout(timer);
-    timer = setTimeout(then, ms);
-  }
-  const arm = () =>
-    enter("early", armingDelay(shownAt, display.lastKeyAt), () => {
-      state = "armed";
-      display.redraw();
-    });
-  arm();
+  const arming = new Arming(display.lastKeyAt, () => display.redraw());
   return display.open<boolean>((close) => {
     const dialog = linesDialog(
       display,
       title,
       lines,
-      () => state === "early" ? [] : [[key, does]],
+      () => arming.state === "early" ? [] : [[key, does]],
       () => close(false),
     );
     return {
       ...dialog,
       press(pressed) {
-        const isKey = labelOf(pressed) === key;
+        const [{ state }, isKey] = [arming, labelOf(pressed) === key];
         if (state === "held" ? pressed.name === "enter" : state === "armed" && isKey && atOnce) {
           return close(true);
         }
-        if (state === "armed" && isKey) return enter("held", ALONE_MS, () => close(true));
-        if (state !== "armed" || pressed.text !== undefined) arm();
+        if (state === "armed" && isKey) return arming.hold(() => close(true));
+        if (state !== "armed" || pressed.text !== undefined) arming.restart(display.lastKeyAt);
         if (!isKey) dialog.press(pressed);
       },
     };
-  }).finally(() => clearTimeout(timer));
+  }).finally(() => arming[Symbol.dispose]());
 }
 
 /** Has the person type or change a text. Undefined when they go back. */

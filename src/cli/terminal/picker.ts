@@ -7,7 +7,7 @@ import type { Question } from "../../transcript/items.ts";
 import { choiceLabel, fieldLabel } from "../output/question.ts";
 import type { Style } from "../output/style.ts";
 import { fit } from "../output/text_width.ts";
-import { armingDelay } from "./answer_keys.ts";
+import { Arming } from "./arming.ts";
 import type { Layout } from "./layout.ts";
 import type { Key } from "./keys.ts";
 import { TextInput } from "./text_input.ts";
@@ -28,10 +28,8 @@ export interface PickerListener {
 
 /** Takes keys only once it has been on the screen for a moment with the keyboard idle, so that typing is no answer. */
 export class Picker implements Disposable {
-  armed = false;
-  readonly #shownAt = performance.now();
+  readonly #arming: Arming;
   readonly #editor = new TextInput();
-  #timer?: ReturnType<typeof setTimeout>;
   #values = new Map<string, FieldValues[string]>();
   #index = 0;
   /** The highlighted row, and the rows that are ticked. */
@@ -44,14 +42,18 @@ export class Picker implements Disposable {
   constructor(readonly request: Question, lastKeyAt: number, private readonly listener: PickerListener) {
     this.#enter(0);
     if (listener.hasDraft) this.#row = NO_ROW;
-    this.#armAfter(lastKeyAt);
+    this.#arming = new Arming(lastKeyAt, () => listener.armed());
+  }
+
+  get armed(): boolean {
+    return this.#arming.state === "armed";
   }
 
   /** Takes the keys of one read, and returns those that are not for the picker. */
   press(keys: Key[]): Key[] {
     return keys.filter((key) => {
       if (this.#isTyping(key)) this.#row = NO_ROW;
-      if (!this.armed || this.#isTyping(key)) this.#armAfter(performance.now());
+      if (!this.armed || this.#isTyping(key)) this.#arming.restart();
       if (!this.armed || /^(ctrl\+[cdt]|escape|tab)$/.test(key.name)) return true;
       if (key.name === "enter" && this.#row === NO_ROW) return true;
       this.#press(key);
@@ -93,7 +95,7 @@ export class Picker implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    clearTimeout(this.#timer);
+    this.#arming[Symbol.dispose]();
   }
 
   get #field(): QuestionField {
@@ -169,7 +171,7 @@ export class Picker implements Disposable {
   #finish(values: FieldValues | null): void {
     this.#values.clear();
     this.#enter(0);
-    this.#armAfter(performance.now());
+    this.#arming.restart();
     this.listener.answered(values);
   }
 
@@ -180,14 +182,5 @@ export class Picker implements Disposable {
     const rows = this.#choices.flatMap(({ value }, at) => defaults.includes(value) ? [at] : []);
     [this.#row, this.#ticked] = [rows[0] ?? 0, new Set(rows)];
     this.#editor.text = this.#typed ? defaults.join(",") : "";
-  }
-
-  #armAfter(lastKeyAt: number): void {
-    this.armed = false;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => {
-      this.armed = true;
-      this.listener.armed();
-    }, armingDelay(this.#shownAt, lastKeyAt));
   }
 }

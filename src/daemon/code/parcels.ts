@@ -35,7 +35,7 @@ export function claimParcel({ home, connection }: Request, id: string): string {
 }
 
 /** Lets a parcel outlive its connection. */
-export function keepParcel(id: string): void {
+function keepParcel(id: string): void {
   owned.get(id)?.();
   owned.delete(id);
 }

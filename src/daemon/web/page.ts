@@ -6,6 +6,7 @@ import type { Channel } from "../../protocol/channel.ts";
 import { Failure, messageOf } from "../../protocol/failure.ts";
 import type { Rpc } from "../../protocol/rpc.ts";
 import type { Session } from "../../protocol/shapes.ts";
+import { TaskQueue } from "../../system/task_queue.ts";
 import type { BoundServer } from "../http_server.ts";
 import { readCertificate } from "../listener.ts";
 import type { PageService, Services } from "../services.ts";
@@ -29,7 +30,7 @@ export class Page implements PageService {
   #bound?: { server: BoundServer; host: string; settings: string; tls: boolean };
   /** Each connection, with its device's key. */
   readonly #connections = new Map<Rpc, string>();
-  #work: Promise<unknown> = Promise.resolve();
+  readonly #changes = new TaskQueue();
 
   constructor(private readonly services: Services) {
     this.devices = new Devices(services.home.devices);
@@ -52,12 +53,10 @@ export class Page implements PageService {
 
   /** Listens as the settings say. Nothing happens if it already does, and a failure leaves it as it was. */
   apply(settings: Settings): Promise<void> {
-    const done = this.#work.then(async () => {
+    return this.#changes.run(async () => {
       await (settings.listen ? this.#bind(settings.listen, settings) : this.close());
       this.services.web.problem = undefined;
     });
-    this.#work = done.catch(() => {});
-    return done;
   }
 
   isConnected(key: string): boolean {

@@ -20,6 +20,7 @@ import { Sender } from "./sender.ts";
 import { openMenu } from "./session_menu.ts";
 import { nextAskingMode } from "./settings_menu.ts";
 import { statusRows } from "./status_line.ts";
+import { TaskQueue } from "../../../system/task_queue.ts";
 
 const MAX_QUEUE_ROWS = 3;
 
@@ -50,7 +51,7 @@ export class Chat {
   #turn?: { promptId: string | null; beganAt: number };
   #waking?: Promise<unknown>;
   #clock?: ReturnType<typeof setTimeout>;
-  #changingMode: Promise<unknown> = Promise.resolve();
+  readonly #modeChanges = new TaskQueue();
 
   constructor(readonly display: Display, public session: Session) {
     const report = (error: unknown) => display.report(error, "So @ completes no files");
@@ -236,9 +237,7 @@ export class Chat {
       case "ctrl+q":
         return void openQueue(this).catch(display.report);
       case "shift+tab":
-        return void (this.#changingMode = this.#changingMode.then(() => nextAskingMode(this)).catch(
-          display.report,
-        ));
+        return void this.#modeChanges.run(() => nextAskingMode(this)).catch(display.report);
       default:
         return draft.press(key);
     }

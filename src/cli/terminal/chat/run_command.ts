@@ -62,7 +62,7 @@ export async function runCommand(display: Display, title: string, argv: string[]
 }
 
 /** Shows a failure whole, and runs its suggestion on the terminal if the person says so. */
-export async function offerFix(display: Display, title: string, failure: Failure): Promise<Ending> {
+async function offerFix(display: Display, title: string, failure: Failure): Promise<Ending> {
   const { try: command, runOn, fix } = failure.facts;
   const width = Math.max(FAILURE_WIDTH, Math.min(96, display.context.io.size().columns - 6));
   const lines = wrapFailure(failure, width).split("\n")

@@ -21,7 +21,7 @@ export interface MenuEntry extends Choice {
 }
 
 /** Runs `acpmux VERB SESSION WORDS`. With a `warning` it asks first. */
-export async function runVerb(
+async function runVerb(
   { display, session }: MenuTarget,
   verb: string,
   words: string[],

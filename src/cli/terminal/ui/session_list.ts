@@ -4,11 +4,15 @@ import type { Placed } from "../../../client/family.ts";
 import type { Style } from "../../output/style.ts";
 import { scrolledTo } from "../layout.ts";
 import type { Filter } from "./filter.ts";
-import { inOrder, isUnread, needsPerson, type Position, positionOf } from "../../../client/list_order.ts";
+import {
+  inOrder,
+  isUnread,
+  needsPerson,
+  nextPositions,
+  type Position,
+  STEADY_MS,
+} from "../../../client/list_order.ts";
 import { sessionRows } from "./list_rows.ts";
-
-/** How long after the cursor has moved the rows keep their order, so that the next key goes where it seems to. */
-const STEADY_MS = 2000;
 
 /** The sessions at the left, and the cursor among them. The cursor stays with its session. */
 export class SessionList {
@@ -42,13 +46,10 @@ export class SessionList {
   /** Takes the sessions as they are now, or applies a changed filter. `keepsCursor` holds it on a session that has gone. */
   update(sessions = this.sessions, keepsCursor = false): void {
     const [before, selected] = [this.#index, this.selected && stableRef(this.selected)];
-    const positions = new Map(sessions.map((session) => {
-      const key = stableRef(session);
-      const [earlier, now] = [this.#positions.get(key), positionOf(session)];
-      // Reading or answering a session must not take it away from under the cursor.
-      const stays = earlier && (this.#steady !== undefined || key === selected && now[0] >= earlier[0]);
-      return [key, stays ? earlier : this.#steady === undefined ? now : [Infinity, 0] as const];
-    }));
+    const positions = nextPositions(sessions, this.#positions, {
+      isSteady: this.#steady !== undefined,
+      current: selected,
+    });
     [this.sessions, this.#positions] = [sessions, positions];
     this.#rows = inOrder(
       sessions.filter((session) => this.filter.passes(session)),
