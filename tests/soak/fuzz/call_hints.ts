@@ -1,9 +1,29 @@
 /** What the fields of generated calls hold. Every path is in the test's world, and every address is one of its own. */
+import { sh } from "../../support/git.ts";
 import { UUIDS } from "./from_schema.ts";
 import { ruleText } from "./rule_texts.ts";
 
 const PNG =
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPj/HwADBwIAMCbHYQAAAABJRU5ErkJggg==";
+
+/** `makeOddFiles` makes the last two. */
+const ODD_NAMES = [
+  "new",
+  "new/../x",
+  "src/file",
+  "src/file/x",
+  "a\0b",
+  "a\nb",
+  "\ud800",
+  "n".repeat(300),
+  "loop",
+  "fifo",
+];
+
+/** Puts what is neither a file nor a folder into `folder`. */
+export function makeOddFiles(machine, folder) {
+  return sh(machine, folder, "ln -s loop loop && mkfifo fifo");
+}
 
 /**
  * The hints for `FromSchema`. `known` has the world's `sessions`, `folders`, `archive`, `hostUrl` and git `objects`,
@@ -16,7 +36,7 @@ export function callHints(random, machine, known) {
   const ifText = (make) => (schema) => schema.type === "string" && !schema.format ? make() : undefined;
   const heard = (field, ...more) => () => among(...known.heard[field].slice(-4), ...more)();
   const path = () =>
-    pick(known.folders) + (chance(0.7) ? "" : `/${pick(["new", "new/../x", "src/file", text()])}`);
+    chance(0.5) ? pick(known.folders) : `${pick(known.folders)}/${pick([...ODD_NAMES, text()])}`;
   const object = () => pick(known.objects);
   const rule = () => chance(0.6) ? pick(["Bash", "Bash(ls *)", "Bash(rm *)", "Read(a)"]) : ruleText(random);
   const block = () =>
@@ -48,7 +68,7 @@ export function callHints(random, machine, known) {
     ...each("mode modeId value", among("default", "yolo", "approve-all", "ask")),
     ...each("model effort", among("echo", "low")),
     path: (schema) => schema.maxLength && chance(0.5) ? path() : undefined,
-    file: () => pick([known.archive, known.archive, `${machine.path("exports")}/${text()}`, path()]),
+    file: () => pick([known.archive, path(), path()]),
     url: () => pick([known.hostUrl, known.hostUrl, "", "no address", "ssh://-x"]),
     sessionId: () => pick([...known.heard.sessionId.slice(-4), "secret", "open"]),
     id: (schema) => schema.format ? pick([...UUIDS, ...known.heard.parcel.slice(-2)]) : heard("id")(),
@@ -89,6 +109,7 @@ export function validCalls({ pick }, { repo, archive, heard }, sessions) {
     sync: checkout,
     stage: { id: pick(UUIDS), cwd: repo },
     move: pick([{ session: "copy", to: "box" }, { session: "box/far", to: "local" }]),
+    export: { session: copy, file: `${archive}-${pick([1, 2, 3])}` },
     import: { file: archive, name: "imported" },
     parcel_read: parcel,
     outbox: { session: "box/far" },

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { codeTest, read } from "../../support/code.ts";
 import { overStdio } from "../../support/wire.ts";
-import { callHints } from "./call_hints.ts";
+import { callHints, makeOddFiles } from "./call_hints.ts";
 import { filesIn, namesIn, reasonOf, show, Tally, watchDaemon } from "./checks.ts";
 import { FromSchema } from "./from_schema.ts";
 import { mutateBytes, mutateJson } from "./mutate.ts";
@@ -18,6 +18,7 @@ codeTest(
   ) => {
     laptop.write("outside/file", "classified");
     laptop.write("work/app/.env", "classified");
+    await makeOddFiles(laptop, repo);
     const own = await json(["new", "-n", "lead", "--orchestrate", "--questions", "--deny", "Read(.env)"]);
     await json(["run", "-n", "stranger", "--tag", "k=v", "classified"]);
     const stranger = await json(["info", "stranger"]);
@@ -44,7 +45,17 @@ codeTest(
       heard: { id: [], promptId: [] },
     };
     const file = () =>
-      pick([`${repo}/src/file`, "src/file", ".env", "src", "-", laptop.path("outside/file")]);
+      pick([
+        `${repo}/src/file`,
+        "src/file",
+        ".env",
+        "src",
+        "-",
+        "fifo",
+        "loop",
+        "a\0b",
+        laptop.path("outside/file"),
+      ]);
     const hints = {
       ...callHints(random, laptop, known),
       ...{ "prompt-file": file, "attach": file, "prompt-id": among("p"), "system-prompt": among("a") },
@@ -105,8 +116,8 @@ codeTest(
       await server.write("\n");
     }
 
-    const usual = ["start", "send", "wait", "last", "list", "diff", "cancel"].map((name) => `${name} ok`);
-    tally.assertReached(...usual, "family.refused", "session.not_found", "cli.bad_argument");
+    const usual = ["start", "wait", "last", "list", "diff", "cancel"].map((name) => `${name} ok`);
+    tally.assertReached(...usual, "prompt.empty", "family.refused", "session.not_found", "cli.bad_argument");
     wire.close();
     const { code, stdout, stderr } = await server.done();
     assert.deepEqual([code, stderr], [0, ""]);

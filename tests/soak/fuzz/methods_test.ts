@@ -8,7 +8,7 @@ import { POLICIES } from "../../../src/protocol/vocabulary.ts";
 import { codeTest, GIT_STATE, read } from "../../support/code.ts";
 import { overSocket } from "../../support/wire.ts";
 import { until } from "../../support/world.ts";
-import { callHints, validCalls } from "./call_hints.ts";
+import { callHints, makeOddFiles, validCalls } from "./call_hints.ts";
 import { CALLERS } from "./callers.ts";
 import { filesIn, namesIn, reasonOf, show, Tally, watchDaemon } from "./checks.ts";
 import { FromSchema } from "./from_schema.ts";
@@ -120,14 +120,14 @@ codeTest("no call harms the daemon or passes the access table", { programs: ["sc
   const configFile = `${laptop.acpmuxHome}/config.json`;
   const state = async () => ({ ...await api("list", { all: true }), config: read(configFile) });
   const [outside, untouched] = [laptop.mkdir("outside"), laptop.mkdir("untouched")];
-  laptop.mkdir("exports");
+  await makeOddFiles(laptop, laptop.work);
 
   const bystander = await laptop.json(["new", "-n", "bystander"], { cwd: untouched });
   await laptop.ok(["send", "bystander", "hello"]);
   const transcript = await laptop.ok(["log", "bystander"]);
   const known = {
     sessions: [...Object.keys(targets(laptop, repo)), "open", "copy", "sec", "x", "nosuch/x"],
-    folders: [repo, repo, repo, laptop.work, "~/work", outside, `${laptop.work}/../outside`],
+    folders: [repo, repo, laptop.work, laptop.work, "~/work", outside, `${laptop.work}/../outside`],
     objects: (await here("git rev-parse HEAD HEAD^{tree} HEAD:src/file")).split("\n"),
     repo,
     archive: laptop.path("archive"),
@@ -223,8 +223,7 @@ codeTest("no call harms the daemon or passes the access table", { programs: ["sc
   assert.ok(never.length < CALLS.length / 5, `these never succeeded: ${never}`);
   tally.assertReached("policy.person_required", "permission.person_required", "remote.cwd_outside_roots");
   assert.deepEqual([await laptop.ok(["log", "bystander"]), namesIn(untouched)], [transcript, []]);
-  const expected =
-    /^(\.(acpmux|cache|gitconfig|local|profile|tty-.*)|archive|bin|exports|outside|untouched|work)$/;
+  const expected = /^(\.(acpmux|cache|gitconfig|local|profile|tty-.*)|archive.*|bin|outside|untouched|work)$/;
   for (const { home } of [laptop, box]) {
     assert.deepEqual(namesIn(home).filter((name) => !expected.test(name)), []);
   }

@@ -27,11 +27,13 @@ function exchange(port, random, first, then) {
   return within(new Promise((resolve) => socket.on("close", () => resolve(text))), () => show(String(first)));
 }
 
+const spelled = (value) => typeof value === "string" ? value : JSON.stringify(value);
+
 function requestBytes({ method, path, headers, body }) {
   const text = body === undefined ? "" : JSON.stringify(body);
   const all = { ...body !== undefined && { "content-length": Buffer.byteLength(text) }, ...headers };
-  const lines = Object.entries(all).map(([name, value]) => `${name}: ${value}\r\n`);
-  return Buffer.from(`${method} ${path} HTTP/1.1\r\n${lines.join("")}\r\n${text}`);
+  const lines = Object.entries(all).map(([name, value]) => `${name}: ${spelled(value)}\r\n`);
+  return Buffer.from(`${spelled(method)} ${spelled(path)} HTTP/1.1\r\n${lines.join("")}\r\n${text}`);
 }
 
 function upgrade(origin, proof) {

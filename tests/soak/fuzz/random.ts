@@ -40,8 +40,8 @@ export class Random {
   }
 
   /** Awkward text with no slash in it, which is sometimes long. */
-  text(pieces = PIECES) {
-    const text = this.some(4, () => this.pick(pieces)).join("");
+  text() {
+    const text = this.some(4, () => this.pick(PIECES)).join("");
     return this.chance(0.04) ? text.repeat(this.pick([64, 300, 5000])) : text;
   }
 
