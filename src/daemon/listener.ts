@@ -6,7 +6,7 @@ import type { Channel } from "../protocol/channel.ts";
 import { Failure, messageOf, staleDaemon } from "../protocol/failure.ts";
 import type { Rpc } from "../protocol/rpc.ts";
 import type { DaemonContext } from "../sessions/daemon_context.ts";
-import { readIfPresent } from "../system/files.ts";
+import { readIfPresent, readPlainFile } from "../system/files.ts";
 import type { Home } from "../system/home.ts";
 import { absolute, expandHome } from "../system/paths.ts";
 import { TaskQueue } from "../system/task_queue.ts";
@@ -17,7 +17,7 @@ type Settings = Config["websocket"];
 
 /** The text of the certificate and the key that a config names. */
 export function readCertificate(tls: Settings["tls"], home: Home): Settings["tls"] {
-  const pem = (file: string) => Deno.readTextFileSync(absolute(expandHome(file, home.user), home.path));
+  const pem = (file: string) => readPlainFile(absolute(expandHome(file, home.user), home.path));
   return tls && { cert: pem(tls.cert), key: pem(tls.key) };
 }
 

@@ -7,6 +7,7 @@ import { MAX_REPLY_BYTES } from "../protocol/limits.ts";
 import { websocketChannel } from "../protocol/websocket_channel.ts";
 import { acpmux } from "../system/shell_words.ts";
 import type { Transport } from "./transport.ts";
+import { readPlainFile } from "../system/files.ts";
 
 /** Connects to a host's listener. `ca` is a file of certificates to trust. Aborting `signal` drops the socket. */
 export function dialWebSocket(
@@ -46,7 +47,7 @@ export function dialWebSocket(
 
 function readAuthority(name: string, file: string): string {
   try {
-    return Deno.readTextFileSync(file);
+    return readPlainFile(file);
   } catch (cause) {
     throw new Failure("host.tls", `cannot read the certificate for ${name}: ${messageOf(cause)}`, {
       host: name,

@@ -10,6 +10,12 @@ export function readIfPresent(path: string): string | null {
   }
 }
 
+/** The text of a file that the user has named. Anything but a plain file is refused, since reading a FIFO would block. */
+export function readPlainFile(path: string): string {
+  if (!Deno.statSync(path).isFile) throw new Error(`${path} is not a plain file`);
+  return Deno.readTextFileSync(path);
+}
+
 /** Removes a file or a whole folder, if it is there. */
 export function removeIfPresent(path: string): void {
   try {

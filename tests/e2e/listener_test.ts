@@ -98,6 +98,11 @@ test("wss:// works with the host's certificate, and not without", needs("openssl
   const { port, token, peerToken } = await box.listen();
   const add = ["host", "add", "box", `wss://127.0.0.1:${port}`, "--token", token, "--peer-token", peerToken];
   assert.equal((await laptop.json(add)).error.reason, "host.tls");
+  await laptop.shell("mkfifo fifo");
+  assert.match(
+    (await laptop.json([...add, "--ca", `${laptop.work}/fifo`])).error.message,
+    /not a plain file/,
+  );
   assert.equal((await laptop.json([...add, "--ca", cert])).servedAs, "peer");
   assert.equal((await laptop.json(["run", "--host", "box", "say sealed"])).reply, "sealed");
 });
