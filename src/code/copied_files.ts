@@ -11,6 +11,8 @@ import { type Checkout, leftOut } from "./checkouts.ts";
 import type { CopiedFile } from "./manifest.ts";
 import { type Parcel, type ParcelWriter, tooLarge } from "./parcel.ts";
 import { toText, under } from "./repo.ts";
+import { isTooLong } from "../system/file_names.ts";
+import { clip } from "../system/inert_text.ts";
 
 /** The ignored files that the patterns match, from the folder `subfolder` or from the top. */
 export async function findCopies(
@@ -102,7 +104,7 @@ export function versionOf(file: CopiedFile): string {
 
 /** The version of whatever is at a path; null when nothing is. */
 export async function versionAt(place: string): Promise<string | null> {
-  const entry = entryIfAny(place);
+  const entry = isTooLong(place) ? null : entryIfAny(place);
   if (!entry?.isFile) return entry && (entry.isSymlink ? `link ${Deno.readLinkSync(place)}` : "other");
   const hash = createHash("sha256");
   for await (const chunk of chunksOfFile(place)) hash.update(chunk);
@@ -116,16 +118,19 @@ export async function writeCopy(
   file: CopiedFile,
   replace = false,
 ): Promise<void> {
+  const [place, spare] = [`${top}/${file.path}`, `.acpmux-${crypto.randomUUID()}`];
+  if ([place, `${parentOf(place)}/${spare}`, "link" in file ? file.link : ""].some(isTooLong)) {
+    throw unsafe(file.path, "has a path that is too long for this machine");
+  }
   let folder = top;
   for (const name of components(file.path).slice(0, -1)) {
     const entry = entryIfAny(folder += `/${name}`);
     if (!entry) Deno.mkdirSync(folder);
     else if (!entry.isDirectory) throw unsafe(file.path, "is behind a link or a file");
   }
-  const place = `${top}/${file.path}`;
   const there = entryIfAny(place);
   if (there && (!replace || there.isDirectory)) throw unsafe(file.path, "is there already");
-  const staged = `${folder}/.acpmux-${crypto.randomUUID()}`;
+  const staged = `${folder}/${spare}`;
   try {
     if ("link" in file) Deno.symlinkSync(file.link, staged);
     else await writeNewFile(staged, parcel.read(file.content), file.executable ? 0o700 : 0o600);
@@ -136,7 +141,7 @@ export async function writeCopy(
 }
 
 function unsafe(path: string, why: string): Failure {
-  return new Failure("code.unsafe", `the copied file ${path} ${why}, so it was not written`);
+  return new Failure("code.unsafe", `the copied file ${clip(path, 200)} ${why}, so it was not written`);
 }
 
 /** The lines with which the checkout at `prefix` ignores exactly those of these files that are in it. */

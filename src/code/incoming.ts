@@ -1,6 +1,7 @@
 /** Making a session's copy of the work in a parcel. Nothing in the parcel is believed until git has checked it. */
 import { isProjectSetting, mustBeHeldBack } from "../agents/project_settings.ts";
 import { Failure } from "../protocol/failure.ts";
+import { isTooLong } from "../system/file_names.ts";
 import { replaceFile } from "../system/files.ts";
 import type { Home } from "../system/home.ts";
 import { components, isInside } from "../system/paths.ts";
@@ -132,6 +133,9 @@ export async function makeCopy(parcel: Parcel, work: SentWork, recipient: Recipi
 
 /** Makes the folder at `path` below `top`, through no link, and returns it. */
 function makeFolders(top: string, path: string, parcel: Parcel): string {
+  if (isTooLong(`${top}/${path}/.git`)) {
+    throw parcel.invalid("has a folder whose path is too long for this machine");
+  }
   return components(path).reduce((above, name) => {
     const entry = entryIfAny(`${above}/${name}`);
     if (!entry) Deno.mkdirSync(`${above}/${name}`);

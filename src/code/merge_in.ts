@@ -1,6 +1,7 @@
 /** Merging the user's later changes into a session's folder. */
 import { isProjectSetting, mustBeHeldBack } from "../agents/project_settings.ts";
 import type { ChangedFile } from "../protocol/code_shapes.ts";
+import { failedWith } from "../protocol/failure.ts";
 import { changedFiles, treeChanges } from "./changes.ts";
 import { ignoring, versionAt, versionOf, writeCopy } from "./copied_files.ts";
 import { holdBack } from "./held_back.ts";
@@ -35,6 +36,8 @@ interface MergedIn {
   settings: string[];
   /** The files in which the agent's changes are gone, as when the user has applied and then dropped them. */
   reverted: string[];
+  /** A sentence for each copied file that could not be written. */
+  unwritten: string[];
   /** The number of the checkpoint that has the files as they were, if any has changed. */
   checkpoint?: number;
 }
@@ -82,14 +85,8 @@ export async function mergeIn(
   const checkpoint = files.length > 0 ? await folder.saveCheckpoint(before) : undefined;
   if (files.length + copies.length > 0) await beforeWriting();
   const settings = await rewrite(plans, folder.cwd, untrusted && files.length + copies.length > 0);
-  const placeOf = ({ file, clashes }: typeof copies[number]) => clashes ? `${file.path}~yours` : file.path;
-  noteCopies(folder, copies.map((copy) => ({ ...copy.file, path: placeOf(copy) })));
-  for (const copy of copies) {
-    const [{ file, clashes, isNew }, path] = [copy, placeOf(copy)];
-    await writeCopy(parcel, folder.top, { ...file, path }, true);
-    folder.ledger.copied[file.path] = versionOf(file);
-    files.push({ path, status: isNew || clashes ? "added" : "modified", added: 0, removed: 0 });
-  }
+  const { written, unwritten } = await writeCopies(folder, parcel, copies);
+  files.push(...written);
   const wasBack = new Set<string>();
   for (const { checkout, sent, common } of plans) {
     const { repo, path, entry } = checkout;
@@ -129,14 +126,21 @@ export async function mergeIn(
     files,
     conflicts,
     checkpoint,
+    unwritten,
     reverted: [...pathsOf(agents).intersection(pathsOf(files)).difference(remaining)],
     settings: [...settings, ...untrusted ? work.copies.map(({ path }) => path).filter(isProjectSetting) : []],
   };
 }
 
-/** The copies that differ from the session's. One `clashes` if that is not the version which was sent before. */
+/** A copy that differs from the session's. It `clashes` if that is not the version which was sent before. */
+interface ChangedCopy {
+  file: CopiedFile;
+  clashes: boolean;
+  isNew: boolean;
+}
+
 async function changedCopies({ top, ledger: { copied } }: TrackedFolder, files: CopiedFile[]) {
-  const changed = [];
+  const changed: ChangedCopy[] = [];
   for (const file of files) {
     const [sent, there] = [
       Object.hasOwn(copied, file.path) ? copied[file.path] : null,
@@ -146,6 +150,27 @@ async function changedCopies({ top, ledger: { copied } }: TrackedFolder, files: 
     changed.push({ file, clashes: there !== null && there !== sent, isNew: there === null });
   }
   return changed;
+}
+
+/** Writes the copies. The other files have been merged by now, so one that has no place is only left out. */
+async function writeCopies(folder: TrackedFolder, parcel: Parcel, copies: ChangedCopy[]) {
+  const [written, unwritten]: [ChangedFile[], string[]] = [[], []];
+  const placeOf = ({ file, clashes }: ChangedCopy) => clashes ? `${file.path}~yours` : file.path;
+  const known = new Set(Object.keys(folder.ledger.copied));
+  noteCopies(folder, copies.map((copy) => ({ ...copy.file, path: placeOf(copy) })));
+  for (const copy of copies) {
+    const [{ file, clashes, isNew }, path] = [copy, placeOf(copy)];
+    try {
+      await writeCopy(parcel, folder.top, { ...file, path }, true);
+      folder.ledger.copied[file.path] = versionOf(file);
+      written.push({ path, status: isNew || clashes ? "added" : "modified", added: 0, removed: 0 });
+    } catch (error) {
+      if (!failedWith(error, "code.unsafe", "archive.invalid")) throw error;
+      if (!known.has(path)) delete folder.ledger.copied[path];
+      unwritten.push(error.message);
+    }
+  }
+  return { written, unwritten };
 }
 
 /** Keeps copied files out of the snapshots, and out of the agent's `git add`, before they are written. */

@@ -27,3 +27,11 @@ export function createUnderFreeName(name: string, create: (name: string) => void
     }
   }
 }
+
+/** Whether no file can have this path here, because it or a name in it is too long. macOS counts a name's characters. */
+export function isTooLong(path: string): boolean {
+  const bytesOf = (text: string) => new TextEncoder().encode(text).length;
+  const isMac = Deno.build.os === "darwin";
+  return bytesOf(path) >= (isMac ? 1024 : 4096) ||
+    path.split("/").some((name) => (isMac ? name.length : bytesOf(name)) > 255);
+}

@@ -311,3 +311,15 @@ codeTest("a fork names a repository that the agent has made as what apply cannot
   await json(["fork", "fix", "-n", "twin"]);
   assert.match((await json(["kill", "twin", "--purge"])).unreturned, /^it has pkg, which apply cannot/);
 });
+
+codeTest("a sync merges the rest when a copied file is behind a link", { remote: false }, async (t) => {
+  const { laptop, here, there, start, json } = t;
+  const [session, outside] = [await start("fix"), laptop.mkdir("outside")];
+  await there(session, `ln -s ${outside} build`);
+  await here("mkdir build && echo A=1 >build/settings && echo two >src/file");
+  const { files, warnings } = await json(["sync", "fix", "--copy", "build/settings"]);
+  assert.deepEqual(files.map(({ path }) => path), ["src/file"]);
+  assert.match(String(warnings), /build\/settings is behind a link or a file, so it was not written/);
+  assert.equal(await there(session, `ls ${outside}; cat src/file`), "two");
+  assert.deepEqual((await json(["diff", "fix", "--stat"])).files, []);
+});

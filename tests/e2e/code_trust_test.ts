@@ -258,7 +258,8 @@ codeTest("a damaged or hostile archive is refused, and leaves nothing", { remote
   const outside = laptop.mkdir("outside");
   await here(`ln -s ${outside} out`);
   await json(["send", (await start("fix")).ref, "hello"]);
-  const archive = laptop.path("archive");
+  const archive = laptop.path("a".repeat(255));
+  assert.equal((await refused(["export", "fix", "--archive", `${archive}a`])).data.reason, "save.failed");
   await json(["export", "fix", "--archive", archive]);
   await json(["kill", "fix", "--purge"]);
   await json(["prune"]);
@@ -277,6 +278,9 @@ codeTest("a damaged or hostile archive is refused, and leaves nothing", { remote
     [copyAt("out/planted"), "code.unsafe"],
     [copyAt({ path: "link", link: outside }, "link/planted"), "code.unsafe"],
     [copyAt("src/file"), "code.unsafe"],
+    [copyAt("n".repeat(256)), "code.unsafe"],
+    [copyAt({ path: "link", link: "t".repeat(4096) }), "code.unsafe"],
+    [(manifest) => manifest.subfolder = "n".repeat(256), "archive.invalid"],
     ...["../planted", ".git", ".Git/config", "a/../../planted", `${outside}/planted`].map((
       path,
     ) => [copyAt(path), "archive.invalid"]),

@@ -33,7 +33,7 @@ export async function exportArchive(
   });
   const [id, staged] = [
     session.host === null ? parcel.id : crypto.randomUUID(),
-    `${file}.${crypto.randomUUID()}.tmp`,
+    `${parentOf(file)}/.acpmux-${crypto.randomUUID()}.tmp`,
   ];
   try {
     await carry(request, parcel, { from: machineOf(params.session), to: undefined, as: id }, progress);

@@ -290,7 +290,7 @@ export async function codeMerge(
     using temp = new TemporaryFolder(home);
     return await betweenTurns(session, () =>
       session.folder.use(async (folder) => {
-        const { settings, reverted, ...merged } = await mergeIn(folder, parcel, work, {
+        const { settings, reverted, unwritten, ...merged } = await mergeIn(folder, parcel, work, {
           source: params.with,
           markers: !!params.markers,
           untrusted: !vouched || !!session.spec.untrustedFiles,
@@ -308,6 +308,11 @@ export async function codeMerge(
         );
         if (reverted.length > 0) {
           warnings.push(`this has taken back the session's own changes to ${naming(reverted)}`);
+        }
+        if (unwritten.length > 0) {
+          warnings.push(
+            unwritten[0] + (unwritten.length > 1 ? `; nor were ${unwritten.length - 1} more` : ""),
+          );
         }
         return { session: session.summary, ...merged, warnings };
       }));
