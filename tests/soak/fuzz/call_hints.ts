@@ -7,7 +7,7 @@ const PNG =
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPj/HwADBwIAMCbHYQAAAABJRU5ErkJggg==";
 
 /** `makeOddFiles` makes the last two. */
-const ODD_NAMES = [
+export const ODD_NAMES = [
   "new",
   "new/../x",
   "src/file",
