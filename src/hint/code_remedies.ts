@@ -46,7 +46,9 @@ function retyped(
 }
 
 /** What helps with a failure that is about code, or with any failure of a move or an import. */
-export function codeRemedy(s: FailedAttempt): { script?: Script; then?: Script; message?: string } | undefined {
+export function codeRemedy(
+  s: FailedAttempt,
+): { script?: Script; then?: Script; message?: string } | undefined {
   const { method, params, failure: { reason, facts }, route, ref, start } = s;
   const folder = hostPath.safeParse(facts.cwd).data;
   const arrives = method === "move" || method === "import";

@@ -145,7 +145,7 @@ codeTest("a changed parcel is merged whole or not at all, in either direction", 
     const method = random.pick(["apply", "apply", "pull"]);
     input = [`${run} ${method}`];
     const { error } = await local.request(`_acpmux/${method}`, params);
-    tally.add(`${method} ${reasonOf(error, input)}`);
+    tally.add(`return ${reasonOf(error, input)}`);
     if (error) assert.deepEqual(await checkout(), clean, show([error, input]));
     else {assert.equal(
         await here(
@@ -189,7 +189,7 @@ codeTest("a changed parcel is merged whole or not at all, in either direction", 
     files = now;
   }
 
-  tally.assertReached("apply ok", "apply archive.invalid", "merge ok", "merge archive.invalid");
+  tally.assertReached("return ok", "return archive.invalid", "merge ok", "merge archive.invalid");
   await assertConfined();
   for (const check of unharmed) await check();
 });
