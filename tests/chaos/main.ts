@@ -1,7 +1,33 @@
-/** `deno task chaos [SEED] [FAULTS]` */
+/**
+ * `deno task chaos [SEED] [FAULTS]` runs rounds with the seeds from SEED on, until FAULTS faults have struck.
+ * `deno task chaos --break [DEFECT…]` shows that a round catches each deliberate defect.
+ */
 import { World } from "../support/world.ts";
 import { chaos } from "./chaos.ts";
+import { Tally } from "./tally.ts";
 
-const [seed = 1, faults = 200] = Deno.args.map(Number);
-await using world = new World();
-console.log("Nothing was lost, repeated or out of order:", await chaos(world, { seed, faults }));
+const FAULTS_PER_ROUND = 250;
+
+async function runRounds(firstSeed = 1, faults = 200) {
+  const total = new Tally();
+  try {
+    for (let seed = firstSeed; total.faultCount < faults; seed++) {
+      const began = performance.now();
+      await using world = new World();
+      const wanted = Math.min(FAULTS_PER_ROUND, faults - total.faultCount);
+      const tally = await chaos(world, { seed, faults: wanted }).catch((cause) => {
+        throw new Error(`This round failed: deno task chaos ${seed} ${wanted}`, { cause });
+      });
+      total.absorb(tally);
+      console.log(
+        `Seed ${seed}: ${tally.faultCount} faults in ${Math.round((performance.now() - began) / 1000)} s`,
+      );
+    }
+  } finally {
+    console.log(`${total}`);
+  }
+  console.log(`Nothing was lost, doubled, allowed unasked or left behind in ${total.faultCount} faults`);
+}
+
+if (Deno.args[0] === "--break") await (await import("./break.ts")).breakEach(Deno.args.slice(1));
+else await runRounds(...Deno.args.map(Number));

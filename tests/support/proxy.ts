@@ -9,7 +9,8 @@
  *     network.thaw();     // undoes freeze and down
  *     network.throttle(1e6);   // passes that many bytes a second; without a number, all
  *
- * `connections` counts those accepted so far, and `bytes` what has passed. `port` is where it listens.
+ * `connections` counts those accepted so far, `open` those that last, and `bytes` what has passed. `port` is where
+ * it listens.
  */
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
@@ -50,6 +51,9 @@ export async function proxy(world, targetPort) {
     url: `ws://127.0.0.1:${port}`,
     connections: 0,
     bytes: 0,
+    get open() {
+      return sockets.size / 2;
+    },
     throttle(bytesPerSecond) {
       rate = bytesPerSecond;
     },

@@ -31,7 +31,8 @@ export function withEachRelease(name, ...rest) {
   }
 }
 
-function isInClone(commit) {
+/** Whether this clone has the commit. */
+export function isInClone(commit) {
   try {
     return new Deno.Command("git", { args: ["cat-file", "-e", commit], cwd: ROOT }).outputSync().success;
   } catch (error) {
@@ -41,7 +42,7 @@ function isInClone(commit) {
 }
 
 /** Builds a release unless that has been done. A lock makes parallel test files wait for one build. */
-async function built(commit) {
+export async function built(commit) {
   const folder = join(CACHE, "releases", commit);
   const binary = join(folder, "dist", "acpmux");
   Deno.mkdirSync(join(CACHE, "releases"), { recursive: true });

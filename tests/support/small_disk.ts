@@ -16,7 +16,7 @@ export async function smallDisk(machine, mib) {
   const mount = machine.mkdir("disk");
   const home = `${mount}/acpmux`;
   const script =
-    `mount -t tmpfs -o size=${mib}m tmpfs "$0" && cp -a "$1" "$2" && echo mounted && exec sleep 600`;
+    `mount -t tmpfs -o size=${mib}m tmpfs "$0" && cp -a "$1" "$2" && echo mounted && exec sleep 3600`;
   const own = Deno.uid() === 0 ? [] : ["--user", "--map-root-user"];
   const holder = machine.start([
     "unshare",
@@ -42,6 +42,8 @@ export async function smallDisk(machine, mib) {
     start([...enter, "env", "-C", options?.cwd ?? machine.work, ...argv], options);
   machine.acpmuxHome = machine.env.ACPMUX_HOME = home;
   return {
+    /** The process that keeps the namespace. */
+    pid: holder.pid,
     /** What to put before a path to reach it from outside the namespace. */
     root: `/proc/${holder.pid}/root`,
     async fill() {

@@ -12,7 +12,7 @@
  *
  * Options: `shell` (sh, bash, zsh, fish or tcsh), `sshConfig` and `sshdConfig` (lines that override ours),
  * `knownHost: false`, `authorized: false`, and `proxied: true` to dial through `server.network`, a `proxy`.
- * The result also has `port`, `user`, `url` (with both), `knownHosts`, `stop()` and `start()`.
+ * The result also has `pid`, `port`, `user`, `url` (with both), `knownHosts`, `stop()` and `start()`.
  */
 import assert from "node:assert/strict";
 import { userInfo } from "node:os";
@@ -59,6 +59,7 @@ export async function sshd(near, far, options = {}) {
     knownHosts: file("known_hosts"),
     async start() {
       program = far.start([findProgram("sshd"), "-De", "-f", file("sshd_config"), "-p", `${server.port}`]);
+      server.pid = program.pid;
       await program.waitFor("Server listening");
     },
     /** Stops listening. Logins that are open go on; `network.cut()` ends those. */
