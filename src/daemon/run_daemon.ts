@@ -11,7 +11,7 @@ import { Database } from "../store/database.ts";
 import { checkNotLost } from "../store/integrity.ts";
 import { loadPart } from "../sessions/daemon_context.ts";
 import { nextRevision } from "../sessions/revision.ts";
-import { Sessions, type SessionWatcher } from "../sessions/sessions.ts";
+import { Sessions } from "../sessions/sessions.ts";
 import { type Log, openLog } from "../system/daemon_log.ts";
 import { recordDaemon } from "../system/daemon_process.ts";
 import { connectToDaemon, type Home, lockFile, makeHome } from "../system/home.ts";
@@ -26,6 +26,7 @@ import { Listener } from "./listener.ts";
 import { createNotifier } from "./notifier.ts";
 import { Heard } from "./offline/heard.ts";
 import type { Services } from "./services.ts";
+import { watchAll } from "./session_watcher.ts";
 import { EXPIRY_CHECK_MS, removeExpired } from "./temporary_files.ts";
 import { listenOnSocket } from "./unix_listener.ts";
 
@@ -131,15 +132,15 @@ function assemble(home: Home, log: Log, stop: () => void, ownsHome: () => boolea
   const [notifier, heard] = [createNotifier(context, api), new Heard(() => services)];
   const web: Services["web"] = {};
   // It is first called while the sessions are being picked up, before there are `services`.
-  const watcher: SessionWatcher = (before, after) => {
-    fleet.stamp = nextRevision();
-    fleet.changed.notify();
-    if (after) {
-      notifier.changed(before, after);
-      web.page?.changed(before, after);
-    }
-    heard.changed(before, after);
-  };
+  const watcher = watchAll([
+    () => {
+      fleet.stamp = nextRevision();
+      fleet.changed.notify();
+    },
+    (before, after) => after && notifier.changed(before, after),
+    (before, after) => after && web.page?.changed(before, after),
+    (before, after) => heard.changed(before, after),
+  ], log);
   const serve: Services["serve"] = (channel, principal) => serveConnection(channel, { principal }, services);
   const services: Services = {
     ...context,
