@@ -1,7 +1,7 @@
 import type { KeeperFolder } from "../agents/keeper.ts";
 import { Failure } from "../protocol/failure.ts";
 import { inertQuote } from "../system/inert_text.ts";
-import { bootId, isAlive } from "../system/processes.ts";
+import { bootId, identify, isAlive } from "../system/processes.ts";
 import { type Life, readyAgent, runOf } from "./life.ts";
 
 /** How long the keeper gets to write the exit status, and the last output, of an agent that is gone. */
@@ -63,5 +63,8 @@ export function findEnding(
     return { failure, settled: folder.drained() };
   }
   if (folder.truncated()) return settled(crashed("lost its output file"));
-  return process === null || running ? null : { failure: crashed("was killed"), settled: false };
+  // An agent that is still being set up is known only by the pid that its keeper has written.
+  const starting = process === null ? folder.pid() : null;
+  const gone = process === null ? starting !== null && identify(starting) === null : !running;
+  return gone ? { failure: crashed("was killed"), settled: false } : null;
 }

@@ -4,7 +4,7 @@ import { KeeperFolder } from "../../src/agents/keeper.ts";
 import { treeOf } from "../support/callers.ts";
 import { hereAndOnHost, scriptedMachine } from "../support/fleet.ts";
 import { asPerson } from "../support/pty.ts";
-import { scripted } from "../support/scripted.ts";
+import { readJournal, scripted } from "../support/scripted.ts";
 import { eventsOf, residentMiB } from "../support/store.ts";
 import { isRunning, signal, test, until } from "../support/world.ts";
 
@@ -175,6 +175,17 @@ hereAndOnHost(
     for (const { data } of await Promise.all(senders)) assert.equal(data.reason, "prompt.dropped");
   },
 );
+
+test("an agent that is killed with its keeper while it is set up has crashed, not timed out", async (world) => {
+  const journal = `${world.root}/journal`;
+  const laptop = machineWith(world, { silent: ["initialize"], journal });
+  const refusal = laptop.run(["--json", "new", "-n", "s"], { deadline: 60_000 });
+  const { pid } = await until(() => readJournal(journal)[0]);
+  const group = Number((await laptop.exec(["ps", "-o", "pgid=", "-p", `${pid}`])).stdout);
+  assert.ok(world.processes().includes(group));
+  signal(-group);
+  assert.match((await refusal).stderr, /"reason":"agent\.crashed"/);
+});
 
 test("a long stderr is cut once, and not again at every look", async (world) => {
   const dir = world.machine().mkdir("keeper");
