@@ -12,6 +12,7 @@ import { removeIfPresent, syncToDisk } from "../system/files.ts";
 import { entryAt } from "../system/paths.ts";
 import { imageType } from "../system/image_type.ts";
 import { attachmentsFolder } from "../workspace/attachments_folder.ts";
+import { noteUnsent, removeUnsent } from "../workspace/unsent_copies.ts";
 import type { Request } from "./services.ts";
 import { Uploads } from "./uploads.ts";
 
@@ -58,20 +59,28 @@ interface PromptFile {
   read(): Promise<ReadableStream<Uint8Array>>;
 }
 
+/** The paths of the copies that have been made for a prompt, and of the notes that say it has yet to be stored. */
+interface Copies {
+  promptId: string;
+  files: string[];
+  notes: string[];
+}
+
 /** The prompt followed by its attachments. Its own images become links too if the agent takes none. */
 export async function attach(
   session: LiveSession,
-  prompt: Content,
+  { id: promptId, content: prompt }: { id: string; content: Content },
   attachments: NonNullable<Params<"send">["attachments"]>,
   request: Request,
 ): Promise<Attached> {
   const uploads = uploadsOf(session, request);
-  const copies: string[] = [];
+  const copies: Copies = { promptId, files: [], notes: [] };
   const cleanUp = () => {
-    copies.splice(0).forEach(removeIfPresent);
+    [...copies.files, ...copies.notes].forEach(removeIfPresent);
     for (const { uploadId } of attachments) uploads.remove(uploadId);
   };
   try {
+    removeUnsent(attachmentsFolder(session.spec), (id) => session.hasPrompt(id));
     if (attachments.reduce((sum, { size }) => sum + size, 0) > MAX_ATTACHED.bytes) {
       throw new Failure(
         "attachment.too_large",
@@ -104,7 +113,7 @@ export async function attach(
         data ? { type: "image", mimeType: file.mimeType, data } : await linkTo(session, file, copies),
       );
     }
-    return { content, keep: () => copies.length = 0, [Symbol.dispose]: cleanUp };
+    return { content, keep: () => copies.files.length = 0, [Symbol.dispose]: cleanUp };
   } catch (error) {
     cleanUp();
     throw error;
@@ -136,7 +145,7 @@ function imageIn({ type, data }: Content[number]): PromptFile | undefined {
   return { name: mimeType.replace("/", "."), size: bytes.length, mimeType, read };
 }
 
-async function linkTo(session: LiveSession, file: PromptFile, copies: string[]): Promise<Content[number]> {
+async function linkTo(session: LiveSession, file: PromptFile, copies: Copies): Promise<Content[number]> {
   const path = await copyIntoFolder(session, file.name, await file.read(), copies);
   const literal = builtInHarness(session.spec.harness)?.literalLinks;
   const uri = `file://${literal ? path : path.split("/").map(encodeURIComponent).join("/")}`;
@@ -154,7 +163,7 @@ async function copyIntoFolder(
   { spec }: LiveSession,
   wanted: string,
   source: ReadableStream<Uint8Array>,
-  copies: string[],
+  copies: Copies,
 ): Promise<string> {
   const folder = attachmentsFolder(spec);
   try {
@@ -163,9 +172,12 @@ async function copyIntoFolder(
     const opened: Deno.FsFile[] = [];
     // A name that begins with a dot could be an agent's or git's own settings.
     const name = createUnderFreeName(safeFileName(wanted).replace(/^\./, "_.") || "file", (name) => {
+      if (!entryAt(`${made.path}/${name}`)) {
+        copies.notes.push(`${folder}/${noteUnsent(made.path, name, copies.promptId)}`);
+      }
       opened.push(Deno.openSync(`${made.path}/${name}`, { write: true, createNew: true, mode: 0o600 }));
     });
-    copies.push(`${folder}/${name}`);
+    copies.files.push(`${folder}/${name}`);
     using file = opened[0]!;
     await source.pipeTo(file.writable, { preventClose: true });
     await file.sync();

@@ -87,7 +87,12 @@ async function submit(
   const hasFiles = attachments.length > 0 ||
     session.takesImages === false && prompt.some(({ type }) => type === "image");
   using attached = hasFiles
-    ? await (await loadPart(() => import("../attachments.ts"))).attach(session, prompt, attachments, request)
+    ? await (await loadPart(() => import("../attachments.ts"))).attach(
+      session,
+      { id, content: prompt },
+      attachments,
+      request,
+    )
       .catch((error) => {
         // An earlier call with this id has used the uploads up.
         if (!session.hasPrompt(id)) throw error;
