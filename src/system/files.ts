@@ -57,9 +57,21 @@ export function removeOlderThan(folder: string, cutoff: number): void {
 /** Replaces an owner-only file, so that a crash leaves either the old text or the new. */
 export function replaceFile(path: string, text: string): void {
   const staged = `${path}.new`;
-  Deno.writeTextFileSync(staged, text, { mode: 0o600 });
-  syncToDisk(staged);
-  Deno.renameSync(staged, path);
+  try {
+    Deno.writeTextFileSync(staged, text, { mode: 0o600 });
+    syncToDisk(staged);
+    Deno.renameSync(staged, path);
+  } catch (error) {
+    if (entryAt(staged)?.isFile) Deno.removeSync(staged);
+    throw error;
+  }
+}
+
+/** Removes the drafts that `replaceFile` was writing in a folder when an earlier process was killed. */
+export function removeDrafts(folder: string): void {
+  for (const { name } of entryAt(folder) ? [...Deno.readDirSync(folder)] : []) {
+    if (name.endsWith(".new")) removeIfPresent(`${folder}/${name}`);
+  }
 }
 
 /** Moves a file, to another file system too, so that it appears there whole. */

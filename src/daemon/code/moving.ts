@@ -8,7 +8,7 @@ import type { CarriedSettings } from "../../protocol/code_shapes.ts";
 import { Failure, messageOf } from "../../protocol/failure.ts";
 import type { Api, Params, Result, Start } from "../../protocol/methods.ts";
 import { refOf } from "../../protocol/vocabulary.ts";
-import { removeIfPresent, replaceFile, syncToDisk } from "../../system/files.ts";
+import { removeDrafts, removeIfPresent, replaceFile, syncToDisk } from "../../system/files.ts";
 import { entriesIn } from "../../system/strict_paths.ts";
 import { backoff, delay, within } from "../../system/waiting.ts";
 import { scope } from "../methods/fleet.ts";
@@ -91,6 +91,7 @@ async function finish(services: Services, call: Api, record: MoveRecord): Promis
 /** Finishes the moves that an earlier daemon began. */
 export async function resumeMoves(services: Services, call: Api): Promise<void> {
   const { moves } = services.home;
+  removeDrafts(moves);
   const records = entriesIn(moves).filter(({ name }) => name.endsWith(".json"));
   await Promise.all(
     records.map(({ name }) => finish(services, call, JSON.parse(Deno.readTextFileSync(`${moves}/${name}`)))),

@@ -6,7 +6,7 @@ import { failedWith, Failure } from "../../protocol/failure.ts";
 import { MAX_QUEUED_PROMPTS } from "../../protocol/limits.ts";
 import type { Params, Result } from "../../protocol/methods.ts";
 import { refOf, splitRef } from "../../protocol/vocabulary.ts";
-import { removeIfPresent, replaceFile, syncToDisk } from "../../system/files.ts";
+import { removeDrafts, removeIfPresent, replaceFile, syncToDisk } from "../../system/files.ts";
 import { clip } from "../../system/inert_text.ts";
 import { entriesIn } from "../../system/strict_paths.ts";
 import { TaskQueue } from "../../system/task_queue.ts";
@@ -35,6 +35,7 @@ export class Outbox {
   #last = 0;
 
   constructor(private readonly services: DaemonContext & { hosts: Hosts; notifier: Notifier }) {
+    removeDrafts(services.home.outbox);
     const numbers = entriesIn(services.home.outbox).flatMap(({ name }) => /^\d+(?=\.json$)/.exec(name) ?? [])
       .map(Number);
     for (const number of numbers.sort((a, b) => a - b)) {
