@@ -85,7 +85,7 @@ export function decideMove({ stored, supervisor }: LiveSession, id: string, to?:
     for (const promptId of queuedIds(change.tx, change.key)) dropPrompt(change, promptId, why);
     change.append({ type: "notice", kind: "moved", message: gone.message });
     change.transition({ type: "killed", at: change.state.updatedAt });
-    change.state.move = { id, phase: "moved", to };
+    change.state.move = { ...move, phase: "moved", to };
   });
   supervisor.wake();
   return moves;

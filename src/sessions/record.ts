@@ -98,7 +98,8 @@ export interface MovedFiles {
 export type Move =
   | { id: string; phase: "asked" | "arriving" | "stayed" }
   | { id: string; phase: "leaving"; sent?: MovedFiles[]; leavesFiles?: boolean }
-  | { id: string; phase: "moved"; to: MovedTo };
+  /** `sent` and `leavesFiles` stay, so that a later daemon can deal with the folder. */
+  | { id: string; phase: "moved"; to: MovedTo; sent?: MovedFiles[]; leavesFiles?: boolean };
 
 /** Whether a move keeps the session from beginning a turn. */
 export function isMoving({ move }: SessionState): boolean {

@@ -2,6 +2,7 @@
 import type { Environment } from "../agents/environment.ts";
 import type { TrackedFolder } from "../code/tracked_folder.ts";
 import { failedWith, messageOf } from "../protocol/failure.ts";
+import { removeIfPresent } from "../system/files.ts";
 import { entryAt } from "../system/paths.ts";
 import { Git } from "../workspace/git.ts";
 import { type FolderContext, type KeptFolder, removeOwnFolder } from "../workspace/own_folder.ts";
@@ -57,9 +58,25 @@ export class SessionFolder {
   /** What of a copy's work has not come back, or cannot be shown to have; null for any other folder. */
   async unreturned(): Promise<string | null> {
     if (!this.session.spec.copy) return null;
-    return await this.use((folder) => folder.unreturned()).catch((error) =>
-      `it cannot be told whether its work has come back: ${messageOf(error)}`
-    );
+    const { move } = this.session.state;
+    return await this.use(async (folder) => {
+      if (move?.phase === "moved" && move.sent) await folder.noteReturned(move.sent);
+      return await folder.unreturned();
+    }).catch((error) => `it cannot be told whether its work has come back: ${messageOf(error)}`);
+  }
+
+  /** Says that a copy is about to be removed. If this daemon ends before the result is disposed, the next removes it. */
+  markDoomed(discard: boolean): Disposable | null {
+    const [{ id, copy }, { home, log }] = [this.session.spec, this.daemon];
+    if (!copy) return null;
+    const marker = `${home.transfers}/${discard ? "discarding" : "removing"}-${id}`;
+    try {
+      Deno.mkdirSync(home.transfers, { recursive: true, mode: 0o700 });
+      Deno.writeTextFileSync(marker, "");
+    } catch (error) {
+      log(`cannot note that a folder is being removed: ${messageOf(error)}`);
+    }
+    return { [Symbol.dispose]: () => removeIfPresent(marker) };
   }
 
   /** Removes the folder, if acpmux made it and it may go. With `forget`, the checkpoints go in any case. */

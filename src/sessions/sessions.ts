@@ -219,11 +219,12 @@ export class Sessions {
     await session.supervisor.settled();
     if (!session.closed || !this.has(session)) return {};
     const { lastSeq } = session.summary;
-    const unreturned = discard || session.summary.movedTo ? null : await session.folder.unreturned();
-    if (unreturned !== null) return { unreturned };
+    const unreturned = discard ? null : await session.folder.unreturned();
+    if (unreturned !== null && !session.summary.movedTo) return { unreturned };
     await session.supervisor.settled();
     if (!session.closed || !this.has(session) || session.summary.lastSeq !== lastSeq) return {};
     this.#removeFiles(session);
+    using _doomed = unreturned === null ? session.folder.markDoomed(discard) : null;
     // The first release's lines have only the name.
     this.#erase(session, session.spec.name);
     this.#announce(session.summary, undefined);

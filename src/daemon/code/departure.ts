@@ -154,15 +154,16 @@ export async function moveSettle(
   const session = sessions.withId(ref);
   // One that has been purged takes no more prompts. Unless it had stayed, the target has the only copy.
   if (!session) return { moved: !wasCalledOff(request.db, moveId) };
-  const before = session.record.state.move;
   const moved = decideMove(session, moveId, to);
-  const folder = ownFolderOf(session.spec);
-  if (!moved || before?.phase !== "leaving") return { moved };
+  const [folder, { move }] = [ownFolderOf(session.spec), session.record.state];
+  if (!moved || move?.phase !== "moved" || move.sent === undefined) return { moved };
   if (!session.spec.copy) return { moved, kept: folder ?? session.spec.cwd };
   try {
-    await session.folder.use((tracked) => tracked.noteReturned(before.sent ?? []));
-    const stays = before.leavesFiles || await session.folder.unreturned() !== null ||
-      await sessions.removeFolder(session, false);
+    let stays = await session.folder.unreturned() !== null || !!move.leavesFiles;
+    if (!stays) {
+      using _doomed = session.folder.markDoomed(false);
+      stays = await sessions.removeFolder(session, false) !== null;
+    }
     return { moved, kept: stays ? folder! : undefined };
   } catch (error) {
     log(`cannot remove the folder of a session that has moved: ${messageOf(error)}`);

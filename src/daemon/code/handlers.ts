@@ -1,13 +1,17 @@
 /** The methods that carry code. This and all that it imports is loaded when one of them is first called. */
 import { loginEnvironment } from "../../agents/environment.ts";
+import { ledgerFolder, loadLedger } from "../../code/ledger.ts";
 import { havesFor } from "../../code/projects.ts";
+import { forgetCheckpoints, removeCopy } from "../../code/removal.ts";
+import { messageOf } from "../../protocol/failure.ts";
 import { type Api, SCHEMAS } from "../../protocol/methods.ts";
 import type { CODE_METHODS } from "../../protocol/methods/code.ts";
 import { parseParams } from "../../protocol/shapes.ts";
 import { removeIfPresent } from "../../system/files.ts";
 import { userEnvironment } from "../../system/self.ts";
-import { entriesIn } from "../../system/strict_paths.ts";
+import { destinationOf, entriesIn } from "../../system/strict_paths.ts";
 import { within } from "../../system/waiting.ts";
+import { FolderRemoval } from "../../workspace/folder_locks.ts";
 import { Git } from "../../workspace/git.ts";
 import { judgeAhead } from "../methods/start.ts";
 import type { Handlers, RoutingRequest, Services } from "../services.ts";
@@ -74,15 +78,32 @@ export const CODE_HANDLERS: Handlers<keyof typeof CODE_METHODS, RoutingRequest> 
   move_land: moveLand,
 };
 
+/** Removes the copy that a marker among the transfers names: one that was being made, or being removed. */
+async function finishRemoval({ home, sessions }: Services, marker: string): Promise<void> {
+  const [, doing, id] = /^(making|removing|discarding)-(.*)/.exec(marker) ?? [];
+  if (id === undefined) return;
+  const session = sessions.withId(id);
+  if (session && (doing !== "removing" || !session.summary.movedTo)) return;
+  const git = new Git(await loginEnvironment());
+  if (doing === "making") return await removeUnclaimed(git, home, id);
+  const top = loadLedger(ledgerFolder(home, id))?.checkouts[0]?.top;
+  if (top !== undefined && destinationOf(top) === top) {
+    using removal = new FolderRemoval(top, () => sessions.open().map(({ spec }) => spec));
+    await removeCopy(git, home, id, removal, doing === "discarding");
+  }
+  if (!session) await forgetCheckpoints(git, home, id);
+}
+
 /** Clears away the transfers of a daemon that was killed, and goes on with its moves. */
 export async function recover(services: Services, call: Api): Promise<void> {
-  const { home, sessions, log } = services;
+  const { home, log } = services;
   for (const { name } of entriesIn(home.transfers)) {
-    const id = /^making-(.*)/.exec(name)?.[1];
-    if (id !== undefined && !sessions.withId(id)) {
-      await removeUnclaimed(new Git(await loginEnvironment()), home, id);
+    try {
+      await finishRemoval(services, name);
+      removeIfPresent(`${home.transfers}/${name}`);
+    } catch (error) {
+      log(`cannot clear away transfers/${name}: ${messageOf(error)}`);
     }
-    removeIfPresent(`${home.transfers}/${name}`);
   }
   await within(
     RESUME_WAIT_MS,
