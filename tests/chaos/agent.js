@@ -63,7 +63,7 @@ async function runTurn({ sessionId, prompt }) {
   say(plan.id);
   for (let n = 0; n < plan.chunks; n++) {
     say(n);
-    if (n % 4 === 3) await new Promise((resolve) => setTimeout(resolve, 60));
+    if (n % 4 === 3) await new Promise((resolve) => setTimeout(resolve, 200));
   }
   if (plan.command && mode === "yolo") note(plan, { answer: "allowed", unasked: true });
   else if (plan.command) {

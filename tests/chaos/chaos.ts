@@ -18,7 +18,7 @@ export const PROGRAMS = ["git", "ssh", "sshd", "unshare", "nsenter"];
 
 /**
  * Runs a round of at least `faults` faults, and of each kind, and returns its `Tally`.
- * A round that fails leaves its timeline, its logs and its agents' journals in `.cache/chaos/`.
+ * A round that fails leaves its timeline, its logs and its agents' journals in the error's `evidence` folder.
  */
 export async function chaos(world, { seed, faults, binary = world.binary, patience = 60_000 }) {
   const commits = RELEASES.filter(isInClone);
@@ -48,8 +48,7 @@ export async function chaos(world, { seed, faults, binary = world.binary, patien
     await checkLeftovers(round, world, sites.flatMap(({ fixtures }) => fixtures));
   } catch (error) {
     round.failed = true;
-    console.error(`What happened is in ${keepEvidence(round)}`);
-    throw error;
+    throw Object.assign(error, { evidence: keepEvidence(round) });
   }
   return tally;
 }

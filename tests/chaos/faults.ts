@@ -8,16 +8,23 @@ const MINUTE = 60_000;
 const CLOCK_SHIFTS = [1, 45, 180, 24 * 60, 400 * 24 * 60].flatMap((
   minutes,
 ) => [minutes * MINUTE, -minutes * MINUTE]);
-/** The faults that leave a sheltered site's long work alone. */
-const MILD = ["agent killed", "keeper killed", "clock jump"];
+/** The faults that go on while a site is sheltered. */
+const MILD = ["agent killed", "keeper killed"];
 
-const ON_ANY = { "agent killed": 3, "keeper killed": 2, "clock jump": 2, "disk full": 2 };
-const ON_DAEMON = { "daemon killed": 2, "daemon stopped": 1, "disk full, daemon killed": 1 };
+const ON_ANY = {
+  "agent killed": 7,
+  "keeper killed": 6,
+  "clock jump": 2,
+  "disk full": 5,
+  "daemon killed": 2,
+  "daemon stopped": 1,
+  "disk full, daemon killed": 1,
+};
 /** How many of each fault are in a site's pack. */
 const PACKS = {
-  laptop: { ...ON_ANY, ...ON_DAEMON },
-  box: { ...ON_ANY, ...ON_DAEMON, "WebSocket cut": 3, "WebSocket frozen": 2, "WebSocket down": 1 },
-  far: { ...ON_ANY, ...ON_DAEMON, "ssh cut": 1, "ssh frozen": 1, "ssh down": 1 },
+  laptop: ON_ANY,
+  box: { ...ON_ANY, "WebSocket cut": 6, "WebSocket frozen": 4, "WebSocket down": 3 },
+  far: { ...ON_ANY, "ssh cut": 2, "ssh frozen": 2, "ssh down": 1 },
 };
 /** Every kind of fault, but for the upgrades. */
 export const FAULT_KINDS = Object.keys(Object.assign({}, ...Object.values(PACKS)));
@@ -27,8 +34,7 @@ const FAULTS = {
   "daemon killed": (at) => endDaemon(at, "SIGKILL"),
   "daemon stopped": (at) => endDaemon(at, "SIGTERM"),
   "agent killed": (at) => killInside(at, "agent", ({ agent }) => [agent]),
-  "keeper killed": (at) =>
-    killInside(at, "keeper", ({ keeper }) => at.random.oneOf([keeper, ...keeper.map((pid) => [pid])])),
+  "keeper killed": (at) => killInside(at, "keeper", ({ keeper }) => partOf(keeper, at.random)),
   "disk full": (at) => withFullDisk(at, () => pause(50 + at.random.below(300))),
   "disk full, daemon killed": async (at) => {
     const pid = await at.site.daemon();
@@ -48,6 +54,19 @@ const FAULTS = {
   ...linkFaults("WebSocket"),
   ...linkFaults("ssh"),
 };
+
+/**
+ * All of a keeper, all its shells, or one of its processes. The shell that waits for `cat` is never killed alone:
+ * that changes nothing at the time, and a later death of `cat` then goes unnoticed.
+ */
+function partOf(keeper, random) {
+  const pids = (processes) => processes.map(({ pid }) => pid);
+  const singles = keeper.filter(({ pid }) =>
+    !keeper.some(({ name, parent }) => name === "cat" && parent === pid)
+  );
+  const shells = keeper.filter(({ name }) => name !== "cat");
+  return pids(random.oneOf([keeper, shells, ...singles.map((one) => [one])]));
+}
 
 function linkFaults(link) {
   const fault = (begin) => async ({ site: { network }, random, strike }) => {
@@ -85,14 +104,12 @@ async function withFullDisk({ round, site, strike }, meanwhile) {
     const exposed = [...round.sessions].filter((session) => session.site === site || session.target === site);
     for (const { harms } of exposed) harms.push({ kind: "disk", at: performance.now() });
   };
-  site.fullAt = Infinity;
   harm();
-  await site.disk.fill();
+  site.fillDisk();
   strike(site);
   await meanwhile();
-  Deno.removeSync(`${site.home}/../filler`);
+  site.freeDisk();
   harm();
-  site.fullAt = performance.now();
 }
 
 /** Kills the processes that `choose` picks from those of a mortal session that is at work. */
@@ -110,30 +127,30 @@ function killInside({ round, site, strike }, kind, choose) {
   }
 }
 
-/** The pid of a session's agent, and those of its keeper's shells and `cat`. Undefined unless they are running. */
+/** The pid of a session's agent, and its keeper's shells and `cat`. Undefined unless they are running. */
 function processesOf({ home }, sessionId) {
   const read = (path) => Deno.readTextFileSync(path);
   try {
     const agent = parseInt(read(`${home}/agents/${sessionId}/pid`));
     const leader = Number(read(`/proc/${agent}/stat`).split(") ")[1].split(" ")[2]);
-    const family = (pid) =>
-      pid === agent ? [] : [
-        pid,
-        ...read(`/proc/${pid}/task/${pid}/children`).match(/\d+/g)?.map(Number).flatMap(family) ?? [],
-      ];
+    const family = (pid, parent) => {
+      const children = (read(`/proc/${pid}/task/${pid}/children`).match(/\d+/g) ?? []).map(Number);
+      const others = children.filter((child) => child !== agent).flatMap((child) => family(child, pid));
+      return [{ pid, parent, name: read(`/proc/${pid}/comm`).trim() }, ...others];
+    };
     const keeper = family(leader);
-    const isOurs = (pid) => read(`/proc/${pid}/environ`).includes(`ACPMUX_SESSION=${sessionId}\0`);
-    return [agent, ...keeper].every(isOurs) ? { agent, keeper } : undefined;
+    const isOurs = ({ pid }) => read(`/proc/${pid}/environ`).includes(`ACPMUX_SESSION=${sessionId}\0`);
+    return [{ pid: agent }, ...keeper].every(isOurs) ? { agent, keeper } : undefined;
   } catch {
     return undefined; // One of them has ended.
   }
 }
 
-/** Waits until a turn has ended on the site, so that faults never come faster than work. */
+/** Waits until new events have come from the site, so that it works again between any two of its faults. */
 async function awaitWork(round, site, random) {
-  const { turns } = site;
-  while (!round.failed && site.turns === turns) await pause(20);
-  await pause(random.below(100));
+  const { pages } = site;
+  while (!round.failed && site.pages === pages) await pause(20);
+  await pause(random.below(60));
 }
 
 /** Replaces each site's released daemon with the build under test, in the midst of work. */
@@ -154,30 +171,27 @@ export async function upgrade(round, commit) {
   }
 }
 
-/** Strikes until `isEnough`. A fault that finds no target is not counted, and is tried again later. */
+/** Strikes until `isEnough`. A fault that finds no target is not counted, and the next card is drawn. */
 export async function strikeAll(round, isEnough) {
   await Promise.all(round.sites.map(async (site) => {
     const [pack, random] = [
       round.random(`pack ${site.name}`).deal(PACKS[site.name]),
       round.random(site.name),
     ];
-    const due = [];
-    while (!round.failed && !isEnough()) {
-      await awaitWork(round, site, random);
-      while (due.length < 4) due.push(pack.next().value);
-      for (const [index, kind] of due.entries()) {
-        if (isEnough() || site.sheltered > 0 && !MILD.includes(kind)) continue;
-        let struck = false;
-        const strike = (place, details = "") => {
-          struck = true;
-          round.log(`FAULT on ${site.name}: ${kind} ${details}`);
-          round.tally.strike(kind, place);
-        };
-        await FAULTS[kind]({ round, site, random, strike });
-        if (!struck) continue;
-        due.splice(index, 1);
-        break;
-      }
+    for (let struck = true; !round.failed;) {
+      if (struck) await awaitWork(round, site, random);
+      if (isEnough()) return;
+      const kind = pack.next().value;
+      // A card that shelter wastes takes its time, or the mild faults would crowd the others out.
+      struck = site.sheltered > 0 && !MILD.includes(kind);
+      if (struck) continue;
+      const strike = (place, details = "") => {
+        struck = true;
+        if (!MILD.includes(kind)) site.disruptedAt = performance.now();
+        round.log(`FAULT on ${site.name}: ${kind} ${details}`);
+        round.tally.strike(kind, place);
+      };
+      await FAULTS[kind]({ round, site, random, strike });
     }
   }));
 }

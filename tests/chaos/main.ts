@@ -6,7 +6,7 @@ import { World } from "../support/world.ts";
 import { chaos } from "./chaos.ts";
 import { Tally } from "./tally.ts";
 
-const FAULTS_PER_ROUND = 250;
+const FAULTS_PER_ROUND = 400;
 
 async function runRounds(firstSeed = 1, faults = 200) {
   const total = new Tally();
@@ -16,7 +16,9 @@ async function runRounds(firstSeed = 1, faults = 200) {
       await using world = new World();
       const wanted = Math.min(FAULTS_PER_ROUND, faults - total.faultCount);
       const tally = await chaos(world, { seed, faults: wanted }).catch((cause) => {
-        throw new Error(`This round failed: deno task chaos ${seed} ${wanted}`, { cause });
+        throw new Error(`This round failed: deno task chaos ${seed} ${wanted}. See ${cause.evidence}`, {
+          cause,
+        });
       });
       total.absorb(tally);
       console.log(

@@ -6,7 +6,7 @@ import { Tally } from "./tally.ts";
 const OUTAGES = /^(daemon\.disconnected|host\.(link_lost|unreachable)|ssh\.(failed|refused|no_route))$/;
 /** How long a full disk may still be the cause of a failure once it has room. */
 const AFTER_FULL_MS = 1000;
-/** Long work is left to the faults for this many attempts, and then its machines are spared until it is done. */
+/** Long work is left to the faults until they have interrupted it this often, and then its machines are spared. */
 const EXPOSED_ATTEMPTS = 2;
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -53,7 +53,7 @@ export class Round {
   async persist(sites, attempt, { excuses = () => false, long = false } = {}) {
     const [involved, end] = [[...new Set([this.laptop, ...sites])], performance.now() + 2 * this.patience];
     using shelter = new DisposableStack();
-    for (let attempts = 1;; attempts++) {
+    for (let interrupted = 0;;) {
       const began = performance.now();
       try {
         return await attempt();
@@ -67,7 +67,8 @@ export class Round {
         }
         if (this.failed || performance.now() > end) throw new Error(`it goes on failing: ${error.message}`);
       }
-      if (long && attempts === EXPOSED_ATTEMPTS) {
+      const struck = involved.some(({ disruptedAt }) => disruptedAt > began);
+      if (long && struck && ++interrupted === EXPOSED_ATTEMPTS) {
         for (const site of involved) shelter.adopt(site.sheltered++, () => site.sheltered--);
       }
       await pause(100);

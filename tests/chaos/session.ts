@@ -16,7 +16,7 @@ const KINDS = {
 };
 /** How long a request is left waiting, so that faults meet it. */
 const THINKING_MS = 100;
-const READING_MS = 100;
+const READING_MS = 150;
 
 export class DrivenSession {
   /** Each acknowledged prompt, oldest first. It gets `end`, its turn's last event, and `endedAt`. */
@@ -71,7 +71,7 @@ export class DrivenSession {
     const { round, site, random } = this;
     const id = `${this.name}#${this.prompts.length}`;
     const { command, question, answer = question && `word-${id}`, byRule } = KINDS[kind] ?? {};
-    const plan = { id, session: this.name, chunks: random.below(16), command, question, ...more };
+    const plan = { id, session: this.name, chunks: random.below(12), command, question, ...more };
     const files = kind === "attachment" ? [`${id} `.repeat(1 + random.below(3000))] : [];
     const params = { promptId: id, prompt: [{ type: "text", text: JSON.stringify(plan) }] };
     const kinds = kind === "prompt" ? [kind] : ["prompt", kind];
@@ -92,6 +92,7 @@ export class DrivenSession {
     const read = () => this.call("events", { since: this.#cursor, wait: true });
     const page = await round.persist([site], read);
     [this.#cursor, this.summary] = [page.next, page.session];
+    if (page.events.length > 0) site.pages++;
     for (const event of page.events) {
       this.events.push(event);
       this.#progressAt = performance.now();
@@ -99,7 +100,6 @@ export class DrivenSession {
       if (!prompt) continue;
       round.log(`${this.ref}: ${prompt.id} ended with ${event.error?.message ?? event.stopReason}`);
       Object.assign(prompt, { end: event, endedAt: performance.now() }).done();
-      site.turns++;
     }
     checkProgress(this, performance.now() - this.#progressAt > round.patience);
     await pause(page.session.pending.length > 0 ? THINKING_MS : READING_MS);

@@ -1,13 +1,15 @@
 /** The three machines of a round: `laptop`, its WebSocket host `box`, and its ssh host `far`. */
 import assert from "node:assert/strict";
 import { basename, join } from "node:path";
+import { deno } from "../../scripts/build/project.ts";
 import { proxy } from "../support/proxy.ts";
 import { smallDisk } from "../support/small_disk.ts";
 import { sshd } from "../support/sshd.ts";
 import { copyProgram, ROOT, until } from "../support/world.ts";
 import { Client } from "./client.ts";
 
-const DISK_MIB = 24;
+const DISK_MIB = 20;
+const ZEROS = new Uint8Array(1 << 20);
 /** How long a follower or an ssh link gets to start the next daemon, as it would for a user. */
 const LEFT_TO_OTHERS_MS = 1500;
 
@@ -17,8 +19,10 @@ class Site {
   fullAt = -Infinity;
   /** While this is above zero, some work that faults have kept from finishing is given its chance. */
   sheltered = 0;
-  /** How many turns have ended there. */
-  turns = 0;
+  /** When a fault last struck its daemon, its disk or its link. */
+  disruptedAt = -Infinity;
+  /** How many pages of new events have come from it. */
+  pages = 0;
   released = false;
 
   constructor(machine, disk) {
@@ -47,6 +51,20 @@ class Site {
     }, 60_000).catch(() => assert.fail(`no daemon starts on ${this.name}: ${start}`));
   }
 
+  /** Unlike `disk.fill`, this starts no process. */
+  fillDisk() {
+    this.fullAt = Infinity;
+    using filler = Deno.openSync(`${this.home}/../filler`, { write: true, create: true });
+    assert.throws(() => {
+      for (;;) filler.writeSync(ZEROS);
+    }, /No space left/);
+  }
+
+  freeDisk() {
+    Deno.removeSync(`${this.home}/../filler`);
+    this.fullAt = performance.now();
+  }
+
   shiftClock(ms) {
     Deno.renameSync(this.machine.write("clock-shift.draft", `${ms}`), this.machine.path("clock-shift"));
   }
@@ -62,14 +80,27 @@ export function namesIn(folder) {
   }
 }
 
+function headOf(path) {
+  using file = Deno.openSync(path);
+  const head = new Uint8Array(1 << 16);
+  return head.subarray(0, file.readSync(head));
+}
+
+/** The binary, or a packed build of the source if it is a compiled one, into which no clock can be loaded. */
+async function packed(world, binary) {
+  if (new TextDecoder().decode(headOf(binary)).startsWith("#!")) return binary;
+  const output = join(world.root, ".packed");
+  await deno(["run", "-A", "scripts/build.ts", "--pack", "--skip-try", "--output", output], undefined, ROOT);
+  return output;
+}
+
 /** Unpacks a packed build, and returns a copy of its launcher that loads `shifted_clock.ts` first. */
 async function withShiftedClock(machine, binary) {
   assert.equal((await machine.exec([binary, "--version"], { deadline: 120_000 })).code, 0);
-  using file = Deno.openSync(binary);
-  const head = new Uint8Array(1 << 16);
-  file.readSync(head);
+  const head = headOf(binary);
+  // The launcher ends where the first gzip archive begins.
   const launcher = new TextDecoder().decode(head.subarray(0, head.indexOf(0x1f)));
-  assert.match(launcher, /^#!\/bin\/sh\n[^]* run -A /, `${binary} is not packed: build it with --pack`);
+  assert.match(launcher, / run -A /);
   const script = launcher.replace("\n", () => '\nexport CLOCK_SHIFT_FILE="$HOME/clock-shift"\n')
     .replace(" run -A ", ` run -A --preload '${join(ROOT, "tests/support/shifted_clock.ts")}' `);
   const draft = Deno.makeTempFileSync({ dir: machine.world.root, prefix: `.${basename(binary)}-` });
@@ -112,7 +143,7 @@ async function makeSite(world, name, journals) {
 export async function makeSites(world, { binary, release, journals }) {
   const sites = await Promise.all(["laptop", "box", "far"].map((name) => makeSite(world, name, journals)));
   const [laptop, box, far] = sites;
-  const upgrade = await withShiftedClock(laptop.machine, binary);
+  const upgrade = await withShiftedClock(laptop.machine, await packed(world, binary));
   for (const site of sites) {
     Object.assign(site, { upgrade, released: !!release }).machine.use(release ?? upgrade);
   }

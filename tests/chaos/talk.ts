@@ -75,7 +75,7 @@ async function awaitEmptyOutbox(session) {
 /** The session's folder must have one copy of each attached file. */
 function checkCopies({ prompts, ref }, cwd) {
   const copies = namesIn(cwd).flatMap((folder) =>
-    namesIn(`${cwd}/${folder}`).filter((name) => name !== ".gitignore").map((name) =>
+    namesIn(`${cwd}/${folder}`).filter((name) => !name.startsWith(".")).map((name) =>
       `${cwd}/${folder}/${name}`
     )
   );

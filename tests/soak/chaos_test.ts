@@ -1,8 +1,17 @@
 import assert from "node:assert/strict";
-import { chaos } from "../chaos/chaos.ts";
-import { test } from "../support/world.ts";
+import { chaos, PROGRAMS } from "../chaos/chaos.ts";
+import { DEFECTS } from "../chaos/defects.ts";
+import { patchSource } from "../support/patched_source.ts";
+import { needs, test } from "../support/world.ts";
 
-test("twenty sessions lose nothing through fifteen faults", async (world) => {
-  const { prompts, requests } = await chaos(world, { seed: 1, faults: 15 });
-  assert.ok(prompts >= 60 && requests > 0);
+const WORK = ["queued prompt", "request allowed", "request denied", "allow rule", "deny rule", "question"]
+  .concat("attachment", "when-online", "sleep", "wake", "start --sync", "sync", "apply", "move", "purge");
+
+test("all kinds of work lose nothing through one fault of each kind", needs(...PROGRAMS), async (world) => {
+  const { work } = await chaos(world, { seed: 1, faults: 1 });
+  assert.deepEqual(WORK.filter((kind) => !work[kind]), []);
+});
+
+test("each deliberate defect of the chaos run still has its place in the source", (world) => {
+  patchSource(`${world.root}/source`, Object.values(DEFECTS).flatMap(({ edits }) => edits));
 });
