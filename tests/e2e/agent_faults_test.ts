@@ -187,6 +187,27 @@ test("an agent that is killed with its keeper while it is set up has crashed, no
   assert.match((await refusal).stderr, /"reason":"agent\.crashed"/);
 });
 
+test("an agent that answers the last call of its set-up and dies at once has crashed", async (world) => {
+  const journal = `${world.root}/journal`;
+  const laptop = machineWith(world, { silent: ["session/set_mode"], journal });
+  const refusal = laptop.run(["--json", "new", "-n", "s"]);
+  const { id, pid } = await until(() =>
+    readJournal(journal).find(({ method }) => method === "session/set_mode")
+  );
+  const [{ name }] = Deno.readDirSync(`${laptop.acpmuxHome}/agents`);
+  const dir = `${laptop.acpmuxHome}/agents/${name}`;
+  const daemon = (await laptop.json(["daemon", "status"])).pid;
+  // The daemon then finds the answer and the end in one look.
+  signal(daemon, "SIGSTOP");
+  signal(pid);
+  await until(() => Deno.statSync(`${dir}/eof`));
+  Deno.writeTextFileSync(`${dir}/out`, `${JSON.stringify({ jsonrpc: "2.0", id, result: {} })}\n`, {
+    append: true,
+  });
+  signal(daemon, "SIGCONT");
+  assert.match((await refusal).stderr, /"reason":"agent\.crashed"/);
+});
+
 test("a long stderr is cut once, and not again at every look", async (world) => {
   const dir = world.machine().mkdir("keeper");
   const err = `${dir}/err`;
