@@ -14,10 +14,25 @@ export function journalOf({ round, name }) {
   return Map.groupBy(readJournal(`${round.journals}/${name}`), ({ id }) => id);
 }
 
-/** Fails if a turn will never end: the session is idle without it, or has been `stuck` for too long. */
+/** Checks what the agents have got so far, so that a failure is named for its cause and not for what follows from it. */
+function checkJournal(session) {
+  const journal = journalOf(session);
+  for (const prompt of session.prompts) checkAgent(prompt, journal.get(prompt.id) ?? [], false);
+}
+
+/** Fails unless the request that waits is one that its prompt leads to, and has not been answered. */
+export function checkRequest(session, prompt, promptId) {
+  if (prompt?.answer && !prompt.byRule && !prompt.answered) return;
+  checkJournal(session);
+  assert.ok(!prompt?.answered, `answer lost: the request of ${promptId} waits again`);
+  assert.fail(`${session.ref} waits for an answer that ${promptId} does not need`);
+}
+
+/** Fails if the session is `stuck` with a prompt unfinished, and says what it waits for. */
 export function checkProgress(session, stuck) {
   const [prompt] = session.unfinished;
   if (!prompt || !stuck) return;
+  checkJournal(session);
   const [notes, state] = [journalOf(session).get(prompt.id) ?? [], JSON.stringify(session.summary)];
   assert.ok(
     notes.length > 0,
@@ -35,6 +50,7 @@ export function checkProgress(session, stuck) {
 export function checkSession(session, stored) {
   const { ref, prompts, events, harms, round } = session;
   const [journal, turns] = [journalOf(session), Map.groupBy(stored, ({ promptId }) => promptId)];
+  checkJournal(session);
   let healthyAt = -Infinity;
   for (const prompt of prompts) {
     const { id, end, sentAt, endedAt } = prompt;

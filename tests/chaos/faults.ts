@@ -4,6 +4,10 @@ import { signal, until } from "../support/world.ts";
 import { pause } from "./round.ts";
 import { namesIn } from "./site.ts";
 
+const MAX_KILLS_IN_A_ROW = 3;
+const MAX_BURST = 3;
+/** The faults of a burst begin within this long. */
+const SPREAD_MS = 100;
 const MINUTE = 60_000;
 const CLOCK_SHIFTS = [1, 45, 180, 24 * 60, 400 * 24 * 60].flatMap((
   minutes,
@@ -12,9 +16,9 @@ const CLOCK_SHIFTS = [1, 45, 180, 24 * 60, 400 * 24 * 60].flatMap((
 const MILD = ["agent killed", "keeper killed"];
 
 const ON_ANY = {
-  "agent killed": 7,
-  "keeper killed": 6,
-  "clock jump": 2,
+  "agent killed": 5,
+  "keeper killed": 5,
+  "clock jump": 3,
   "disk full": 5,
   "daemon killed": 2,
   "daemon stopped": 1,
@@ -118,10 +122,18 @@ function killInside({ round, site, strike }, kind, choose) {
     if (!session.mortal || session.site !== site || !session.summary || !round.tally.isBusy(session)) {
       continue;
     }
+    // Every so often a turn is let through, or the agent would only ever die as it starts.
+    const healthyAt = session.prompts.findLast(({ end }) => end?.stopReason === "end_turn")?.endedAt ?? 0;
+    if (
+      session.harms.filter(({ kind, at }) => kind !== "disk" && at > healthyAt).length >= MAX_KILLS_IN_A_ROW
+    ) continue;
     const found = processesOf(site, session.summary.sessionId);
     if (!found) continue;
     const pids = choose(found);
-    strike(session, `${session.ref}, pids ${pids} of ${JSON.stringify(found)}`);
+    strike(
+      session,
+      `${session.ref}, pids ${pids} of ${found.agent} and ${found.keeper.map(({ pid }) => pid)}`,
+    );
     session.harms.push({ kind, at: performance.now() });
     return pids.forEach((pid) => signal(pid));
   }
@@ -147,17 +159,17 @@ function processesOf({ home }, sessionId) {
 }
 
 /** Waits until new events have come from the site, so that it works again between any two of its faults. */
-async function awaitWork(round, site, random) {
+async function awaitWork(round, site) {
   const { pages } = site;
   while (!round.failed && site.pages === pages) await pause(20);
-  await pause(random.below(60));
 }
 
 /** Replaces each site's released daemon with the build under test, in the midst of work. */
 export async function upgrade(round, commit) {
   const random = round.random("upgrades");
   for (const site of random.shuffled(round.sites)) {
-    await awaitWork(round, site, random);
+    await awaitWork(round, site);
+    await pause(random.below(SPREAD_MS));
     const strike = (place) => {
       round.log(`FAULT on ${site.name}: upgrade`);
       round.tally.strike(`upgrade from ${commit.slice(0, 7)}`, place);
@@ -171,27 +183,35 @@ export async function upgrade(round, commit) {
   }
 }
 
-/** Strikes until `isEnough`. A fault that finds no target is not counted, and the next card is drawn. */
+/** What a fault acts on. Two faults overlap on a site only if they have none of these in common. */
+const targetsOf = (kind) => kind.replace("keeper", "agent").match(/agent|daemon|disk|clock|WebSocket|ssh/g);
+
+/**
+ * Strikes until `isEnough`, in bursts of up to three faults, so that an agent also dies while no daemon runs and a link
+ * also drops while a disk is full. A fault that finds no target is not counted.
+ */
 export async function strikeAll(round, isEnough) {
   await Promise.all(round.sites.map(async (site) => {
     const [pack, random] = [
       round.random(`pack ${site.name}`).deal(PACKS[site.name]),
       round.random(site.name),
     ];
-    for (let struck = true; !round.failed;) {
-      if (struck) await awaitWork(round, site, random);
-      if (isEnough()) return;
-      const kind = pack.next().value;
-      // A card that shelter wastes takes its time, or the mild faults would crowd the others out.
-      struck = site.sheltered > 0 && !MILD.includes(kind);
-      if (struck) continue;
+    async function inflict(kind, after) {
+      await pause(after);
+      if (isEnough() || site.sheltered > 0 && !MILD.includes(kind)) return;
       const strike = (place, details = "") => {
-        struck = true;
         if (!MILD.includes(kind)) site.disruptedAt = performance.now();
         round.log(`FAULT on ${site.name}: ${kind} ${details}`);
         round.tally.strike(kind, place);
       };
       await FAULTS[kind]({ round, site, random, strike });
+    }
+    for (let next = pack.next().value; !round.failed && !isEnough();) {
+      await awaitWork(round, site);
+      const burst = [];
+      const fits = (kind) => !burst.flatMap(targetsOf).some((target) => targetsOf(kind).includes(target));
+      for (; burst.length < MAX_BURST && fits(next); next = pack.next().value) burst.push(next);
+      await Promise.all(burst.map((kind) => inflict(kind, random.below(SPREAD_MS))));
     }
   }));
 }

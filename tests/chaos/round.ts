@@ -62,7 +62,9 @@ export class Round {
         if (error.reason !== "daemon.disconnected" || long) this.log(error.message);
         const full = involved.some(({ fullAt }) => fullAt > began - AFTER_FULL_MS);
         if (!OUTAGES.test(error.reason) && !excuses(error, began)) {
-          if (!full) throw new Error(`no fault accounts for this failure: ${error.message}`);
+          if (!full || error.reason === "internal") {
+            throw new Error(`no fault accounts for this failure: ${error.message}`);
+          }
           this.tally.note(`refused on a full disk: ${error.reason}`);
         }
         if (this.failed || performance.now() > end) throw new Error(`it goes on failing: ${error.message}`);

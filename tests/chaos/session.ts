@@ -1,6 +1,6 @@
 /** One session as its user drives it: what was acknowledged, and what was seen. `checks.ts` judges that. */
 import assert from "node:assert/strict";
-import { checkProgress, checkSession } from "./checks.ts";
+import { checkProgress, checkRequest, checkSession } from "./checks.ts";
 import { pause } from "./round.ts";
 
 export const ALLOW_RULE = "Bash(echo *)";
@@ -169,11 +169,7 @@ export class DrivenSession {
 
   async #answer({ id, promptId }) {
     const prompt = this.prompts.find((prompt) => prompt.id === promptId);
-    assert.ok(
-      prompt?.answer && !prompt.byRule,
-      `${this.ref} waits for an answer that ${promptId} does not need`,
-    );
-    assert.ok(!prompt.answered, `answer lost: the request of ${promptId} waits again`);
+    checkRequest(this, prompt, promptId);
     const [method, params] = prompt.plan.question
       ? ["answer", { id, values: { word: prompt.answer } }]
       : [prompt.answer === "allowed" ? "allow" : "deny", { id }];
