@@ -52,9 +52,9 @@ export class Failure extends Error {
 
   /** Any thrown value as a failure. */
   static from(error: unknown): Failure {
-    return error instanceof Failure
-      ? error
-      : new Failure("internal", error instanceof Error ? error.message : String(error), {}, { cause: error });
+    if (error instanceof Failure) return error;
+    const message = error instanceof Error ? error.message : String(error);
+    return new Failure(isOutOfRoom(error) ? "store.write_failed" : "internal", message, {}, { cause: error });
   }
 
   /** The class of error, which gives the exit status. */
@@ -92,4 +92,9 @@ export function staleDaemon(): Failure {
   const message =
     "the daemon's unpacked files have been deleted, and the installed binary is no longer its build";
   return new Failure("daemon.version_skew", message, { try: "acpmux daemon restart" });
+}
+
+/** Whether an error of the system says that a disk, or the user's quota on it, is full. */
+export function isOutOfRoom(error: unknown): boolean {
+  return /\(os error (28|122|69)\)/.test(String(error));
 }

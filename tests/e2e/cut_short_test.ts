@@ -5,7 +5,7 @@ import { codeTest } from "../support/code.ts";
 import { scriptedMachine } from "../support/fleet.ts";
 import { interceptor } from "../support/interceptor.ts";
 import { needsSmallDisk, smallDisk } from "../support/small_disk.ts";
-import { findProgram, signal, test, until, within } from "../support/world.ts";
+import { findProgram, needs, signal, test, until, within } from "../support/world.ts";
 
 const namesIn = (folder) => existsSync(folder) ? readdirSync(folder) : [];
 
@@ -56,6 +56,21 @@ test("a prompt that the outbox could not store is not left there", needsSmallDis
   await laptop.ok(["daemon", "start"]);
   assert.deepEqual(namesIn(outbox), []);
 });
+
+test(
+  "a move that cannot be noted says that the disk is full",
+  needs("git", "unshare", "nsenter"),
+  async (world) => {
+    const [laptop, box] = [scriptedMachine(world, "laptop"), scriptedMachine(world, "box")];
+    const disk = await smallDisk(laptop, 16);
+    await world.link(laptop, box);
+    await laptop.ok(["new", "--host", "box", "--scratch", "-n", "s"]);
+    await disk.fill();
+    assert.equal((await laptop.refused(["move", "box/s", "local"])).data.reason, "store.write_failed");
+    await disk.free();
+    assert.equal((await laptop.json(["move", "box/s", "local"])).ref, "s");
+  },
+);
 
 codeTest("the next daemon removes the rest of a purged session's copy", { remote: false }, async (t) => {
   const { laptop, start, json } = t;

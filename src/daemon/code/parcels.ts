@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { ParcelWriter } from "../../code/parcel.ts";
 import type { ParcelRef } from "../../protocol/code_shapes.ts";
-import { Failure, messageOf } from "../../protocol/failure.ts";
+import { Failure, isOutOfRoom, messageOf } from "../../protocol/failure.ts";
 import { TRANSFER_CHUNK_BYTES } from "../../protocol/limits.ts";
 import type { Params } from "../../protocol/methods.ts";
 import { removeIfPresent } from "../../system/files.ts";
@@ -77,7 +77,7 @@ export async function makeParcel(
 
 /** A full disk as the failure that says so. Any other error is returned as it is. */
 export function asWriteFailure(cause: unknown): unknown {
-  if (cause instanceof Failure || !/\(os error (28|122|69)\)/.test(String(cause))) return cause;
+  if (cause instanceof Failure || !isOutOfRoom(cause)) return cause;
   return new Failure("store.write_failed", `cannot store the files: ${messageOf(cause)}`, {}, { cause });
 }
 
