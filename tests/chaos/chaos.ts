@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { CACHE } from "../../scripts/build/project.ts";
 import { built, isInClone, RELEASES } from "../support/releases.ts";
 import { carryCode } from "./code.ts";
-import { FAULT_KINDS, strikeAll, upgrade } from "./faults.ts";
+import { strikeAll, upgrade } from "./faults.ts";
 import { checkLeftovers } from "./leftovers.ts";
 import { Round } from "./round.ts";
 import { makeSites, namesIn } from "./site.ts";
@@ -18,9 +18,9 @@ export const PROGRAMS = ["git", "ssh", "sshd", "unshare", "nsenter"];
 
 /**
  * Runs a round of at least `faults` faults, and of each kind, and returns its `Tally`.
- * A round that fails leaves its timeline, its logs and its agents' journals in the error's `evidence` folder.
+ * It ends early if the promise `interruption` is rejected. A round that fails leaves its timeline, its logs and its agents' journals in the error's `evidence` folder.
  */
-export async function chaos(world, { seed, faults, binary = world.binary, patience = 60_000 }) {
+export async function chaos(world, { seed, faults, binary = world.binary, patience = 60_000, interruption }) {
   const commits = RELEASES.filter(isInClone);
   const release = commits.length > 0 ? await built(commits[seed % commits.length]) : undefined;
   const journals = join(world.root, "journals");
@@ -31,13 +31,10 @@ export async function chaos(world, { seed, faults, binary = world.binary, patien
 
   async function strike(upgraded) {
     await upgraded;
-    await strikeAll(
-      round,
-      () => tally.faultCount >= faults && FAULT_KINDS.every((kind) => tally.faults[kind]),
-    );
+    await strikeAll(round, faults);
     round.calm = true;
   }
-  try {
+  async function run() {
     const upgraded = Promise.resolve(release && upgrade(round, release.commit));
     await Promise.all([
       strike(upgraded),
@@ -46,7 +43,11 @@ export async function chaos(world, { seed, faults, binary = world.binary, patien
       ...sites.map((site) => talk(round, site, { mortal: false, followed: site === sites[seed % 3] })),
     ]);
     await checkLeftovers(round, world, sites.flatMap(({ fixtures }) => fixtures));
+  }
+  try {
+    await Promise.race([run(), ...interruption ? [interruption] : []]);
   } catch (error) {
+    for (const site of sites) site.retired = true;
     round.failed = true;
     throw Object.assign(error, { evidence: keepEvidence(round) });
   }

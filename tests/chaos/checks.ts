@@ -33,7 +33,7 @@ export function checkProgress(session, stuck) {
   const [prompt] = session.unfinished;
   if (!prompt || !stuck) return;
   checkJournal(session);
-  const [notes, state] = [journalOf(session).get(prompt.id) ?? [], JSON.stringify(session.summary)];
+  const [notes, state] = [journalOf(session).get(prompt.id) ?? [], `\n${JSON.stringify(session.summary)}`];
   assert.ok(
     notes.length > 0,
     `prompt lost: ${prompt.id} was acknowledged and never reached its agent. ${state}`,

@@ -1,4 +1,5 @@
 /** The faults. Each site has a lane of its own, so that faults on different machines overlap. */
+import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { signal, until } from "../support/world.ts";
 import { pause } from "./round.ts";
@@ -30,8 +31,6 @@ const PACKS = {
   box: { ...ON_ANY, "WebSocket cut": 6, "WebSocket frozen": 4, "WebSocket down": 3 },
   far: { ...ON_ANY, "ssh cut": 2, "ssh frozen": 2, "ssh down": 1 },
 };
-/** Every kind of fault, but for the upgrades. */
-export const FAULT_KINDS = Object.keys(Object.assign({}, ...Object.values(PACKS)));
 
 /** Each is given `{ round, site, random, strike }`, and calls `strike(place)` only if it has found its target. */
 const FAULTS = {
@@ -187,10 +186,12 @@ export async function upgrade(round, commit) {
 const targetsOf = (kind) => kind.replace("keeper", "agent").match(/agent|daemon|disk|clock|WebSocket|ssh/g);
 
 /**
- * Strikes until `isEnough`, in bursts of up to three faults, so that an agent also dies while no daemon runs and a link
- * also drops while a disk is full. A fault that finds no target is not counted.
+ * Strikes `count` times, and then with each kind that has not come up yet. Faults come in bursts, so that an agent also
+ * dies while no daemon runs, and a link also drops while a disk is full. One that finds no target is not counted.
  */
-export async function strikeAll(round, isEnough) {
+export async function strikeAll(round, count) {
+  const isWanted = (kind) => round.tally.faultCount < count || !round.tally.faults[kind];
+  let struckAt = performance.now();
   await Promise.all(round.sites.map(async (site) => {
     const [pack, random] = [
       round.random(`pack ${site.name}`).deal(PACKS[site.name]),
@@ -198,19 +199,26 @@ export async function strikeAll(round, isEnough) {
     ];
     async function inflict(kind, after) {
       await pause(after);
-      if (isEnough() || site.sheltered > 0 && !MILD.includes(kind)) return;
+      if (!isWanted(kind) || site.sheltered > 0 && !MILD.includes(kind)) return;
       const strike = (place, details = "") => {
-        if (!MILD.includes(kind)) site.disruptedAt = performance.now();
+        struckAt = performance.now();
+        if (!MILD.includes(kind)) site.disruptedAt = struckAt;
         round.log(`FAULT on ${site.name}: ${kind} ${details}`);
         round.tally.strike(kind, place);
       };
       await FAULTS[kind]({ round, site, random, strike });
     }
-    for (let next = pack.next().value; !round.failed && !isEnough();) {
-      await awaitWork(round, site);
+    for (let next = pack.next().value; !round.failed && Object.keys(PACKS[site.name]).some(isWanted);) {
       const burst = [];
       const fits = (kind) => !burst.flatMap(targetsOf).some((target) => targetsOf(kind).includes(target));
-      for (; burst.length < MAX_BURST && fits(next); next = pack.next().value) burst.push(next);
+      for (; burst.length < MAX_BURST && fits(next); next = pack.next().value) {
+        if (isWanted(next)) burst.push(next);
+      }
+      await awaitWork(round, site);
+      assert.ok(
+        performance.now() - struckAt < 3 * round.patience,
+        `${burst} finds no target on ${site.name}`,
+      );
       await Promise.all(burst.map((kind) => inflict(kind, random.below(SPREAD_MS))));
     }
   }));

@@ -8,6 +8,16 @@ import { Tally } from "./tally.ts";
 
 const FAULTS_PER_ROUND = 400;
 
+/** Ctrl-C fails the round, so that its world is closed. */
+const { promise: interruption, reject } = Promise.withResolvers();
+interruption.catch(() => {});
+for (const name of ["SIGINT", "SIGTERM"]) {
+  Deno.addSignalListener(
+    name,
+    () => reject(Object.assign(new Error("It was interrupted"), { interrupted: true })),
+  );
+}
+
 async function runRounds(firstSeed = 1, faults = 200) {
   const total = new Tally();
   try {
@@ -15,7 +25,7 @@ async function runRounds(firstSeed = 1, faults = 200) {
       const began = performance.now();
       await using world = new World();
       const wanted = Math.min(FAULTS_PER_ROUND, faults - total.faultCount);
-      const tally = await chaos(world, { seed, faults: wanted }).catch((cause) => {
+      const tally = await chaos(world, { seed, faults: wanted, interruption }).catch((cause) => {
         throw new Error(`This round failed: deno task chaos ${seed} ${wanted}. See ${cause.evidence}`, {
           cause,
         });
@@ -31,5 +41,6 @@ async function runRounds(firstSeed = 1, faults = 200) {
   console.log(`Nothing was lost, doubled, allowed unasked or left behind in ${total.faultCount} faults`);
 }
 
-if (Deno.args[0] === "--break") await (await import("./break.ts")).breakEach(Deno.args.slice(1));
-else await runRounds(...Deno.args.map(Number));
+if (Deno.args[0] === "--break") {
+  await (await import("./break.ts")).breakEach(Deno.args.slice(1), interruption);
+} else await runRounds(...Deno.args.map(Number));

@@ -23,7 +23,10 @@ class Site {
   disruptedAt = -Infinity;
   /** How many pages of new events have come from it. */
   pages = 0;
+  /** It still runs a release. */
   released = false;
+  /** Its round has failed, so no daemon is to be started. */
+  retired = false;
 
   constructor(machine, disk) {
     Object.assign(this, { machine, disk, name: machine.name, home: disk.root + machine.acpmuxHome });
@@ -44,7 +47,7 @@ class Site {
     if (this.name !== "box" && await until(() => this.daemon(), LEFT_TO_OTHERS_MS).catch(() => {})) return;
     let start;
     await until(async () => {
-      if (await this.daemon()) return true;
+      if (await this.daemon() || this.retired) return true;
       if (start?.feed.ended !== false) {
         start = this.machine.spawn(["daemon", this.name === "box" ? "run" : "start"]);
       }

@@ -7,8 +7,8 @@ import { needs, test } from "../support/world.ts";
 const WORK = ["queued prompt", "request allowed", "request denied", "allow rule", "deny rule", "question"]
   .concat("attachment", "when-online", "sleep", "wake", "start --sync", "sync", "apply", "move", "purge");
 
-test("all kinds of work lose nothing through one fault of each kind", needs(...PROGRAMS), async (world) => {
-  const { work } = await chaos(world, { seed: 1, faults: 1 });
+test("all kinds of work lose nothing through every kind of fault", needs(...PROGRAMS), async (world) => {
+  const { work } = await chaos(world, { seed: 1, faults: 30 });
   assert.deepEqual(WORK.filter((kind) => !work[kind]), []);
 });
 
