@@ -20,7 +20,7 @@ export async function holdEnvironment(
   env: Environment,
 ): Promise<boolean> {
   const dir = `${home.agents}/${holderOf(sessionId)}`;
-  await endAgent(dir, holderOf(sessionId));
+  if (entryAt(dir)) await endAgent(dir, holderOf(sessionId));
   Deno.mkdirSync(dir, { recursive: true, mode: 0o700 });
   makeFifo(`${dir}/env`);
   // An agent is given until this file is there to leave by itself, which a holder never does.
@@ -37,13 +37,17 @@ export async function holdEnvironment(
   }).spawn();
   await new Blob([JSON.stringify(env), "\n"]).stream().pipeTo(child.stdin);
   child.unref();
-  return await recallEnvironment(home.agents, sessionId) !== null;
+  return await readHolder(`${dir}/env`) !== null;
 }
 
 /** The environment that a session's holder has; null when there is no holder, as after a reboot. */
 export async function recallEnvironment(agents: string, sessionId: string): Promise<Environment | null> {
   const fifo = `${agents}/${holderOf(sessionId)}/env`;
   if (!entryAt(fifo) || !allProcesses().some(({ session }) => session === holderOf(sessionId))) return null;
+  return await readHolder(fifo);
+}
+
+async function readHolder(fifo: string): Promise<Environment | null> {
   const { code, stdout } = await runProgram(["/bin/sh", "-c", READER, fifo], {
     env: {},
     timeoutMs: RECALL_MS,

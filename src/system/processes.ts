@@ -39,12 +39,22 @@ export function isAlive({ pid, started }: ProcessId): boolean {
   return (local ? fromPs(["-p", String(pid)], "local")[0] : identify(pid))?.started === started;
 }
 
+/** What the last scan found, by `image`. With a thousand agents or sleepers, reading it again is most of a scan. */
+let scannedSessions = new Map<string, string>();
+
 /** Every process on the machine. */
 export function allProcesses(): ProcessInfo[] {
   if (!LINUX) return fromPs(["-ax"]);
-  return [...Deno.readDirSync("/proc")].flatMap(({ name }) =>
-    /^\d+$/.test(name) && fromProc(Number(name)) || []
-  );
+  const [before, now] = [scannedSessions, new Map<string, string>()];
+  const processes = [...Deno.readDirSync("/proc")].flatMap(({ name }) => {
+    const stat = /^\d+$/.test(name) && statOf(Number(name));
+    if (!stat) return [];
+    const session = before.get(stat.image) ?? sessionOf(stat.pid);
+    if (session !== null) now.set(stat.image, session);
+    return Object.assign(stat, { session });
+  });
+  scannedSessions = now;
+  return processes;
 }
 
 /** Whether a process descends from an agent or has inherited an agent's `ACPMUX_SESSION`. */
@@ -115,7 +125,8 @@ function readProc(pid: number, file: string, read: (path: string) => string = De
   }
 }
 
-function statOf(pid: number): Omit<ProcessInfo, "session"> | null {
+/** `image` stays the same until the process runs another program, which moves its environment in memory. */
+function statOf(pid: number): Omit<ProcessInfo, "session"> & { image: string } | null {
   const stat = readProc(pid, "stat", readShort);
   // The command's name comes first, in parentheses, and may hold anything.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
@@ -129,13 +140,17 @@ function statOf(pid: number): Omit<ProcessInfo, "session"> | null {
     name,
     started,
     hasTerminal: fields[4] !== "0",
+    image: `${pid} ${started} ${name} ${fields[47]} ${fields[48]}`,
   };
 }
 
 function fromProc(pid: number): ProcessInfo | null {
   const stat = statOf(pid);
-  return stat &&
-    { ...stat, session: /(?:^|\0)ACPMUX_SESSION=([^\0]+)/.exec(readProc(pid, "environ"))?.[1] ?? null };
+  return stat && { ...stat, session: sessionOf(pid) };
+}
+
+function sessionOf(pid: number): string | null {
+  return /(?:^|\0)ACPMUX_SESSION=([^\0]+)/.exec(readProc(pid, "environ"))?.[1] ?? null;
 }
 
 /** `ps` prints start times in its own time zone, so that is fixed: the machine's may change while an agent runs. */

@@ -28,7 +28,9 @@ export async function hosts(world) {
 
 export async function sleepers(world) {
   const [few, many] = [await benchMachine(world, "few"), await benchMachine(world, "many")];
-  const sleep = (client, session) => client.call("_acpmux/sleep", { session });
+  const sleep = async (client, session) => {
+    for (const method of ["wait", "sleep"]) await client.call(`_acpmux/${method}`, { session });
+  };
   await startIdleSessions(few, SLEEPING / 10, sleep);
   await startIdleSessions(many, SLEEPING, sleep);
   await compareLists(`ls, ${SLEEPING / 10} sleeping sessions`, few, many, [SLEEPING / 10, SLEEPING]);
