@@ -49,6 +49,9 @@ export function isFolder(path: string): boolean {
 
 /** Where a write to absolute `path` would land, or null when the disk cannot tell yet. */
 export function resolveForWrite(path: string): string | null {
+  // Every command comes here, and a process's first `lstat` takes half a millisecond.
+  const existing = path.startsWith("/") && realPath(path);
+  if (existing) return existing;
   const names = components(path);
   const missing: string[] = [];
   while (!entryAt(`/${names.join("/")}`)) missing.unshift(names.pop()!);

@@ -23,8 +23,8 @@ export interface ScannedLine {
   mistake?: string;
 }
 
-const LONG_FLAG = /^(--[a-z][\w.-]+)(?:=(.+))?$/i;
-const SHORT_FLAGS = /^-([a-z]+)$|^-([a-z])=(.+)$/i;
+const LONG_FLAG = /^(--[a-zA-Z][\w.-]+)(?:=(.+))?$/;
+const SHORT_FLAGS = /^-([a-zA-Z]+)$|^-([a-zA-Z])=(.+)$/;
 
 /** Scans the words that follow a command's name. */
 export function scanFlags(command: Command, words: readonly string[]): ScannedLine {
