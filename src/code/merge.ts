@@ -1,5 +1,7 @@
 /** Merging trees with git, and making a checkout's files those of a tree. */
 import { Failure } from "../protocol/failure.ts";
+import { isTooLong, MAX_PATH_BYTES } from "../system/file_names.ts";
+import { clip, inertLine } from "../system/inert_text.ts";
 import { entryAt } from "../system/paths.ts";
 import { type TreeChange, treeChanges } from "./changes.ts";
 import { gitFailure, naming, type RawPath, type Repo, toText } from "./repo.ts";
@@ -178,6 +180,26 @@ export async function writeFiles(
   // git leaves a file alone if its entry is already as it should be.
   await setEntries(repo, changes.filter(({ status, path }) => status !== "D" && holdBack?.(toText(path))));
   await repo.run(["read-tree", "-m", "-u", from, to]);
+}
+
+/** @throws {Failure} When no file here can be what one of these becomes. git would find that out half way through. */
+export async function checkWritable(repo: Repo, changes: TreeChange[]): Promise<void> {
+  const links = changes.filter(({ mode }) => mode === "120000");
+  const input = links.map(({ id }) => `${id}\n`).join("");
+  const sizes = input
+    ? (await repo.run(["cat-file", "--batch-check=%(objectsize)"], { input })).split("\n")
+    : [];
+  const unfit = links.find((_, at) => sizes[at] === "0" || Number(sizes[at]) > MAX_PATH_BYTES) ??
+    // A byte that is not UTF-8 counts as one.
+    changes.find(({ status, path }) =>
+      status === "A" && isTooLong(`${repo.top}/${toText(path).replaceAll("\ufffd", "?")}`)
+    );
+  if (!unfit) return;
+  const why = "its path is too long, or it is a link whose target is too long or empty";
+  throw new Failure(
+    "code.unsafe",
+    `this machine cannot have ${inertLine(clip(toText(unfit.path), 200))}, so nothing was changed: ${why}`,
+  );
 }
 
 /** Merges `theirs` into a snapshot's files, without writing any. `spare` gives unused paths. */

@@ -8,7 +8,7 @@ import { holdBack } from "./held_back.ts";
 import { EXCLUDES } from "./incoming.ts";
 import { keeping, updateRefs } from "./ledger.ts";
 import type { CopiedFile, SentCheckout, SentWork } from "./manifest.ts";
-import { conflictIn, mergeTrees, planMerge } from "./merge.ts";
+import { checkWritable, conflictIn, mergeTrees, planMerge } from "./merge.ts";
 import { unpackObjects } from "./packs.ts";
 import type { Parcel } from "./parcel.ts";
 import { toText, under } from "./repo.ts";
@@ -67,6 +67,7 @@ export async function mergeIn(
       "session",
       () => temp.next(),
     );
+    await checkWritable(snapshot.repo, await treeChanges(snapshot.repo, merged.ours, merged.tree));
     conflicts.push(...merged.conflicts.map((file) => under(path, toText(file))));
     plans.push({ checkout, snapshot, from: merged.ours, to: merged.tree, sent, common });
   }

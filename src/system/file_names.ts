@@ -1,6 +1,9 @@
 /** Names for files whose wanted names come from somebody else. */
 import { hasControls } from "./inert_text.ts";
 
+const MAC = Deno.build.os === "darwin";
+/** The longest path, or target of a link, that the system takes. */
+export const MAX_PATH_BYTES = MAC ? 1023 : 4095;
 /** Leaves room for a number within the 255 bytes that a name may have. */
 const MAX_NAME_BYTES = 200;
 
@@ -31,7 +34,6 @@ export function createUnderFreeName(name: string, create: (name: string) => void
 /** Whether no file can have this path here, because it or a name in it is too long. macOS counts a name's characters. */
 export function isTooLong(path: string): boolean {
   const bytesOf = (text: string) => new TextEncoder().encode(text).length;
-  const isMac = Deno.build.os === "darwin";
-  return bytesOf(path) >= (isMac ? 1024 : 4096) ||
-    path.split("/").some((name) => (isMac ? name.length : bytesOf(name)) > 255);
+  return bytesOf(path) > MAX_PATH_BYTES ||
+    path.split("/").some((name) => (MAC ? name.length : bytesOf(name)) > 255);
 }

@@ -75,6 +75,15 @@ codeTest("a host cannot reach past the checkout's own files", { link: false }, a
   assert.deepEqual((await json(["apply", session.ref])).files, []);
   assert.equal(await state(), before);
 
+  // A name that macOS takes, and Linux does not.
+  const tooLong = await there(session, treeWith("漢".repeat(Deno.build.os === "linux" ? 100 : 300), pack));
+  answerWith(async ({ checkouts: [top] }, add) =>
+    Object.assign(top, { work: tooLong, pack: await add({ file: pack }) })
+  );
+  const files = await here(LISTING);
+  assert.match((await refused(["apply", session.ref])).message, /cannot have 漢+.*nothing was changed/);
+  assert.equal(await here(LISTING), files);
+
   relay.on = () => {};
   const ran = laptop.path("ran");
   await there(

@@ -4,7 +4,7 @@ import { changedFiles, treeChanges } from "../../code/changes.ts";
 import { type Checkout, checkoutKeyOf, leftOut, takeCheckouts } from "../../code/checkouts.ts";
 import { guardedChanges } from "../../code/guarded_changes.ts";
 import { type ReturnedWork, returnedWork } from "../../code/manifest.ts";
-import { conflictIn, planMerge, writeFiles } from "../../code/merge.ts";
+import { checkWritable, conflictIn, planMerge, writeFiles } from "../../code/merge.ts";
 import { recentCommits } from "../../code/outgoing.ts";
 import { unpackObjects } from "../../code/packs.ts";
 import { Parcel } from "../../code/parcel.ts";
@@ -108,6 +108,7 @@ export async function apply(params: Params<"apply">, request: RoutingRequest): P
         () => temp.next(),
       );
       const changes = await treeChanges(repo, plan.ours, plan.tree);
+      await checkWritable(repo, changes);
       conflicts.push(...plan.conflicts.map((file) => under(path, toText(file))));
       settings.push(
         ...await guardedChanges(

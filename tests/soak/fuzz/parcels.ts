@@ -72,7 +72,8 @@ export function mutateParcel(random, parcel, outside) {
     random.pick(
       random.pick([USUAL_NAMES, USUAL_NAMES, USUAL_NAMES, LONG_NAMES, UNSAFE_NAMES, [random.text()]]),
     );
-  const linkTarget = () => random.pick([outside, `${outside}/file`, "..", ".git", "link", "t".repeat(4096)]);
+  const linkTarget = () =>
+    random.pick([outside, `${outside}/file`, "..", ".git", "link", "t".repeat(4096), ""]);
   const path = () => random.pick([name(), name(), `${name() || "a"}/${name()}`, "link/x", DEEP_PATH]);
   const text = (key) => key === "link" ? linkTarget() : /path|folder/.test(key) ? path() : random.text();
   const [top] = manifest.checkouts;

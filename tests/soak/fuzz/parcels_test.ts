@@ -90,7 +90,7 @@ codeTest(
     }
 
     tally.assertReached(
-      "manifest ok",
+      "manifest archive.invalid",
       "records ok",
       "tree ok",
       "paths ok",
