@@ -1,4 +1,4 @@
-/** The few libc calls that Deno does not offer. Linux arm64 and macOS follow their headers, untested. */
+/** The few libc calls that Deno does not offer. The constants for macOS follow its headers, untested. */
 
 const MAC = Deno.build.os === "darwin";
 const ARM = Deno.build.arch === "aarch64";
