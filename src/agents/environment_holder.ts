@@ -13,7 +13,7 @@ const HOLDER =
 const READER = `IFS= read -r _line <"$0" && printf %s "$_line"`;
 const RECALL_MS = 5000;
 
-/** Starts a session's holder in place of any other, and says whether it gives the environment back. */
+/** Starts a session's holder in place of the one in its folder, and says whether it gives the environment back. */
 export async function holdEnvironment(
   home: Home,
   sessionId: string,

@@ -2,7 +2,6 @@ import { beginsWork } from "../agents/agent_messages.ts";
 import type { Environment } from "../agents/environment.ts";
 import { failedWith, Failure } from "../protocol/failure.ts";
 import { findPrompt, type Prompt, queuedIds } from "../store/prompts.ts";
-import { durationMs } from "../system/duration.ts";
 import { TaskQueue } from "../system/task_queue.ts";
 import { delay, within } from "../system/waiting.ts";
 import { interrupted } from "./agent_ending.ts";
@@ -22,14 +21,13 @@ import { SessionFolder } from "./session_folder.ts";
 import { withRulesLoaded } from "./session_rules.ts";
 import { dropAfterFailedSetup } from "./setup_state.ts";
 import { denySetup } from "./waiting.ts";
+import { SleepTimer } from "./sleep_timer.ts";
 import { steer, takesSteering } from "./steering.ts";
 import { askToStop, releaseAgent } from "./stopping.ts";
 import type { StoredSession } from "./stored_session.ts";
 import { beginAtOnce, beginQueued, dropPrompt, enqueue, finishTurn } from "./turns.ts";
 
 const STORE_RETRY_MS = 2000;
-/** An agent that could not sleep is looked at again after this long, or after `sleepAfter` if that is shorter. */
-const SLEEP_RETRY_MS = 60_000;
 /** How long a caller's answer waits for a checkpoint, so that what it does next sees that. */
 const CHECKPOINT_WAIT_MS = 2000;
 
@@ -47,6 +45,7 @@ export class Supervisor {
   readonly runner: AgentRunner;
   readonly folder: SessionFolder;
   readonly #settings: AgentSettings;
+  readonly #sleepTimer: SleepTimer;
   readonly #quiet = new QuietTurn();
   /** Starting the agent, changing its settings and ending it take turns, and no prompt is sent meanwhile. */
   readonly #tasks = new TaskQueue();
@@ -58,7 +57,6 @@ export class Supervisor {
   /** A checkpoint has only just been taken, so it is also the one before the next turn. */
   #checkpointed = false;
   #followingSetup = false;
-  #triedSleepAt = -Infinity;
 
   constructor(
     private readonly session: StoredSession,
@@ -78,6 +76,7 @@ export class Supervisor {
       ended: (failure) => this.#agentEnded(failure),
     };
     this.runner = new AgentRunner(session, this.#settings, listener, daemon, watch);
+    this.#sleepTimer = new SleepTimer(session, daemon, () => this.active);
     this.folder = new SessionFolder(session, daemon, () => this.runner.environment());
   }
 
@@ -119,7 +118,7 @@ export class Supervisor {
     connection?.check();
     this.#finishIfQuiet();
     this.#advance();
-    this.#sleepIfIdle();
+    this.#sleepTimer.isDue().then((due) => due ? this.sleep() : null).catch((error) => this.#report(error));
   }
 
   /** Puts the agent to sleep, or says why it stays awake. */
@@ -408,15 +407,6 @@ export class Supervisor {
       also: (change) => change.append({ type: "notice", kind: "rules_changed", message }),
     });
     await this.runner.end();
-  }
-
-  #sleepIfIdle(): void {
-    const { life, state } = this.session;
-    const after = durationMs(this.daemon.config.current.sleepAfter) ?? Infinity;
-    if (life.phase !== "idle" || this.active || Date.now() - Date.parse(state.updatedAt) < after) return;
-    if (performance.now() - this.#triedSleepAt < Math.min(after, SLEEP_RETRY_MS)) return;
-    this.#triedSleepAt = performance.now();
-    this.sleep().catch((error) => this.#report(error));
   }
 
   #finishIfQuiet(): void {

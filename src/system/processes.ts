@@ -49,8 +49,10 @@ export function allProcesses(): ProcessInfo[] {
   const processes = [...Deno.readDirSync("/proc")].flatMap(({ name }) => {
     const stat = /^\d+$/.test(name) && statOf(Number(name));
     if (!stat) return [];
-    const session = before.get(stat.image) ?? sessionOf(stat.pid);
-    if (session !== null) now.set(stat.image, session);
+    const known = before.get(stat.image);
+    const session = known ?? sessionOf(stat.pid);
+    // A copy, since a slice would keep the whole environment in memory.
+    if (session !== null) now.set(stat.image, known ?? [...session].join(""));
     return Object.assign(stat, { session });
   });
   scannedSessions = now;

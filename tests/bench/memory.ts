@@ -1,4 +1,5 @@
 /** Memory and idle CPU, with the agents themselves left out. */
+import assert from "node:assert/strict";
 import { startIdleSessions } from "./idle_sessions.ts";
 import { report } from "./measure.ts";
 import { benchMachine, startAcpx, startSandboxAgent } from "./peers.ts";
@@ -8,10 +9,16 @@ const proc = (pid, file) => Deno.readTextFileSync(`/proc/${pid}/${file}`);
 const mib = (pid, field) =>
   Number(new RegExp(`^${field}: +(\\d+)`, "m").exec(proc(pid, "smaps_rollup"))[1]) / 1024;
 const total = (pids) => pids.reduce((sum, pid) => sum + mib(pid, "Pss"), 0);
-/** The time that its threads have run. */
-const cpuMs = (pid) =>
-  [...Deno.readDirSync(`/proc/${pid}/task`)]
-    .reduce((ms, { name }) => ms + parseInt(proc(pid, `task/${name}/schedstat`)) / 1e6, 0);
+const { clock_gettime } =
+  Deno.dlopen("libc.so.6", { clock_gettime: { parameters: ["i32", "buffer"], result: "i32" } }).symbols;
+
+/** The time that a process has run. Its clock is numbered as `clock_getcpuclockid` does it. */
+function cpuMs(pid) {
+  const time = new BigInt64Array(2);
+  assert.equal(clock_gettime(~pid << 3 | 2, time), 0);
+  return Number(time[0]) * 1e3 + Number(time[1]) / 1e6;
+}
+
 /** V8 gives back the heap of a burst of work only after half a minute of quiet. */
 const settle = () => new Promise((resolve) => setTimeout(resolve, 45_000));
 
