@@ -17,7 +17,7 @@ export function isUnread({ unread, status }: Session): boolean {
 }
 
 /** The position of a session. It does not change while the session only streams. */
-export function positionOf(session: Session): Position {
+function positionOf(session: Session): Position {
   const { status, active, pending: [oldest], createdAt, updatedAt } = session;
   if (needsPerson(session)) return [0, -Date.parse(oldest?.createdAt ?? createdAt) || 0];
   if (isUnread(session)) return [1, Date.parse(updatedAt) || 0];
