@@ -1,6 +1,6 @@
 /** Compares what a session was sent with its transcript, and with its agent's own journal. */
 import assert from "node:assert/strict";
-import { readJournal } from "../support/scripted.ts";
+import { existsSync } from "node:fs";
 
 /** How a turn may fail after each kind of harm. */
 const MAY_FAIL_WITH = {
@@ -11,7 +11,10 @@ const MAY_FAIL_WITH = {
 
 /** All that a session's agents have written down, by prompt. */
 export function journalOf({ round, name }) {
-  return Map.groupBy(readJournal(`${round.journals}/${name}`), ({ id }) => id);
+  const path = `${round.journals}/${name}`;
+  const lines = existsSync(path) ? Deno.readTextFileSync(path).split("\n").slice(0, -1) : [];
+  // A line may begin with half a note, whose agent was killed as it wrote that, and so before it acted.
+  return Map.groupBy(lines.map((line) => JSON.parse(line.slice(line.lastIndexOf('{"id":')))), ({ id }) => id);
 }
 
 /** Checks what the agents have got so far, so that a failure is named for its cause and not for what follows from it. */
