@@ -4,7 +4,7 @@ import { until } from "../support/until.ts";
 import { ALLOW_RULE, DENY_RULE, DrivenSession } from "./session.ts";
 import { namesIn } from "./site.ts";
 
-const MAX_QUEUED = 3;
+const MAX_QUEUED = 2;
 /** The work that the first release knows. */
 const RELEASED_WORK = { "prompt": 1, "request allowed": 1, "request denied": 1 };
 const WORK = { ...RELEASED_WORK, "allow rule": 1, "deny rule": 1, "question": 2, "attachment": 2 };
