@@ -90,10 +90,7 @@ export class AgentConnection implements AgentCalls, Watched {
     }, ms);
     this.#calls.set(id, call);
     try {
-      const result = await call.promise;
-      // Its end may have been stored together with its answer, and the caller would go on to change its run.
-      if (this.#closed) throw this.#ending;
-      return result;
+      return await call.promise;
     } finally {
       this.#calls.delete(id);
       clearTimeout(timer);

@@ -389,7 +389,9 @@ export class Supervisor {
       await (connection && agent
         ? this.#settings.apply(connection, agent.conversationId)
         : this.runner.start(signal));
-    } catch (error) {
+    } catch (thrown) {
+      // A step that finds the run gone from under it has failed for the reason that the agent was let go of.
+      const error = signal.aborted && !(thrown instanceof Failure) ? signal.reason : thrown;
       if (runOf(this.session.life)) {
         this.#release(Failure.from(error), { durability: "cleanup", crashed: true });
       }
