@@ -99,14 +99,14 @@ for _acpmux_name in @HIDDEN@; do
   unset "$_acpmux_name"
 done
 
-# Deno caches only what V8 compiles before a file runs, so the commands that run most have it compile all. The
-# daemon spends its time in SQLite and JSON, and is smaller without V8's last compiler and glibc's spare arenas.
-# Code that was cached under other flags is thrown away, so each set of flags has its own folder.
+# Deno caches only what V8 compiles before a file runs, so the commands that run most have it compile all.
+# Code that was cached under other flags is thrown away, so they have a folder of their own.
 case ${1-} in
   ls | send | __complete) _acpmux_use=eager _acpmux_flags=--v8-flags=--no-lazy ;;
-  daemon) _acpmux_use=daemon _acpmux_flags=--v8-flags=--no-turbofan && export MALLOC_ARENA_MAX=1 ;;
   *) _acpmux_use=usual _acpmux_flags= ;;
 esac
+# glibc's arenas for other threads would cost the daemon 1.5 MiB.
+[ "${1-}" != daemon ] || export MALLOC_ARENA_MAX=1
 
 export ACPMUX_LAUNCHER DENO_DIR="$_acpmux_cache/@BUNDLE@/deno-$_acpmux_use"
 export DENO_NO_UPDATE_CHECK=1 DENO_NO_PACKAGE_JSON=1 DENO_DISABLE_NODE_SHIM=1

@@ -80,6 +80,8 @@ export class SearchIndex {
       `"${word.replaceAll('"', '""')}"`
     );
     if (words.length === 0) return [];
+    // What was scheduled is done now. Left to run later, it would chase the output of a running turn.
+    this.#due.clear();
     await this.catchUp();
     return this.db.all<SearchHit>(
       `SELECT name AS ref, seq, role, state ->> 'updatedAt' AS updatedAt,
