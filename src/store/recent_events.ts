@@ -2,7 +2,8 @@ import type { SessionEvent } from "../protocol/shapes.ts";
 import { holdsBlobs } from "./blobs.ts";
 import type { Batch, EventQuery } from "./event_log.ts";
 
-const MAX_LENGTH = 512 << 10;
+/** One burst of a flood. More would outlive V8's young generation, and cost more to collect than it saves. */
+const MAX_LENGTH = 160 << 10;
 const KEPT_MS = 1000;
 
 /** A batch that is being stored, with the events that its lines were made from. */
