@@ -7,7 +7,6 @@ import { exceeds } from "../protocol/rpc.ts";
 import type { Log } from "../system/daemon_log.ts";
 import { LineTooLong } from "../system/line_splitter.ts";
 import { bootId, identify, isAlive, type ProcessId } from "../system/processes.ts";
-import { delay } from "../system/waiting.ts";
 import { aheadOfDatabase, EXIT_GRACE_MS, findEnding, processFailure } from "./agent_ending.ts";
 import type { AgentWatch, Watched } from "./agent_watch.ts";
 import { confirmUpTo, type Outgoing, unconfirmed } from "../store/outbox.ts";
@@ -75,6 +74,7 @@ export class AgentConnection implements AgentCalls, Watched {
   post({ n, message }: Outgoing): void {
     if (this.#ending) return;
     this.folder.post(n, message);
+    this.watch.pace.noteMessageTo(this.dir);
     this.watch.expectOutput(this);
   }
 
@@ -125,10 +125,11 @@ export class AgentConnection implements AgentCalls, Watched {
   pump(): void {
     if (this.#closed || this.#scheduled) return;
     try {
-      const more = this.#storeBurst() && !this.folder.caughtUp();
+      const lines = this.folder.read();
+      const pause = lines && !this.folder.caughtUp() ? this.watch.pace.beginBurst(this.dir) : null;
+      if (lines?.length) this.#store(lines);
       this.stalled = null;
-      // A timer, because between immediates Deno looks at its sockets only about every sixtieth time.
-      if (more) this.#pumpAfter(delay(0));
+      if (pause) this.#pumpAfter(pause());
       else if (this.#ending && !this.#closed) this.listener.ended(this.#ending);
     } catch (error) {
       this.#recover(error);
@@ -152,10 +153,7 @@ export class AgentConnection implements AgentCalls, Watched {
     });
   }
 
-  #storeBurst(): boolean {
-    const lines = this.folder.read();
-    if (lines === null) return false;
-    if (lines.length === 0) return true;
+  #store(lines: string[]): void {
     const { offset } = this.folder;
     // Output is not synced, because `out` still has it. So it must be before `out` loses it.
     const release = offset - this.#released >= RELEASE_BYTES;
@@ -170,7 +168,6 @@ export class AgentConnection implements AgentCalls, Watched {
       }
     });
     if (release) this.folder.releaseOutput(this.#released = offset);
-    return true;
   }
 
   #deliver(change: Change, message: AgentMessage, line: string): void {

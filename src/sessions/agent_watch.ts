@@ -2,6 +2,7 @@ import { messageOf } from "../protocol/failure.ts";
 import type { Log } from "../system/daemon_log.ts";
 import { type FileWatcher, openFileWatcher } from "../system/inotify.ts";
 import { entryAt } from "../system/paths.ts";
+import { FloodPace } from "./flood_pace.ts";
 
 /** How often an agent that owes an answer is looked at when no file watch tells of its output. */
 const POLL_MS = 15;
@@ -32,6 +33,7 @@ interface Entry {
  * Without one, as on macOS, whose watches tell of an append only when the file is closed, busy agents are polled.
  */
 export class AgentWatch {
+  readonly pace = new FloodPace();
   #entries = new Map<Watched, Entry>();
   #watcher: FileWatcher | null = null;
   #polling?: ReturnType<typeof setTimeout>;

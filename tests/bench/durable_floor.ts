@@ -26,3 +26,19 @@ export function durableFloor(machine) {
     insert.run(lines.join("\n"));
   };
 }
+
+/**
+ * The least that storing a stream takes, as a function that stores one: its lines, ready made, go into SQLite a
+ * burst to a row, with checkpoints as far apart as the daemon's. No agent, no parsing and no client.
+ */
+export function storingFloor(machine, line, count) {
+  const LINES_IN_A_BURST = 400;
+  const db = new DatabaseSync(machine.path("stream.db"));
+  db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 400;
+    CREATE TABLE log (lines)`);
+  const insert = db.prepare("INSERT INTO log VALUES (?)");
+  const burst = Array(LINES_IN_A_BURST).fill(line).join("\n");
+  return () => {
+    for (let stored = 0; stored < count; stored += LINES_IN_A_BURST) insert.run(burst);
+  };
+}
