@@ -205,7 +205,7 @@ const errors: Block[] = [
 ];
 
 /** Every key of the config file. */
-export const CONFIG_KEYS: Entry[] = [
+const CONFIG_KEYS: Entry[] = [
   ["defaultHarness", "The agent when -m names none (default: the first installed)"],
   ["permissionPolicy", "The policy of a local start that names none (default: ask)"],
   ["sleepAfter", 'How long an agent is idle before it falls asleep, or "off" (default: "30m")'],
