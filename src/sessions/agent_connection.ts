@@ -126,10 +126,12 @@ export class AgentConnection implements AgentCalls, Watched {
     if (this.#closed || this.#scheduled) return;
     try {
       const lines = this.folder.read();
-      const pause = lines && !this.folder.caughtUp() ? this.watch.pace.beginBurst(this.dir) : null;
+      const pause = this.folder.caughtUp() ? null : this.watch.pace.beginBurst(this.dir);
       if (lines?.length) this.#store(lines);
       this.stalled = null;
-      if (pause) this.#pumpAfter(pause());
+      // Storing can lead to a check, and so to a pump inside this one, which reads further.
+      if (this.#scheduled) return;
+      if (!this.folder.caughtUp()) this.#pumpAfter(pause?.() ?? Promise.resolve());
       else if (this.#ending && !this.#closed) this.listener.ended(this.#ending);
     } catch (error) {
       this.#recover(error);
