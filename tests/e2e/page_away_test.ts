@@ -213,12 +213,18 @@ test(
     );
     await devTools.send("ServiceWorker.enable");
     const { registrationId } = await registered;
+    const [worker] = page.context().serviceWorkers();
+    // Chromium can lose a notification if the list is asked for while it is being shown.
+    await worker.evaluate(() => {
+      const show = registration.showNotification.bind(registration);
+      registration.showNotification = (...given) => show(...given).then(() => self.hasShown = true);
+    });
     await devTools.send("ServiceWorker.deliverPushMessage", {
       origin,
       registrationId,
       data: JSON.stringify(message),
     });
-    const [worker] = page.context().serviceWorkers();
+    await until(() => worker.evaluate(() => self.hasShown));
     const shown = await until(() =>
       worker.evaluate(async () =>
         (await registration.getNotifications()).map(({ title, body }) => [title, body])[0]
