@@ -164,8 +164,13 @@ export class Host {
       );
       const failure = lost ? await link?.transport.diagnose?.() ?? unanswered : Failure.from(error);
       link?.close();
-      if (failure.message !== this.#error?.message) this.daemon.log(failure.message);
-      throw this.#error = failure;
+      const isNew = failure.message !== this.#error?.message;
+      this.#error = failure;
+      if (isNew) {
+        this.daemon.log(failure.message);
+        this.daemon.stateChanged();
+      }
+      throw failure;
     } finally {
       clearTimeout(timer);
       this.#retired.signal.removeEventListener("abort", giveUp);

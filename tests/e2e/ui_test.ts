@@ -213,7 +213,7 @@ test("it rides out a dropped link and a killed daemon, and says so", TMUX, async
   const screen = await ui(laptop, "box/s");
   await screen.shows("│ before");
   network.down();
-  await screen.shows(/box is down[^]*acpmux host doctor box/);
+  await screen.shows(/box is down: cannot reach box[^]*try on box: acpmux daemon start/);
   await screen.enter("say meanwhile");
   await screen.shows("reconnecting, 1 to send");
   network.thaw();
